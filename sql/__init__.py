@@ -1,0 +1,1 @@
+"""The SQL that sqlrules ships, installed as the package `sqlrules.sql`."""

@@ -1,0 +1,1 @@
+"""Learn readable if-then rules with SQL."""

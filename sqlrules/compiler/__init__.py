@@ -1,0 +1,1 @@
+"""The one compiler: a model becomes the SQL behind classify, the macro, evaluate and export."""

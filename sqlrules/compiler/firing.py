@@ -1,0 +1,53 @@
+"""Which rules fire on which rows, counted in one pass however many rules there are."""
+
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from sqlrules.compiler.matching import Matcher
+from sqlrules.compiler.sums import Term, sum_terms
+from sqlrules.engines.table import Table
+from sqlrules.model import Model
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+
+# Rule i, by its place in the model, is bit i % RULES_A_WORD of word i // RULES_A_WORD.
+RULES_A_WORD = 62
+
+
+def word_names(model: Model) -> list[str]:
+    return [f"word{i}" for i in range(-(-len(model.rules) // RULES_A_WORD))]
+
+
+def firing_patterns(
+    model: Model,
+    table: Table,
+    keys: Mapping[str, Node],
+    sums: Mapping[str, Node] | None = None,
+    *,
+    by_blocks: bool = True,
+) -> exp.Select:
+    """Group the rows by `keys` and by the set of rules that they match.
+
+    The columns are the keys, `word_names`, the number of rows `n`, and then the totals of `sums`.
+    Keys and sums are expressions over `table.operands`.
+    """
+    sums = sums or {}
+    attributes = (*model.used_attributes, model.target)
+    columns = {attribute.name: table.column(attribute.name) for attribute in attributes}
+    matcher = Matcher(model, columns, table.operands, prefix="sr__", by_blocks=by_blocks)
+    words = {}
+    for index, word in enumerate(word_names(model)):
+        rules = model.rules[index * RULES_A_WORD : (index + 1) * RULES_A_WORD]
+        terms = [Term(rule.conditions, 1 << bit) for bit, rule in enumerate(rules)]
+        words[word] = sum_terms(terms, matcher)
+
+    inputs = table.select(nodes.aliased({**keys, **sums, **matcher.inputs}))
+    carried = [nodes.column(name) for name in (*keys, *sums)]
+    fired = nodes.select([*carried, *nodes.aliased(words)], nodes.subquery(inputs, "inputs"))
+    totals: dict[str, Node] = {name: exp.Sum(this=nodes.column(name)) for name in sums}
+    return nodes.select(
+        [*map(nodes.column, (*keys, *words)), *nodes.aliased({"n": nodes.count_rows(), **totals})],
+        nodes.subquery(fired, "fired"),
+        group_by=[nodes.column(name) for name in (*keys, *words)],
+    )

@@ -1,0 +1,197 @@
+"""When a row meets a condition."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from sqlglot import exp
+
+from sqlrules.model import Attribute, Comparison, Condition, Kind, Model, Operator, Rule, Value
+from sqlrules.model.column import Column
+from sqlrules.model.rules import IMPORTED, LOWER_BOUNDS, UPPER_BOUNDS, closed
+from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, format_value, to_float32
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import Operands, literal
+
+_NODES: dict[Operator, type[exp.Binary]] = {
+    Operator.LE: exp.LTE,
+    Operator.LT: exp.LT,
+    Operator.GE: exp.GTE,
+    Operator.GT: exp.GT,
+}
+_ROUNDING: dict[Operator, Callable[[Any], int]] = {
+    Operator.LE: math.floor,
+    Operator.GT: math.floor,
+    Operator.LT: math.ceil,
+    Operator.GE: math.ceil,
+}
+
+
+class Matcher:
+    """Compiles a model's conditions against the columns of one table.
+
+    Given a `prefix`, conditions read each column through a name that starts with it, and `inputs`
+    collects what those names stand for, so that a query can prepare each column once.
+
+    Classification lets `-` match every condition. With `by_blocks` it matches only where its
+    class's values do, which is how a rule's strength and domain size are counted.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        columns: Mapping[str, Column],
+        operands: Operands,
+        *,
+        prefix: str | None = None,
+        by_blocks: bool = False,
+        round_bounds: bool = True,
+    ) -> None:
+        self.model = model
+        self.columns = columns  # by attribute name
+        self.operands = operands
+        self.prefix = prefix
+        self.by_blocks = by_blocks
+        self.round_bounds = round_bounds
+        self.inputs: dict[str, Node] = {}
+        self._names: dict[tuple[str, str], str] = {}
+        self._marked: dict[str, bool] = {}
+
+    def rule(self, rule: Rule) -> Node:
+        return nodes.all_of([self.condition(condition) for condition in rule.conditions])
+
+    def condition(self, condition: Condition) -> Node:
+        """True where the row meets the condition, and false or NULL where it does not."""
+        attribute = self.model.attribute[condition.attribute]
+        column = self.columns[attribute.name]
+        spelled_out = closed(condition, attribute)
+        if self.model.closed_range:
+            condition = spelled_out
+        ways = [self._comparisons(condition, attribute, column)]
+        if self._may_hold_intervals(attribute, column) and condition.has(*_NODES):
+            token = "..".join(format_value(bound) for bound in spelled_out.values(*_NODES))
+            text = self._input(attribute, "text", lambda: self.operands.value(column))
+            ways.append(nodes.is_in(text, [nodes.string(token)]))
+        if self._is_marked(attribute, column):
+            ways += self._marks(condition, attribute, column)
+        return nodes.any_of(ways)
+
+    def _comparisons(self, condition: Condition, attribute: Attribute, column: Column) -> Node:
+        def value() -> Node:
+            return self._input(attribute, "", lambda: self._value(attribute, column))
+
+        def constants(operator: Operator) -> list[Node]:
+            values = condition.values(operator)
+            if attribute.kind is Kind.FLOAT:
+                # 0.1 is one number in a FLOAT column and another in a DOUBLE one: take either.
+                values += [to_float32(v) for v in values if isinstance(v, float)]
+            return [self._constant(v, column) for v in dict.fromkeys(values)]
+
+        tests: list[Node] = [
+            _NODES[c.operator](this=value(), expression=self._bound(c, column))
+            for c in condition.comparisons
+            if c.operator in _NODES
+        ]
+        if allowed := constants(Operator.EQ):
+            tests.append(nodes.is_in(value(), allowed))
+        if len(barred := constants(Operator.NE)) == 1:
+            tests.append(exp.NEQ(this=value(), expression=barred[0]))
+        elif barred:
+            tests.append(nodes.negate(nodes.is_in(value(), barred)))
+        if condition.has(Operator.IS_NOT_NULL):
+            tests.append(nodes.negate(nodes.is_null(value())))
+        if not condition.has(Operator.IS_NULL):
+            return nodes.all_of(tests)
+        return nodes.any_of([*([nodes.all_of(tests)] if tests else []), nodes.is_null(value())])
+
+    def _value(self, attribute: Attribute, column: Column) -> Node:
+        if self._may_hold_intervals(attribute, column):
+            dialect = self.operands.dialect
+            return dialect.apply(dialect.number_or_null, self.operands.value(column))
+        return self.operands.value(column, attribute.kind)
+
+    def _may_hold_intervals(self, attribute: Attribute, column: Column) -> bool:
+        """An imported `12..14` also matches that very token, in a column of text."""
+        imported = self.model.algorithm == IMPORTED
+        return imported and attribute.kind.is_number and column.kind is Kind.TEXT
+
+    def _bound(self, comparison: Comparison, column: Column) -> Node:
+        bound: Any = comparison.value
+        whole_numbers = self.round_bounds and column.kind is Kind.INTEGER
+        if whole_numbers and isinstance(bound, float | Decimal) and math.fabs(bound) < 2**62:
+            # The same test, without the engine converting every value.
+            bound = _ROUNDING[comparison.operator](bound)
+        return self._constant(bound, column)
+
+    def _constant(self, value: Value, column: Column) -> Node:
+        exact = column.kind in (Kind.INTEGER, Kind.DECIMAL)
+        return literal(value, self.operands.dialect, double=not exact)
+
+    def _is_marked(self, attribute: Attribute, column: Column) -> bool:
+        if attribute.name not in self._marked:
+            marked = self.operands.mark(column, self.model.missing) is not None
+            self._marked[attribute.name] = marked and not self.model.is_weighted
+        return self._marked[attribute.name]
+
+    def _marks(self, condition: Condition, attribute: Attribute, column: Column) -> list[Node]:
+        def marked(*marks: str) -> Node:
+            mark = self._input(
+                attribute,
+                "mark",
+                lambda: self.operands.mark(column, self.model.missing) or exp.Null(),
+            )
+            return nodes.is_in(mark, [nodes.string(text) for text in marks])
+
+        # An imported model has no record of V.
+        if not self.by_blocks or self.model.algorithm == IMPORTED:
+            return [marked(DO_NOT_CARE, ATTRIBUTE_CONCEPT)]
+        labels = [k for k, held in attribute.concept_values.items() if _may_meet(held, condition)]
+        if not labels:
+            return [marked(DO_NOT_CARE)]
+        return [marked(DO_NOT_CARE), nodes.all_of([marked(ATTRIBUTE_CONCEPT), self._in(labels)])]
+
+    def _in(self, labels: list[Value]) -> Node:
+        target = self.model.target
+        column = self.columns[target.name]
+        label = self._input(target, "label", lambda: self.operands.label(column, target.kind))
+        return nodes.is_in(label, [self._constant(value, column) for value in labels])
+
+    def _input(self, attribute: Attribute, role: str, build: Callable[[], Node]) -> Node:
+        if self.prefix is None:
+            return build()
+        if (attribute.name, role) not in self._names:
+            # Short and plain, for every engine, yet still telling a reader which column it is.
+            slug = re.sub(r"[^a-z0-9]+", "_", f"{attribute.name[:30]} {role}".lower()).strip("_")
+            name = f"{self.prefix}in_{slug}"
+            while name in self.inputs:
+                name += f"_{len(self.inputs)}"
+            self._names[attribute.name, role] = name
+            self.inputs[name] = build()
+        return nodes.column(self._names[attribute.name, role])
+
+
+def _may_meet(held: tuple[Any, ...], condition: Condition) -> bool:
+    """Whether V holds a value for each pair of the condition; not always the same value."""
+    return (
+        bool(held)
+        and all(max(held) >= bound for bound in condition.values(*LOWER_BOUNDS))
+        and all(min(held) <= bound for bound in condition.values(*UPPER_BOUNDS))
+        and (not condition.has(Operator.EQ) or bool({*held} & {*condition.values(Operator.EQ)}))
+    )
+
+
+def assumed_columns(model: Model) -> dict[str, Column]:
+    """The columns of a table that cannot be inspected: those that the model was learned from."""
+    columns = {
+        a.name: Column(a.name, a.type, native="ENUM" if a.levels else "")
+        for a in (*model.attributes, model.target)
+    }
+    if model.marks or model.algorithm == IMPORTED:
+        # Any attribute may hold a mark or an interval token, and so may be text.
+        for name in model.attribute:
+            columns[name] = replace(columns[name], type="VARCHAR", native="unknown")
+    return columns

@@ -1,0 +1,1 @@
+"""The seam between sqlrules and a database: one `Engine` class for each."""

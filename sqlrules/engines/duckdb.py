@@ -1,0 +1,195 @@
+"""DuckDB, which also reads every file and data frame."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from sqlrules.engines.base import BATCH_ROWS, Engine, InPlace, Path, Relation, Row
+from sqlrules.errors import EngineError, InputError
+from sqlrules.model.column import Column
+
+if TYPE_CHECKING:
+    from sqlrules.engines.workspace import Workspace
+    from sqlrules.syntax.nodes import Node
+
+# The name by which a query reads `DuckDBEngine.frame`.
+FRAME = "sqlrules_frame"
+
+_SPELLINGS = {
+    "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ",
+    "TIMESTAMP_S": "TIMESTAMP",
+    "TIMESTAMP_MS": "TIMESTAMP",
+    "TIMESTAMP_NS": "TIMESTAMP",
+}
+
+
+class DuckDBEngine(Engine):
+    dialect_name = "duckdb"
+    driver_errors = (duckdb.Error,)
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+        self.frame: object = None  # a data frame or relation that queries read as FRAME
+
+    def _batches(self, sql: str, parameters: Sequence[Any]) -> Iterator[list[Row]]:
+        # DuckDB finds a frame among the caller's variables, which leaves nothing in the catalog.
+        sqlrules_frame = self.frame  # noqa: F841
+        result = self.connection.execute(sql, parameters)
+        while batch := result.fetchmany(BATCH_ROWS):
+            yield batch
+
+    def result(self, query: Node | str) -> duckdb.DuckDBPyRelation:
+        sqlrules_frame = self.frame  # noqa: F841
+        sql = self.sql(query)
+        with self.translated_errors(sql):
+            return self.connection.sql(sql)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        # A failed BEGIN would abort the caller's transaction, so look for one first: outside a
+        # transaction, each statement gets an id of its own.
+        if self.fetch("SELECT txid_current()") == self.fetch("SELECT txid_current()"):
+            yield
+            return
+        self.run("BEGIN")
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            with suppress(duckdb.Error):
+                self.connection.execute("ROLLBACK")
+            raise
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def columns_of(self, query: Node | str) -> tuple[Column, ...]:
+        """The columns that a query would give."""
+        relation = self.result(query)
+        return tuple(map(_column, relation.columns, relation.types))
+
+    def describe(self, path: Path) -> Relation | None:
+        found = self.fetch(
+            """
+            FROM (SELECT database_name, schema_name, table_name, false, temporary
+                  FROM duckdb_tables()
+                  UNION ALL
+                  SELECT database_name, schema_name, view_name, true, temporary
+                  FROM duckdb_views()) AS relations(db, schema, name, is_view, temporary)
+            SELECT db, schema, name, is_view
+            WHERE lower(name) = lower($1[-1]) AND CASE len($1)
+                WHEN 1 THEN temporary OR in_search_path(db, schema)
+                WHEN 2 THEN lower(schema) = lower($1[1]) AND db = current_database()
+                         OR lower(db) = lower($1[1]) AND schema = 'main'
+                ELSE lower(db) = lower($1[1]) AND lower(schema) = lower($1[2]) END
+            ORDER BY temporary DESC, db = current_database() DESC, schema = current_schema() DESC
+            """,
+            [list(path)],
+        )
+        if not found:
+            return None
+        full, is_view = found[0][:3], found[0][3]
+        keys = self.fetch(
+            """
+            SELECT constraint_column_names[1] FROM duckdb_constraints()
+            WHERE (database_name, schema_name, table_name) = (?, ?, ?)
+              AND constraint_type IN ('PRIMARY KEY', 'UNIQUE') AND len(constraint_column_names) = 1
+            """,
+            full,
+        )
+        columns = self.columns_of(f"FROM {self.quote(*full)}")
+        return Relation(full, tuple(replace(c, key=(c.name,) in keys) for c in columns), is_view)
+
+    def table_names(self) -> list[str]:
+        return [name for (name,) in self.fetch("SHOW TABLES")]
+
+    @cached_property
+    def database(self) -> str:
+        return str(self.fetch("SELECT current_database()")[0][0])
+
+    def store_table(self, name: str) -> str:
+        # In a file called sqlrules.duckdb, `sqlrules.x` could mean the catalog or the schema.
+        prefix = "sqlrules." if self.database.lower() == "sqlrules" else ""
+        return f"{prefix}sqlrules.{name}"
+
+    def has_store(self) -> bool:
+        return bool(
+            self.fetch(
+                "FROM duckdb_tables() SELECT 1 WHERE database_name = current_database()"
+                " AND schema_name = 'sqlrules' AND table_name = 'models'"
+            )
+        )
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        # One JSON parameter binds far faster than a parameter for each value.
+        cells = ", ".join(f"cells[{index + 1}]" for index in range(len(rows[0])))
+        self.run(
+            f"""INSERT INTO {table} SELECT {cells}
+            FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS cells)""",
+            [json.dumps([[_cell(value) for value in row] for row in rows])],
+        )
+
+    def open_workspace(self) -> Workspace:
+        from sqlrules.engines.workspace import Workspace
+
+        settings = self.fetch("SELECT current_setting('threads'), current_setting('memory_limit')")
+        return Workspace(*settings[0])
+
+    def pull(self, query: Node, workspace: Workspace, table: str, types: Mapping[str, str]) -> None:
+        workspace.create(table, types)
+        with self.translated_errors():
+            stream = self.result(query).__arrow_c_stream__()
+            workspace.connection.from_arrow(stream).insert_into(table)
+
+    def set_columns(self, table: Relation, update: InPlace) -> None:
+        if any(column.name.lower() == "rowid" for column in table.columns):
+            raise InputError("a column called rowid hides DuckDB's row ids; use --into or --view")
+        target = self.quote(*table.path)
+        names = [self.quote(name) for name in update.types]
+        assignments = ", ".join(f"{name} = sqlrules_answers.{name}" for name in names)
+        with self.transaction():
+            self.add_columns(table, update.types)
+            self.run(
+                f"UPDATE {target} AS sqlrules_target SET {assignments}"
+                f" FROM ({self.sql(update.by_key('rowid'))}) AS sqlrules_answers"
+                " WHERE sqlrules_target.rowid = sqlrules_answers.rowid"
+            )
+
+    def explain_error(self, error: Exception) -> str:
+        message = super().explain_error(error)
+        if "Could not set lock on file" in message:
+            return "the database is in use by another process; close it there and try again"
+        return message
+
+    @contextmanager
+    def temporary_table(self, query: Node) -> Iterator[Path]:
+        """Hold a query's result in a table that is gone afterwards."""
+        from uuid import uuid4
+
+        name = f"sqlrules_{uuid4().hex}"
+        try:
+            self.run(f"CREATE TEMP TABLE {name} AS {self.sql(query)}")
+            yield ("temp", "main", name)
+        finally:
+            # In an aborted transaction this fails, and the rollback removes the table.
+            with suppress(EngineError):
+                self.run(f"DROP TABLE IF EXISTS temp.main.{name}")
+
+
+def _column(name: str, type_: Any) -> Column:
+    native = str(type_)
+    if type_.id == "enum":
+        return Column(name, "VARCHAR", native, levels=tuple(type_.children[0][1]))
+    spelling = "VARCHAR" if native.startswith("VARCHAR COLLATE") else native
+    return Column(name, _SPELLINGS.get(spelling, spelling), native)
+
+
+def _cell(value: Any) -> str | None:
+    return None if value is None else str(value)

@@ -1,0 +1,1 @@
+"""From a table to a model: the profile that all learners share, then the covering loops."""

@@ -1,0 +1,126 @@
+"""What `learn` can be asked, and which learner each option belongs to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from typing import Any
+
+from sqlrules.errors import OptionError
+from sqlrules.model import Missing, Value, format_value
+
+# `auto` learns exact rules below this many rows, and no column is taken for a key below it.
+SMALL_TABLE = 100
+
+_LEM = ("mlem2", "lem2")
+_EXACT = (*_LEM, "prism")
+_APPLIES_TO = {
+    "only_class": _EXACT,
+    "missing": _EXACT,
+    "lers_marks": _EXACT,
+    "rules": _LEM,
+    "alpha": _LEM,
+    "approximation": _LEM,
+    "merge": ("mlem2",),
+    "drop_supersets": ("mlem2",),
+    "criterion": ("prism",),
+    "max_cuts": ("mlem2", "prism", "weighted"),
+    "weight": ("weighted",),
+    "balanced": ("weighted",),
+}
+_CHOICES = {
+    "algorithm": ("auto", "weighted", *_EXACT),
+    "missing": tuple(Missing),
+    "rules": ("certain", "possible"),
+    "approximation": ("singleton", "subset", "concept"),
+    "criterion": ("frequency", "gain"),
+}
+_FLAGS = {"only_class": "--class", "merge": "--no-merge"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Each field is the command-line option of that name; `only_class` is `--class`."""
+
+    algorithm: str = "auto"
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    symbolic: Sequence[str] = ()
+    max_rules: int | None = None
+    max_conditions: int | None = None
+    min_strength: int | None = None
+    max_cuts: int | None = None
+    trace: bool = False
+    weight: str | None = None
+    balanced: bool = False
+    only_class: Value | None = None
+    missing: str | None = None
+    lers_marks: bool = False
+    rules: str | None = None
+    alpha: str | float | Fraction | None = None
+    approximation: str | None = None
+    merge: bool = True
+    drop_supersets: bool = False
+    criterion: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("include", "exclude", "symbolic"):
+            names = getattr(self, name) or ()
+            object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise OptionError(f"{_flag(name)} must be one of {', '.join(choices)}")
+        for name in ("max_rules", "max_conditions", "min_strength", "max_cuts"):
+            limit = getattr(self, name)
+            if limit is not None and (not hasattr(limit, "__index__") or limit < 1):
+                raise OptionError(f"{_flag(name)} must be a whole number, 1 or more")
+            object.__setattr__(self, name, limit and int(limit))
+        if self.rules is not None and self.alpha is not None:
+            raise OptionError("--rules and --alpha both set alpha; give one")
+        if not 0 <= self.threshold <= 1:
+            raise OptionError("--alpha must be from 0 to 1, such as 2/3 or 0.5")
+
+    @property
+    def threshold(self) -> Fraction:
+        """Alpha, exactly."""
+        if self.alpha is None:
+            return Fraction({"certain": "1", "possible": "0", None: "1/2"}[self.rules])
+        try:
+            return Fraction(str(self.alpha))
+        except (ValueError, ZeroDivisionError):
+            raise OptionError(
+                "--alpha must be a fraction or a number, such as 2/3 or 0.5"
+            ) from None
+
+    @property
+    def null_means(self) -> Missing:
+        return Missing(self.missing or Missing.LOST)
+
+    def given(self) -> dict[str, Any]:
+        """The options that are not at their defaults, as JSON values."""
+        given = {f.name: getattr(self, f.name) for f in fields(self)}
+        given = {f.name: given[f.name] for f in fields(self) if given[f.name] != f.default}
+        for name in given.keys() & {"include", "exclude", "symbolic"}:
+            given[name] = list(given[name])
+        for name in given.keys() & {"alpha", "only_class"}:
+            given[name] = format_value(given[name])
+        return given
+
+    def choose_algorithm(self, rows: int) -> str:
+        """Resolve `auto`, and refuse any option that the chosen learner would ignore."""
+        particular = [name for name in self.given() if name in _APPLIES_TO]
+        algorithm = self.algorithm
+        if algorithm == "auto":
+            order = ("mlem2", "weighted") if rows < SMALL_TABLE else ("weighted", "mlem2")
+            fitting = (a for a in order if all(a in _APPLIES_TO[name] for name in particular))
+            algorithm = next(fitting, "mlem2")
+        for name in particular:
+            if algorithm not in _APPLIES_TO[name]:
+                raise OptionError(
+                    f"{_flag(name)} does not apply to {algorithm}; drop it, or use "
+                    f"--algorithm {' or '.join(_APPLIES_TO[name])}"
+                )
+        return algorithm
+
+
+def _flag(name: str) -> str:
+    return _FLAGS.get(name, "--" + name.replace("_", "-"))

@@ -1,0 +1,222 @@
+"""The first look at a table: its classes, and the columns that are worth learning from."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlglot import exp
+
+from sqlrules import limits
+from sqlrules.engines.table import Table
+from sqlrules.errors import InputError, OptionError
+from sqlrules.learners.options import SMALL_TABLE, Options
+from sqlrules.listener import Listener
+from sqlrules.model import Attribute, Concept, Kind, Value
+from sqlrules.model.column import Column
+from sqlrules.model.values import from_engine
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+
+# PostgreSQL allows 1,664 outputs a query, and a column takes up to four.
+_COLUMNS_A_PASS = 400
+_NEARLY_UNIQUE = 0.9
+_KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key))$|[a-z]I[dD]$")
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """One column, over the labelled rows."""
+
+    given: int  # rows with a value
+    low: Value | None = None
+    high: Value | None = None
+    distinct: int | None = None  # an estimate, for symbolic columns alone
+
+
+@dataclass(frozen=True)
+class Training:
+    """A table that can be learned from."""
+
+    table: Table  # its labelled rows only
+    algorithm: str  # never `auto`
+    target: Attribute
+    classes: tuple[Concept, ...]  # in class order
+    attributes: tuple[Attribute, ...]  # in table order
+    statistics: Mapping[str, Statistics]  # of every column that was looked at
+    left_out: Mapping[str, str]  # column: reason
+    unlabelled: int = 0
+
+    @property
+    def rows(self) -> int:
+        return sum(concept.cases for concept in self.classes)
+
+    def value(self, attribute: Attribute) -> Node:
+        """An attribute's value in a query over `table`: NULL where missing or a mark."""
+        return self.table.operands.value(self.table.column(attribute.name))
+
+    def label(self) -> Node:
+        return self.table.operands.label(self.table.column(self.target.name))
+
+
+def profile(
+    table: Table, target: str, options: Options, listener: Listener, added: Collection[str] = ()
+) -> Training:
+    """Count the classes and choose the attributes. `added` are columns that classify wrote."""
+    listener.progress("Reading the table")
+    decision = table.column(target)
+    candidates, left_out = _candidates(table, decision, options, added)
+    classes, unlabelled = count_classes(table, decision)
+    rows = sum(concept.cases for concept in classes)
+    algorithm = options.choose_algorithm(rows)
+    if unlabelled:
+        listener.note(f"left out {unlabelled:,} unlabelled row(s) with no {decision.name}")
+        table = table.where(nodes.negate(nodes.is_null(table.unqualified.label(decision))))
+
+    symbolic = {table.column(name).name for name in options.symbolic}
+    numeric = {c.name for c in candidates if c.kind.is_ordered and algorithm != "lem2"} - symbolic
+    statistics = _statistics(table, candidates, numeric)
+    attributes = []
+    for column in candidates:
+        found = statistics[column.name]
+        reason = None if found.given else "it has no values"
+        if not reason and not options.include and rows >= SMALL_TABLE:
+            reason = _why_a_key(table, column, found, rows)
+        if reason:
+            left_out[column.name] = reason
+        elif column.name in numeric:
+            attributes.append(
+                replace(_attribute(column), numeric=True, low=found.low, high=found.high)
+            )
+        else:
+            fix = f"leave it out with --exclude {column.name}"
+            what = f"distinct values in column {column.name!r}"
+            if (found.distinct or 0) > limits.DISTINCT_VALUES / 2:
+                limits.check(_count_distinct(table, column), limits.DISTINCT_VALUES, what, fix)
+            attributes.append(_attribute(column))
+    for name, reason in left_out.items():
+        listener.note(f"left out column {name!r}: {reason}")
+    if not attributes and len(classes) > 1:
+        reasons = "".join(f" ({name!r}: {why})" for name, why in list(left_out.items())[:3])
+        raise InputError(f"{table.name} has no column to learn from{reasons}; see --include")
+    return Training(
+        table,
+        algorithm,
+        _attribute(decision),
+        classes,
+        tuple(attributes),
+        statistics,
+        left_out,
+        unlabelled,
+    )
+
+
+def count_classes(table: Table, decision: Column) -> tuple[tuple[Concept, ...], int]:
+    """The classes in class order, and the number of rows that have none."""
+    if decision.kind is Kind.OTHER:
+        raise InputError(f"target {decision.name!r} is {decision.native}, which cannot be a class")
+    query = table.select(
+        [table.operands.label(decision), nodes.count_rows()],
+        group_by=[table.operands.label(decision)],
+        limit=limits.CLASSES + 2,
+    )
+    counts = {from_engine(label, decision.kind): n for label, n in table.engine.fetch(query)}
+    unlabelled = counts.pop(None, 0)
+    if not counts:
+        raise InputError(
+            f"{table.name} has no row with a {decision.name}"
+            if unlabelled
+            else f"{table.name} has no rows to learn from"
+        )
+    if _is_continuous(counts, decision.kind):
+        raise InputError(
+            f"target {decision.name!r} looks continuous, and rules predict classes; "
+            "bin it first, for example with CASE in a view"
+        )
+    limits.check(len(counts), limits.CLASSES, f"classes in {decision.name!r}", "check --target")
+    order: list[Any] = sorted(counts, key=lambda label: (-counts[label], label))
+    return tuple(Concept(label, counts[label]) for label in order), unlabelled
+
+
+def _is_continuous(counts: Mapping[Any, int], kind: Kind) -> bool:
+    """Whether the labels are measurements: many numbers that are fractions or seldom repeat."""
+    if not kind.is_ordered:
+        return False
+    fractions = kind.is_number and any(label % 1 for label in counts)
+    seldom_repeat = len(counts) > sum(counts.values()) / 2
+    if fractions:
+        return len(counts) > 50 or (seldom_repeat and len(counts) > 10)
+    return len(counts) > limits.CLASSES or (seldom_repeat and len(counts) > 500)
+
+
+def _candidates(
+    table: Table, decision: Column, options: Options, added: Collection[str]
+) -> tuple[list[Column], dict[str, str]]:
+    included = {table.column(name).name for name in options.include}
+    skipped = {table.column(name).name for name in options.exclude} | {decision.name}
+    if options.weight is not None:
+        skipped.add(table.column(options.weight).name)
+    if clash := sorted(included & skipped):
+        raise OptionError(f"--include names {clash[0]!r}, which is the target, weight or excluded")
+    candidates, left_out = [], {}
+    for column in table.columns:
+        if column.name in skipped or (included and column.name not in included):
+            continue
+        if not included and column.name in added:
+            left_out[column.name] = "classify added it"
+        elif not included and column.kind is Kind.OTHER:
+            left_out[column.name] = f"rules cannot test {column.native or column.type} values"
+        else:
+            candidates.append(column)
+    limits.check(len(candidates), limits.COLUMNS, "columns", "choose some with --include")
+    return candidates, left_out
+
+
+def _statistics(
+    table: Table, columns: Sequence[Column], numeric: Collection[str]
+) -> dict[str, Statistics]:
+    dialect, value = table.engine.dialect, table.operands.value
+    statistics: dict[str, Statistics] = {}
+    for start in range(0, len(columns), _COLUMNS_A_PASS):
+        outputs: dict[tuple[Column, str], Node] = {}
+        for column in columns[start : start + _COLUMNS_A_PASS]:
+            outputs[column, "given"] = exp.Count(this=value(column))
+            if column.kind.is_ordered:
+                outputs[column, "low"] = exp.Min(this=value(column))
+                outputs[column, "high"] = exp.Max(this=value(column))
+            if column.name not in numeric and column.kind is not Kind.BOOLEAN:
+                outputs[column, "distinct"] = dialect.apply(dialect.distinct, value(column))
+        (row,) = table.engine.fetch(table.select(list(outputs.values())))
+        fields: dict[str, dict[str, Any]] = {}
+        for (column, field), cell in zip(outputs, row, strict=True):
+            found = from_engine(cell, column.kind) if field in ("low", "high") else cell
+            fields.setdefault(column.name, {})[field] = found
+        statistics |= {name: Statistics(**found) for name, found in fields.items()}
+    return statistics
+
+
+def _why_a_key(table: Table, column: Column, found: Statistics, rows: int) -> str | None:
+    """Why a column names rows instead of describing them, if it does."""
+    if column.key:
+        return "it is a declared key"
+    if column.kind is Kind.TEXT:
+        # The estimate only decides whether to count, so every engine leaves out the same columns.
+        doubtful = found.given >= SMALL_TABLE / 2 and (found.distinct or 0) > found.given / 3
+        if doubtful and _count_distinct(table, column) >= _NEARLY_UNIQUE * found.given:
+            return "nearly every value is different, as in a key or free text"
+    elif isinstance(found.low, int) and isinstance(found.high, int) and found.given == rows:
+        span = found.high - found.low + 1
+        suspect = span == rows or (span > rows and _KEY_NAME.search(column.name))
+        if suspect and _count_distinct(table, column) == rows:
+            return "it is a row counter" if span == rows else "it is an identifier"
+    return None
+
+
+def _count_distinct(table: Table, column: Column) -> int:
+    count = exp.Count(this=exp.Distinct(expressions=[table.operands.value(column)]))
+    return int(table.engine.fetch(table.select([count]))[0][0])
+
+
+def _attribute(column: Column) -> Attribute:
+    type_name = "VARCHAR" if column.kind is Kind.OTHER else column.type
+    return Attribute(column.name, type_name, levels=column.levels)

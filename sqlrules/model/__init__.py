@@ -1,0 +1,31 @@
+"""What a model is. Nothing here knows about an engine or about SQL generation."""
+
+from sqlrules.model.rules import (
+    Attribute,
+    Comparison,
+    Concept,
+    Condition,
+    Missing,
+    Model,
+    Operator,
+    Origin,
+    Rule,
+)
+from sqlrules.model.values import Kind, Value, format_value, kind_of, parse_value
+
+__all__ = [
+    "Attribute",
+    "Comparison",
+    "Concept",
+    "Condition",
+    "Kind",
+    "Missing",
+    "Model",
+    "Operator",
+    "Origin",
+    "Rule",
+    "Value",
+    "format_value",
+    "kind_of",
+    "parse_value",
+]

@@ -1,0 +1,38 @@
+"""A column of a user's table, described the same way for every engine and file."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlrules.errors import InputError, not_found
+from sqlrules.model.values import Kind, kind_of
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str  # as DuckDB would spell it; a spelling that `kind_of` lacks is Kind.OTHER
+    native: str = ""  # as its own engine spells it
+    levels: tuple[str, ...] = ()  # the declared order of an ENUM or ARFF column
+    key: bool = False  # a primary key or unique constraint of its own
+    # For a column of a text file: the hidden column that holds each cell as it was written.
+    written: str | None = None
+    # False where typing would change what a cell says (`1.10`, `*`), so it is passed on as written.
+    faithful: bool = True
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.type)
+
+
+def match_name(name: str, names: Iterable[str], what: str, place: str) -> str:
+    """Find `name` as spelled or, failing that, ignoring case and outer spaces."""
+    known = list(names)
+    if name in known:
+        return name
+    alike = [other for other in known if other.strip().casefold() == name.strip().casefold()]
+    if len(alike) > 1:
+        raise InputError(f"{name!r} could be {what} {alike[0]!r} or {alike[1]!r}; spell it exactly")
+    if not alike:
+        raise not_found(what, name, known, place)
+    return alike[0]

@@ -1,0 +1,174 @@
+"""The one model that every learner makes and every format, store and compiler reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from sqlrules.model.values import Kind, Value, kind_of
+
+WEIGHTED = "weighted"
+IMPORTED = "lers"
+ALGORITHMS = (WEIGHTED, "mlem2", "lem2", "prism", IMPORTED)
+
+# A weighted model's supports are hundredths of a natural log of odds, so that votes are integers.
+WEIGHT_SCALE = 100
+
+
+class Operator(StrEnum):
+    EQ = "="
+    NE = "<>"
+    LE = "<="
+    LT = "<"
+    GE = ">="
+    GT = ">"
+    IS_NULL = "IS NULL"
+    IS_NOT_NULL = "IS NOT NULL"
+
+
+LOWER_BOUNDS = (Operator.GE, Operator.GT)
+UPPER_BOUNDS = (Operator.LE, Operator.LT)
+
+
+class Missing(StrEnum):
+    """What NULL means."""
+
+    LOST = "lost"
+    DO_NOT_CARE = "do-not-care"
+    ATTRIBUTE_CONCEPT = "attribute-concept"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    operator: Operator
+    value: Value | None = None
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One test of one attribute, which counts once towards a rule's specificity.
+
+    Its `=` comparisons are a set, of which one must hold. Its bounds and `<>` must all hold.
+    `IS NULL` beside other comparisons admits missing values too.
+    """
+
+    attribute: str
+    comparisons: tuple[Comparison, ...]
+
+    def values(self, *operators: Operator) -> list[Value]:
+        return [
+            c.value for c in self.comparisons if c.operator in operators and c.value is not None
+        ]
+
+    def has(self, *operators: Operator) -> bool:
+        return any(c.operator in operators for c in self.comparisons)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """If all conditions hold, vote for `label`. Ids count from 1."""
+
+    id: int
+    label: Value
+    conditions: tuple[Condition, ...]
+    strength: int = 0  # training rows that match and have the label
+    domain_size: int = 0  # training rows that match
+    weight: int | None = None  # a weighted model's fitted vote
+
+    @property
+    def specificity(self) -> int:
+        return len(self.conditions)
+
+    @property
+    def precision(self) -> float | None:
+        return self.strength / self.domain_size if self.domain_size else None
+
+    @property
+    def vote(self) -> int:
+        """What a complete match adds to the class's support under the default switches."""
+        return self.strength * max(self.specificity, 1) if self.weight is None else self.weight
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A training column, as far as the rules need it."""
+
+    name: str
+    type: str  # a spelling that `kind_of` knows
+    numeric: bool = False  # it has cutpoints; otherwise it is symbolic, whatever its type
+    low: Value | None = None  # the training range of a numeric attribute
+    high: Value | None = None
+    levels: tuple[str, ...] = ()  # the declared order of an ENUM or ARFF attribute
+    # V of each class, kept only where attribute-concept values occur: the class's values of a
+    # symbolic attribute, or the smallest and the largest of a numeric one.
+    concept_values: Mapping[Value, tuple[Value, ...]] = field(default_factory=dict, hash=False)
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.type)
+
+
+@dataclass(frozen=True)
+class Concept:
+    """A class."""
+
+    label: Value
+    cases: int = 0
+    base: int = 0  # a weighted model's support before any rule votes
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a model was made."""
+
+    source: str = ""
+    rows: int = 0
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    version: str = ""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Model:
+    algorithm: str
+    target: Attribute
+    attributes: tuple[Attribute, ...]  # every column that was learned from, used or not
+    classes: tuple[Concept, ...]  # in class order, which breaks ties
+    rules: tuple[Rule, ...]
+    marks: bool = False  # `*` and `-` are LERS marks, not text
+    missing: Missing = Missing.LOST
+    only_class: Value | None = None  # the one class that rules were learned for
+    closed_range: bool = False  # outer interval ends stop at the training range
+    edited: bool = False
+    origin: Origin = Origin()
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.algorithm == WEIGHTED
+
+    @cached_property
+    def attribute(self) -> Mapping[str, Attribute]:
+        return {attribute.name: attribute for attribute in self.attributes}
+
+    @cached_property
+    def used_attributes(self) -> tuple[Attribute, ...]:
+        """The attributes that a table needs in order to be classified."""
+        used = {c.attribute for rule in self.rules for c in rule.conditions}
+        return tuple(attribute for attribute in self.attributes if attribute.name in used)
+
+    @cached_property
+    def labels(self) -> tuple[Value, ...]:
+        return tuple(concept.label for concept in self.classes)
+
+
+def closed(condition: Condition, attribute: Attribute) -> Condition:
+    """A half-interval with its outer end spelled out as the training range, lower bound first."""
+    has_lower, has_upper = condition.has(*LOWER_BOUNDS), condition.has(*UPPER_BOUNDS)
+    if has_lower == has_upper or attribute.low is None or attribute.high is None:
+        return condition
+    if has_lower:
+        comparisons = (*condition.comparisons, Comparison(Operator.LE, attribute.high))
+    else:
+        comparisons = (Comparison(Operator.GE, attribute.low), *condition.comparisons)
+    return Condition(condition.attribute, comparisons)

@@ -1,0 +1,54 @@
+"""Rules in words."""
+
+import re
+
+from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, Condition, Model, Operator, Rule
+from sqlrules.model.values import Value, format_value
+
+_PLAIN = re.compile(r"[^\s,'()]+( [^\s,'()]+)*")
+_KEYWORDS = re.compile(r"(^| )(and|or|then|null|missing)( |$)", re.IGNORECASE)
+_MIRRORED = {Operator.GE: "<=", Operator.GT: "<"}
+
+
+def value_text(value: Value) -> str:
+    """A value, quoted only where it could be taken for part of the rule around it."""
+    text = format_value(value)
+    if _PLAIN.fullmatch(text) and not _KEYWORDS.search(text):
+        return text
+    return "'" + text.replace("'", "''") + "'"
+
+
+def condition_text(condition: Condition) -> str:
+    name = condition.attribute
+    lower = [c for c in condition.comparisons if c.operator in LOWER_BOUNDS]
+    upper = [c for c in condition.comparisons if c.operator in UPPER_BOUNDS]
+    limits = [value_text(value) for value in condition.values(*LOWER_BOUNDS)]
+    limits += [value_text(value) for value in condition.values(*UPPER_BOUNDS)]
+    if len(lower) == len(upper) == 1:
+        left = f"{limits[0]} {_MIRRORED[lower[0].operator]}"
+        parts = [f"{left} {name} {upper[0].operator} {limits[1]}"]
+    else:
+        parts = [f"{name} {c.operator} {v}" for c, v in zip(lower + upper, limits, strict=True)]
+    for operator, word in ((Operator.EQ, "in"), (Operator.NE, "not in")):
+        values = [value_text(value) for value in condition.values(operator)]
+        if len(values) == 1:
+            parts.append(f"{name} {operator} {values[0]}")
+        elif values:
+            parts.append(f"{name} {word} ({', '.join(values)})")
+    if condition.has(Operator.IS_NOT_NULL):
+        parts.append(f"{name} is not missing")
+    text = " AND ".join(parts)
+    if condition.has(Operator.IS_NULL):
+        return f"({text} OR {name} is missing)" if text else f"{name} is missing"
+    return text
+
+
+def premise_text(rule: Rule) -> str:
+    return " AND ".join(map(condition_text, rule.conditions)) or "always"
+
+
+def rule_text(model: Model, rule: Rule) -> str:
+    conclusion = f"{model.target.name} = {value_text(rule.label)}"
+    return (
+        f"IF {premise_text(rule)} THEN {conclusion}" if rule.conditions else f"ALWAYS {conclusion}"
+    )

@@ -1,0 +1,33 @@
+"""Tables and views of a database, found by the name that a user typed."""
+
+import sqlglot
+from sqlglot.errors import SqlglotError
+
+from sqlrules.engines.base import Engine, Path, Relation
+from sqlrules.engines.table import Table
+from sqlrules.errors import not_found
+from sqlrules.syntax import nodes
+
+
+def parse_path(name: str, dialect: str) -> Path:
+    """Split a qualified name. Anything that is not one, such as `net pay`, is a name by itself."""
+    try:
+        parts = sqlglot.parse_one(name, into=sqlglot.exp.Table, dialect=dialect)
+    except SqlglotError:
+        return (name,)
+    plain = all(isinstance(part, sqlglot.exp.Identifier) for part in parts.parts)
+    if not plain or parts.alias or not 0 < len(parts.parts) <= 3:
+        return (name,)
+    return tuple(part.name for part in parts.parts)
+
+
+def find_relation(engine: Engine, name: str) -> Relation | None:
+    paths = dict.fromkeys([parse_path(name, engine.dialect_name), (name,)])
+    return next(filter(None, map(engine.describe, paths)), None)
+
+
+def open_relation(engine: Engine, name: str) -> Table:
+    relation = find_relation(engine, name)
+    if relation is None:
+        raise not_found("table, view or file", name, engine.table_names(), "the database")
+    return Table(engine, name, nodes.table(relation.path), relation.columns, relation=relation)

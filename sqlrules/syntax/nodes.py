@@ -1,0 +1,195 @@
+"""Small constructors for sqlglot nodes.
+
+They never copy, because sqlglot's own builders copy the whole tree at each step and a classifier
+can hold 10,000 rules. So a node that is passed in belongs to the result; copy it to reuse it.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel, SqlglotError
+
+from sqlrules.errors import OptionError
+
+Node = exp.Expr
+
+# Engines limit the depth of an expression, and a flat chain of operators is as deep as it is long.
+_CHAIN = 24
+
+
+def render(node: Node, dialect: str, *, pretty: bool = False) -> str:
+    text = node.sql(dialect, copy=False, pretty=pretty, unsupported_level=ErrorLevel.IGNORE)
+    # Spark substitutes variables before it parses, even inside strings.
+    return text.replace("${", r"$\{") if dialect in ("spark", "spark2", "databricks") else text
+
+
+def name(text: str) -> exp.Identifier:
+    return exp.Identifier(this=text, quoted=True)
+
+
+def column(text: str, table: str | None = None) -> exp.Column:
+    return exp.Column(this=name(text), table=name(table) if table else None)
+
+
+def table(path: Sequence[str]) -> exp.Table:
+    """A table from up to three names: catalog, schema and its own."""
+    return exp.Table(**dict(zip(("this", "db", "catalog"), map(name, path[::-1]), strict=False)))
+
+
+def number(value: int | str) -> Node:
+    text = str(value)
+    if text.startswith("-"):
+        return exp.Neg(this=exp.Literal(this=text[1:], is_string=False))
+    return exp.Literal(this=text, is_string=False)
+
+
+def string(text: str) -> Node:
+    return exp.Literal(this=text, is_string=True)
+
+
+def cast(node: Node, type_name: str) -> Node:
+    """Cast to a type as DuckDB spells it; sqlglot translates it."""
+    return exp.Cast(this=node, to=_type(type_name).copy())
+
+
+@cache
+def _type(type_name: str) -> exp.DataType:
+    return exp.DataType.build(type_name, dialect="duckdb")
+
+
+def template(sql: str, **nodes: Node) -> Node:
+    """Fill the `$placeholders` of a piece of our own DuckDB SQL with copies of nodes."""
+
+    def fill(node: Node) -> Node:
+        return nodes[node.name].copy() if isinstance(node, exp.Placeholder) else node
+
+    return _parse(sql).transform(fill)
+
+
+@cache
+def _parse(sql: str) -> Node:
+    return sqlglot.parse_one(sql, dialect="duckdb")
+
+
+def user_sql(text: str, dialect: str, option: str) -> Node:
+    """A user's own SQL expression, checked to be just one and then passed on as it was typed."""
+    try:
+        parsed = sqlglot.parse(f"SELECT 1 WHERE {text}\n", dialect=dialect)
+    except SqlglotError:
+        parsed = []
+    if len(parsed) != 1 or not isinstance(parsed[0], exp.Select):
+        raise OptionError(f"{option} needs one SQL expression, and {text!r} is not one")
+    return exp.Paren(this=exp.Var(this=text + "\n" if "--" in text else text))
+
+
+def when(test: Node, then: Node, otherwise: Node | None = None) -> Node:
+    return case([(test, then)], otherwise)
+
+
+def case(
+    branches: Iterable[tuple[Node, Node]], otherwise: Node | None = None, *, of: Node | None = None
+) -> Node:
+    ifs = [exp.If(this=test, true=then) for test, then in branches]
+    if not ifs:
+        return otherwise or exp.Null()
+    return exp.Case(this=of, ifs=ifs, default=otherwise)
+
+
+def is_null(node: Node) -> Node:
+    return exp.Is(this=node, expression=exp.Null())
+
+
+def negate(node: Node) -> Node:
+    return exp.Not(this=exp.Paren(this=node))
+
+
+def is_in(node: Node, values: Sequence[Node]) -> Node:
+    if len(values) == 1:
+        return exp.EQ(this=node, expression=values[0])
+    return exp.In(this=node, expressions=list(values)) if values else never()
+
+
+def never() -> Node:
+    """FALSE, spelled so that every dialect takes it as a condition."""
+    return exp.EQ(this=number(1), expression=number(0))
+
+
+def always() -> Node:
+    return exp.EQ(this=number(1), expression=number(1))
+
+
+def all_of(terms: Sequence[Node]) -> Node:
+    return _chain(exp.And, terms) if terms else always()
+
+
+def any_of(terms: Sequence[Node]) -> Node:
+    if len(terms) > 1:
+        return exp.Paren(this=_chain(exp.Or, terms))
+    return terms[0] if terms else never()
+
+
+def total(terms: Sequence[Node]) -> Node:
+    return _chain(exp.Add, terms) if terms else number(0)
+
+
+def concat(terms: Sequence[Node]) -> Node:
+    return _chain(exp.DPipe, terms) if terms else string("")
+
+
+def greatest(terms: Sequence[Node]) -> Node:
+    """The largest of terms that are never NULL."""
+
+    def call(group: Sequence[Node]) -> Node:
+        return exp.Greatest(this=group[0], expressions=list(group[1:]), ignore_nulls=False)
+
+    return _grouped(call, terms, lambda node: node) if terms else number(0)
+
+
+def _chain(operator: type[exp.Binary], terms: Sequence[Node]) -> Node:
+    def join(group: Sequence[Node]) -> Node:
+        joined = group[0]
+        for term in group[1:]:
+            joined = operator(this=joined, expression=term)
+        return joined
+
+    return _grouped(join, terms, lambda node: exp.Paren(this=node))
+
+
+def _grouped(
+    join: Callable[[Sequence[Node]], Node], terms: Sequence[Node], wrap: Callable[[Node], Node]
+) -> Node:
+    while len(terms) > _CHAIN:
+        groups = (terms[start : start + _CHAIN] for start in range(0, len(terms), _CHAIN))
+        terms = [wrap(join(group)) if len(group) > 1 else group[0] for group in groups]
+    return join(terms) if len(terms) > 1 else terms[0]
+
+
+def aliased(outputs: Mapping[str, Node]) -> list[Node]:
+    return [exp.Alias(this=node, alias=name(alias)) for alias, node in outputs.items()]
+
+
+def subquery(query: Node, alias: str) -> Node:
+    return exp.Subquery(this=query, alias=exp.TableAlias(this=name(alias)))
+
+
+def select(
+    outputs: Sequence[Node],
+    source: Node | None,
+    *,
+    where: Node | None = None,
+    group_by: Sequence[Node] = (),
+    limit: int | None = None,
+) -> exp.Select:
+    return exp.Select(
+        expressions=list(outputs),
+        from_=exp.From(this=source) if source else None,
+        where=exp.Where(this=where) if where else None,
+        group=exp.Group(expressions=list(group_by)) if group_by else None,
+        limit=None if limit is None else exp.Limit(expression=number(limit)),
+    )
+
+
+def count_rows() -> Node:
+    return exp.Count(this=exp.Star(), big_int=True)

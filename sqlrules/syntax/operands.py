@@ -1,0 +1,119 @@
+"""A column's values and a rule's constants, spelled so that every engine compares them alike.
+
+The learners and the classifier both read columns through here, so they see the same values.
+"""
+
+import math
+from datetime import date, datetime
+from decimal import Decimal
+
+from sqlglot import exp
+
+from sqlrules.errors import InputError
+from sqlrules.model import Kind, Missing, Value, format_value
+from sqlrules.model.column import Column
+from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, LOST
+from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import Dialect
+from sqlrules.syntax.nodes import Node
+
+_MARK_OF_NULL = {Missing.DO_NOT_CARE: DO_NOT_CARE, Missing.ATTRIBUTE_CONCEPT: ATTRIBUTE_CONCEPT}
+_TEXTUAL = (Kind.TEXT, Kind.OTHER)
+
+
+def literal(value: Value, dialect: Dialect, *, double: bool = False) -> Node:
+    """A constant. With `double`, a number is spelled so that no engine takes it as a decimal."""
+    match value:
+        case bool():
+            return exp.Boolean(this=value)
+        case str():
+            return nodes.string(value)
+        case date() if dialect.name == "sqlite":
+            return nodes.string(str(value))
+        case date():
+            type_name = "TIMESTAMP" if isinstance(value, datetime) else "DATE"
+            return nodes.cast(nodes.string(str(value)), type_name)
+        case float() if math.isinf(value):
+            sign = "-" if value < 0 else ""
+            if dialect.name == "sqlite":
+                return nodes.number(f"{sign}9e999")
+            return nodes.cast(nodes.string(f"{sign}Infinity"), "DOUBLE")
+        case float() | Decimal():
+            text = format_value(float(value) if double else value)
+            return nodes.number(text + "e0" if double and "." in text and "e" not in text else text)
+        case _:
+            return nodes.number(value)
+
+
+class Operands:
+    """Reads the columns of the table that a query calls `alias`."""
+
+    def __init__(self, dialect: Dialect, alias: str | None, *, marks: bool = False) -> None:
+        self.dialect = dialect
+        self.alias = alias
+        self.marks = marks
+
+    def raw(self, column: Column) -> Node:
+        return nodes.column(column.name, self.alias)
+
+    def value(self, column: Column, kind: Kind | None = None) -> Node:
+        """The column's value, as `kind` if given, and NULL where it is missing or a mark."""
+        kind = kind or column.kind
+        if kind in _TEXTUAL:
+            return self._text(column)
+        if column.kind is Kind.TEXT:
+            type_name = {Kind.INTEGER: "DOUBLE", Kind.DECIMAL: "DOUBLE"}.get(kind, kind.name)
+            return self._plain(nodes.cast(self._text(column), type_name), type_name, kind)
+        if kind is Kind.BOOLEAN and column.kind.is_number:
+            return exp.Paren(this=exp.NEQ(this=self.value(column), expression=nodes.number(0)))
+        if kind.is_number and column.kind is Kind.BOOLEAN:
+            return nodes.cast(self.raw(column), "INTEGER")
+        if (kind.is_number, kind.is_time) != (column.kind.is_number, column.kind.is_time) or (
+            column.kind is Kind.OTHER
+        ):
+            raise InputError(
+                f"column {column.name!r} is {column.native or column.type}, but the model was "
+                f"learned from {kind} values; cast it in a view"
+            )
+        value = self._plain(self.raw(column), column.type, column.kind)
+        return nodes.cast(value, kind.name) if kind.is_time and kind is not column.kind else value
+
+    def label(self, column: Column, kind: Kind | None = None) -> Node:
+        """A target's value. `*` and `-` are labels there, never marks."""
+        return Operands(self.dialect, self.alias).value(column, kind)
+
+    def mark(self, column: Column, missing: Missing = Missing.LOST) -> Node | None:
+        """`*`, `-` or NULL for each row; None where the column cannot hold a mark."""
+        branches = []
+        if self.marks and (column.written or column.kind is Kind.TEXT):
+            for mark in (DO_NOT_CARE, ATTRIBUTE_CONCEPT):
+                test = nodes.is_in(self._written(column), [nodes.string(mark)])
+                branches.append((test, nodes.string(mark)))
+        if missing is not Missing.LOST:
+            test = nodes.is_null(self.value(column))
+            branches.append((test, nodes.string(_MARK_OF_NULL[missing])))
+        return nodes.case(branches) if branches else None
+
+    def _written(self, column: Column) -> Node:
+        if column.written:
+            return exp.Trim(this=nodes.column(column.written, self.alias))
+        return nodes.cast(self.raw(column), "VARCHAR")
+
+    def _text(self, column: Column) -> Node:
+        text = self.raw(column)
+        if column.type != "VARCHAR" or column.native.upper() not in ("", "VARCHAR", "TEXT"):
+            text = nodes.cast(text, "VARCHAR")
+        text = self.dialect.apply(self.dialect.exact_text, text)
+        for absent in (LOST, DO_NOT_CARE, ATTRIBUTE_CONCEPT) if self.marks else (LOST,):
+            text = exp.Nullif(this=text, expression=nodes.string(absent))
+        return text
+
+    def _plain(self, node: Node, type_name: str, kind: Kind) -> Node:
+        if type_name == "FLOAT":
+            # Engines disagree on FLOAT against a constant, and agree on DOUBLE.
+            node = nodes.cast(node, "DOUBLE")
+        if type_name in ("FLOAT", "DOUBLE"):
+            return self.dialect.apply(self.dialect.without_nan, node)
+        if kind is Kind.DECIMAL and self.dialect.name == "postgres":
+            return exp.Nullif(this=node, expression=nodes.string("NaN"))
+        return self.dialect.apply(self.dialect.utc, node) if type_name == "TIMESTAMPTZ" else node
