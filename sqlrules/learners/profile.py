@@ -164,6 +164,8 @@ def _candidates(
             continue
         if not included and column.name in added:
             left_out[column.name] = "classify added it"
+        elif not included and column.ignored:
+            left_out[column.name] = "its file marks it x"
         elif not included and column.kind is Kind.OTHER:
             left_out[column.name] = f"rules cannot test {column.native or column.type} values"
         else:

@@ -15,10 +15,12 @@ class Column:
     native: str = ""  # as its own engine spells it
     levels: tuple[str, ...] = ()  # the declared order of an ENUM or ARFF column
     key: bool = False  # a primary key or unique constraint of its own
+    added: bool = False  # classify added it
     # For a column of a text file: the hidden column that holds each cell as it was written.
     written: str | None = None
     # False where typing would change what a cell says (`1.10`, `*`), so it is passed on as written.
     faithful: bool = True
+    ignored: bool = False  # its file says that it is not to be learned from
 
     @cached_property
     def kind(self) -> Kind:
