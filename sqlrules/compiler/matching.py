@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -128,6 +128,8 @@ class Matcher:
         return self._constant(bound, column)
 
     def _constant(self, value: Value, column: Column) -> Node:
+        if column.kind is Kind.BOOLEAN and isinstance(value, str):
+            value = value.lower()  # a text file's TRUE, against a boolean cast to text
         exact = column.kind in (Kind.INTEGER, Kind.DECIMAL)
         return literal(value, self.operands.dialect, double=not exact)
 
@@ -172,6 +174,14 @@ class Matcher:
             self._names[attribute.name, role] = name
             self.inputs[name] = build()
         return nodes.column(self._names[attribute.name, role])
+
+
+def working_prefix(taken: Iterable[str]) -> str:
+    """A start for the names of working columns that none of the names `taken` has."""
+    prefix, names = "sr__", [name.lower() for name in taken]
+    while any(name.startswith(prefix) for name in names):
+        prefix += "_"
+    return prefix
 
 
 def _may_meet(held: tuple[Any, ...], condition: Condition) -> bool:
