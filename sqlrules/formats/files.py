@@ -1,0 +1,177 @@
+"""Reading text, and writing files so that a failure leaves the old one whole."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import os
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from sqlrules.errors import (
+    EngineError,
+    ExistsError,
+    InputError,
+    NotFoundError,
+    OptionError,
+    SqlRulesError,
+)
+
+if TYPE_CHECKING:
+    from sqlrules.engines.duckdb import DuckDBEngine
+    from sqlrules.syntax.nodes import Node
+
+FilePath = str | os.PathLike[str]
+
+_COPY_OPTIONS = {
+    ".csv": "FORMAT csv, HEADER",
+    ".tsv": "FORMAT csv, HEADER, DELIMITER '\t'",
+    ".jsonl": "FORMAT json",
+    ".ndjson": "FORMAT json",
+    ".json": "FORMAT json, ARRAY",
+    ".parquet": "FORMAT parquet",
+}
+
+
+def is_gzip(path: FilePath) -> bool:
+    return Path(path).suffix.lower() == ".gz"
+
+
+def extension(path: FilePath) -> str:
+    """The extension in lower case, looking past `.gz`."""
+    return Path(Path(path).stem if is_gzip(path) else path).suffix.lower()
+
+
+def codec(encoding: str | None) -> str:
+    """Python's name for `--encoding`. UTF-8 may start with a byte-order mark."""
+    try:
+        name = codecs.lookup(encoding or "utf-8").name
+        "a".encode(name)  # refuses codecs such as `hex`, which are not for text
+    except (LookupError, ValueError):
+        raise OptionError(f"unknown --encoding {encoding!r}; try cp1252 or utf-16") from None
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+@contextmanager
+def read_errors(name: FilePath) -> Iterator[None]:
+    """Turn the system's complaints about reading a file into one line."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise NotFoundError(f"no file {os.fspath(name)!r}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', 0) or error}") from None
+
+
+@contextmanager
+def open_text(path: FilePath, encoding: str | None, name: str | None = None) -> Iterator[TextIO]:
+    """A text file with its line ends untouched. Messages call it `name`."""
+    opener = gzip.open if is_gzip(path) else open
+    try:
+        with (
+            read_errors(name or path),
+            opener(path, "rt", encoding=codec(encoding), newline="") as file,
+        ):
+            yield file
+    except UnicodeError:
+        raise undecodable(name or os.fspath(path), encoding) from None
+
+
+def undecodable(name: str, encoding: str | None) -> InputError:
+    return InputError(
+        f"{name} is not {encoding or 'UTF-8'} text; name its encoding with --encoding, "
+        "such as cp1252 or utf-16"
+    )
+
+
+def read_text(path: FilePath, encoding: str | None = None) -> str:
+    with open_text(path, encoding) as file:
+        return file.read()
+
+
+@contextmanager
+def atomic_file(path: FilePath, *, replace: bool) -> Iterator[Path]:
+    """Give a draft to write, and move it to `path` once the block has succeeded."""
+    from uuid import uuid4
+
+    exists = ExistsError(f"{path} already exists; pass --replace to overwrite it")
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    draft = target.parent / f".sqlrules-{uuid4().hex}.part"
+    try:
+        if target.exists():
+            if not target.is_file():
+                raise SqlRulesError(f"cannot write {path}: it is not a regular file")
+            if not replace:
+                raise exists
+            # A rename asks only the folder's permission, so it would pass over the file's.
+            if not os.access(target, os.W_OK):
+                raise SqlRulesError(f"cannot write {path}: it is read-only")
+        draft.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        if replace:
+            draft.replace(target)
+        elif not _claim(draft, target):
+            raise exists
+    except OSError as error:
+        raise SqlRulesError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _claim(draft: Path, target: Path) -> bool:
+    """Put the draft in place unless another writer got there first."""
+    try:
+        os.link(draft, target)
+    except OSError:
+        if target.exists():
+            return False
+        draft.rename(target)  # a file system without hard links
+    return True
+
+
+def is_text_output(path: FilePath) -> bool:
+    """Whether the file has no types, so that an input's cells go out as they were written."""
+    return extension(path) in (".csv", ".tsv")
+
+
+def write_file(engine: DuckDBEngine, query: Node | str, path: FilePath, *, replace: bool) -> None:
+    """Write a query's result in the format that the extension names."""
+    from sqlrules.syntax import nodes
+
+    kind = extension(path)
+    if kind not in (*_COPY_OPTIONS, ".xlsx") or (is_gzip(path) and kind in (".parquet", ".xlsx")):
+        raise OptionError(
+            f"cannot tell what to write to {path}; end its name in .csv, .tsv, .parquet, .jsonl, "
+            ".json or .xlsx"
+        )
+    sql = engine.sql(query)
+    with atomic_file(path, replace=replace) as draft:
+        if kind == ".xlsx":
+            from sqlrules.formats.xlsx import write_xlsx
+
+            write_xlsx(engine, sql, draft)
+            return
+        if kind == ".parquet":
+            sql = _without_huge_integers(engine, sql)
+        options = _COPY_OPTIONS[kind] + (", COMPRESSION gzip" if is_gzip(path) else "")
+        place = engine.sql(nodes.string(str(draft)))
+        try:
+            engine.run(f"COPY ({sql}) TO {place} ({options}, USE_TMP_FILE false)")
+        except EngineError as error:
+            raise EngineError(str(error).replace(str(draft), str(path)), error.sql) from error
+
+
+def _without_huge_integers(engine: DuckDBEngine, sql: str) -> str:
+    """Parquet has no 128-bit integer, and DuckDB would round one to a double."""
+    names = [engine.quote(c.name) for c in engine.columns_of(sql) if c.type.endswith("HUGEINT")]
+    casts = ", ".join(f"CAST({name} AS DECIMAL(38, 0)) AS {name}" for name in names)
+    return f"SELECT * REPLACE ({casts}) FROM ({sql})" if names else sql

@@ -1,0 +1,70 @@
+"""SQL that turns a cell's text into a value, shared by the survey and by the final reading."""
+
+from sqlrules.sources.cells import text_literal
+
+# What programs write for a missing value. In a column of text they are text: NA is Namibia.
+_ABSENT = (
+    *("na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", r"\n"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+ABSENT = ", ".join(f"'{word}'" for word in _ABSENT)
+# Thousands separators that no locale uses as a decimal mark, for a character class.
+GAPS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019''"
+ZONE = r"(Z|[+-]\d\d(:?\d\d)?| UTC)"
+# A number as a program prints it, so that a double gives the same text back: at most 17 digits.
+_POSITIVE = (
+    r"[1-9]\d{0,14}(\.0)?",
+    r"0\.0|0\.0*[1-9](\d{0,15}[1-9])?",
+    *(rf"[1-9]\d{{{n}}}\.\d{{0,{15 - n}}}[1-9]" for n in range(15)),
+    r"[1-9](\.\d{1,16})?e[+-]\d\d",
+)
+SHORTEST = f"0|-?({'|'.join(_POSITIVE)})"
+
+_PADDING = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+# A two-digit year comes first, since %Y would take `20` for the year 20.
+DAY_FIRST = ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y")
+MONTH_FIRST = ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y")
+UNMISTAKABLE = (
+    *("%d.%m.%y", "%d.%m.%Y", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d"),
+    *("%d %b %y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y"),
+    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
+)
+
+
+def tidy(cell: str) -> str:
+    """Without padding, and with accents composed, as everything but macOS writes them."""
+    return f"nfc_normalize(trim({cell}, '{_PADDING}'))"
+
+
+def given(cell: str) -> str:
+    """NULL in place of anything that stands for a missing number, date or boolean."""
+    return f"CASE WHEN lower({cell}) NOT IN ('', '?', '*', '-', {ABSENT}) THEN {cell} END"
+
+
+def plain_number(cell: str, decimal: str) -> str:
+    thousands = "," if decimal == "." else "."
+    return f"replace(regexp_replace({cell}, '[{thousands}{GAPS}]', '', 'g'), ',', '.')"
+
+
+def moment(cell: str, days: tuple[str, ...]) -> str:
+    patterns = ", ".join(f"'{day}{time}'" for time in _TIMES for day in days)
+    return f"try_strptime({cell}, [{patterns}])"
+
+
+def formatted_moment(cell: str, pattern: str) -> str:
+    parsed = f"try_strptime({cell}, {text_literal(pattern)})"
+    return _utc(parsed) if "%z" in pattern.lower() else parsed
+
+
+def iso_moment(cell: str, *, zoned: bool) -> str:
+    """A time with an offset becomes UTC, so that the session's time zone plays no part."""
+    naive = f"try_cast({cell} AS TIMESTAMP)"
+    if not zoned:
+        return naive
+    aware = _utc(f"try_cast({cell} AS TIMESTAMPTZ)")
+    return f"CASE WHEN regexp_full_match({cell}, '.*:.*{ZONE}') THEN {aware} ELSE {naive} END"
+
+
+def _utc(aware: str) -> str:
+    return f"make_timestamp(epoch_us({aware}))"
