@@ -127,6 +127,11 @@ def atomic_file(path: FilePath, *, replace: bool) -> Iterator[Path]:
             draft.unlink()
 
 
+def write_text(text: str, path: FilePath, *, replace: bool) -> None:
+    with atomic_file(path, replace=replace) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
 def _claim(draft: Path, target: Path) -> bool:
     """Put the draft in place unless another writer got there first."""
     try:
