@@ -24,7 +24,7 @@ class Word:
 
     def __str__(self) -> str:
         plain = _BARE.fullmatch(self.text) and "\x1a" not in self.text
-        if plain and not self.quoted and self.text.splitlines() == [self.text.strip()]:
+        if plain and not self.quoted and self.text.strip().splitlines() == [self.text]:
             return self.text
         return '"' + self.text.replace('"', '""') + '"'
 

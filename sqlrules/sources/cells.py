@@ -45,9 +45,6 @@ class Cells:
     def columns(self) -> list[str]:
         return [f"c{position}" for position in range(len(self.names))]
 
-    def without(self, condition: str) -> "Cells":
-        return replace(self, source=f"(FROM {self.source} WHERE ({condition}) IS NOT TRUE)")
-
 
 def text_literal(text: str) -> str:
     return nodes.render(nodes.string(text), "duckdb")

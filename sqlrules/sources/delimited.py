@@ -53,10 +53,13 @@ def read_delimited(file: File, reading: Reading, usual: str = ",") -> Cells:
         continental=delimiter == ";",
         notes=skipped_note(file.name, rows, header),
     )
-    return replace(
-        cells,
-        reread=lambda: replace(cells, source=_tidied(file, reading, delimiter, start, len(names))),
-    )
+
+    def reread() -> Cells:
+        return replace(cells, source=_tidied(file, reading, delimiter, start, len(names)))
+
+    # DuckDB would keep the quotes of a cell that several spaces push into its column.
+    aligned = re.search(f'{re.escape(delimiter)}  +"', "".join(lines))
+    return reread() if aligned else replace(cells, reread=reread)
 
 
 def _to_first_used(rows: list[list[str]]) -> list[list[str]]:

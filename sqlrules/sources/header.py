@@ -25,11 +25,16 @@ def find_header(rows: Sequence[Row]) -> int | None:
     for position in top[1:]:
         if _starts_table(rows, header, position):
             header = position
-    # A row of numbers is likelier data below a sparse header than a header below a title,
-    # unless a blank row sets it apart, as above a table with a column for each year.
-    if header > used[0] and _values(rows[header]) and not is_blank(rows[header - 1]):
-        return used[0]
-    return header
+    return header if header == used[0] or _heads_a_table(rows, header) else used[0]
+
+
+def _heads_a_table(rows: Sequence[Row], header: int) -> bool:
+    """Whether a row below the first is a header, and not just a full or overlong row of data."""
+    below = [row for row in rows[header + 1 :] if not is_blank(row)]
+    if is_blank(rows[header - 1]):
+        return all(len(row) >= len(rows[header]) for row in below[:1])
+    fitting = sum(len(row) >= len(rows[header]) for row in below)
+    return fitting > len(below) / 2 and not _values(rows[header])
 
 
 def _filled(row: Row) -> int:

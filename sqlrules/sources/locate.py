@@ -27,7 +27,6 @@ _FORMATS = {
     ".xlsx": "xlsx",
     ".xlsm": "xlsx",
     ".xls": "xlsx",
-    ".ods": "xlsx",
     ".arff": "arff",
     ".d": "lers",
 }

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from duckdb import DuckDBPyRelation
 from sqlglot import exp
 
 from sqlrules.engines.base import Engine
@@ -72,46 +73,58 @@ def open_table(
     temporary table until the block ends, and keeps `Column.written` only where the typed column
     is not faithful. Without it, the table leaves nothing in the catalog and outlives the block.
     """
-    with ExitStack() as held:
-        text_file = False
-        if not isinstance(source, str | os.PathLike):
-            reading.allow((), "a data frame")
-            table = _open_frame(_duckdb(engine, "a data frame"), source)
-        elif isinstance(source, str) and _is_relation(engine, source):
-            table = open_relation(engine, source)
-            reading.allow((), "a database table")
-        else:
-            name = os.fspath(source)
-            local = _duckdb(engine, name)
-            files = locate.find_files(name)
-            name = files[0].name if name == locate.STANDARD_INPUT else name
-            kind = locate.format_of(files, reading)
-            what, options = _FORMATS[kind]
-            reading.allow((*options, "input_format"), what)
-            if text_file := kind != "parquet":
-                listener.progress(f"Reading {name}")
-                wanted = [*(a.name for a in expect), *([target] if target and not expect else [])]
+    kind = "frame"
+    if isinstance(source, str) and _is_relation(engine, source):
+        kind, table = "relation", open_relation(engine, source)
+        reading.allow((), "a database table")
+    elif isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        files = locate.find_files(name)
+        name = files[0].name if name == locate.STANDARD_INPUT else name
+        kind = locate.format_of(files, reading)
+        what, options = _FORMATS[kind]
+        reading.allow((*options, "input_format"), what)
+        listener.progress(f"Reading {name}")
+        with _aside(_duckdb(engine, name)) as reader:
+            if kind == "parquet":
+                table = open_parquet(reader, name, files)
+            else:
+                wanted = [a.name for a in expect] or ([target] if target else [])
                 table = typed_table(
-                    local,
+                    reader,
                     name,
-                    stack({f.name: _cells(local, kind, f, reading, wanted) for f in files}),
+                    stack({f.name: _cells(reader, kind, f, reading, wanted) for f in files}),
                     reading=reading,
                     marks=marks or kind == "lers",
                     expect=expect,
                     target=target,
                     listener=listener,
                 )
-            else:
-                table = open_parquet(local, name, files)
-        stage_rows = stage and (text_file or not isinstance(source, str | os.PathLike))
-        if marks and not text_file:
-            table = replace(table, marks=True)
-            # A model says itself which columns are numbers, and --in-place needs the bare table.
-            if (stage or target) and not expect and isinstance(engine, DuckDBEngine):
-                table = with_marked_numbers(table, target)
-        if where is not None:
-            table = table.where(nodes.user_sql(where, engine.dialect_name, "--where"))
-        yield _staged(table, held) if stage_rows else table
+        table = replace(table, engine=engine)
+    else:
+        reading.allow((), "a data frame")
+        table = _open_frame(_duckdb(engine, "a data frame"), source)
+
+    if marks and not table.marks:
+        table = replace(table, marks=True)
+        # A model says itself which columns are numbers, and --in-place needs the bare table.
+        if (stage or target) and not expect and isinstance(engine, DuckDBEngine):
+            table = with_marked_numbers(table, target)
+    if where is not None:
+        table = table.where(nodes.user_sql(where, engine.dialect_name, "--where"))
+    if stage and kind not in ("relation", "parquet"):
+        with _staged(_duckdb(engine, table.name), table) as staged:
+            yield staged
+    else:
+        yield table
+
+
+@contextmanager
+def _aside(engine: DuckDBEngine) -> Iterator[DuckDBEngine]:
+    """A second connection, as a file that DuckDB refuses would abort the caller's transaction."""
+    with engine.translated_errors(), engine.connection.cursor() as cursor:
+        cursor.execute("SET SESSION enable_progress_bar = false")
+        yield DuckDBEngine(cursor)
 
 
 def _is_relation(engine: Engine, name: str) -> bool:
@@ -122,7 +135,9 @@ def _is_relation(engine: Engine, name: str) -> bool:
 
 def _duckdb(engine: Engine, what: str) -> DuckDBEngine:
     if not isinstance(engine, DuckDBEngine):
-        raise OptionError(f"the database has no table {what!r}; for the file, write ./{what}")
+        raise OptionError(
+            f"the database has no table {what!r}; to read a file, give its path, as in ./name"
+        )
     return engine
 
 
@@ -149,7 +164,7 @@ def _open_frame(engine: DuckDBEngine, frame: Any) -> Table:
     try:
         columns = engine.columns_of(nodes.select([exp.Star()], source.copy()))
     except EngineError as error:
-        if "another Connection" in str(error.__cause__):
+        if isinstance(frame, DuckDBPyRelation):
             raise InputError("the relation belongs to another connection; pass that one") from None
         raise InputError(
             f"cannot read this {type(frame).__name__} as a table; pass a name, a path, a DuckDB "
@@ -158,11 +173,9 @@ def _open_frame(engine: DuckDBEngine, frame: Any) -> Table:
     return Table(engine, "the data frame", source, columns)
 
 
-def _staged(table: Table, held: ExitStack) -> Table:
-    assert isinstance(table.engine, DuckDBEngine)
+@contextmanager
+def _staged(engine: DuckDBEngine, table: Table) -> Iterator[Table]:
     columns = tuple(replace(c, written=None) if c.faithful else c for c in table.columns)
     names = [name for column in columns for name in (column.name, column.written) if name]
-    path = held.enter_context(
-        table.engine.temporary_table(table.select([*map(nodes.column, names)]))
-    )
-    return replace(table, source=nodes.table(path), columns=columns, filters=())
+    with engine.temporary_table(table.select(list(map(nodes.column, names)))) as path:
+        yield replace(table, source=nodes.table(path), columns=columns, filters=())

@@ -113,11 +113,24 @@ def survey(
         cells = cells.reread()
         shapes, rows = _look(engine, cells, kinds, date_format)
     if rows.get("total") == 1 and _adds_up(engine, cells):
-        cells = _noted(cells.without(_is_total(cells)), "left out a row of totals")
+        source = f"(FROM {cells.source} WHERE ({_is_total(cells)}) IS NOT TRUE)"
+        cells = _noted(replace(cells, source=source), "left out a row of totals")
         shapes, rows = _look(engine, cells, kinds, date_format)
-    if blank := rows.get("blank"):
-        cells = _noted(cells.without(_is_blank(cells)), f"left out {blank:,} empty row(s)")
-    return cells, shapes
+    return _without_blank_end(engine, cells) if "blank" in rows else cells, shapes
+
+
+def _without_blank_end(engine: Engine, cells: Cells) -> Cells:
+    """Spreadsheets leave rows of bare separators below the data. Higher up, one is a row."""
+    ((last, rows),) = engine.fetch(
+        "SELECT coalesce(max(number) FILTER (NOT blank), 0), count(*)"
+        f" FROM (SELECT row_number() OVER () AS number, {_is_blank(cells)} AS blank"
+        f" FROM {cells.source})"
+    )
+    if last == rows:
+        return cells
+    kept = f"row_number() OVER () <= {last} OR NOT {_is_blank(cells)}"
+    cells = replace(cells, source=f"(FROM {cells.source} QUALIFY {kept})")
+    return _noted(cells, f"left out {rows - last:,} empty row(s) at the end")
 
 
 def _noted(cells: Cells, note: str) -> Cells:

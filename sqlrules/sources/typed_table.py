@@ -10,12 +10,13 @@ from sqlglot import exp
 from sqlrules import limits
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.table import Table
-from sqlrules.errors import InputError, NotFoundError
+from sqlrules.errors import InputError, NotFoundError, OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute, kind_of
 from sqlrules.model.column import Column, match_name
 from sqlrules.sources.cells import Cells, Spelling
-from sqlrules.sources.column_types import Found, Typist
+from sqlrules.sources.column_types import Typist
+from sqlrules.sources.found import Found
 from sqlrules.sources.reading import Reading
 from sqlrules.sources.survey import Shape, survey
 from sqlrules.syntax import nodes
@@ -57,6 +58,7 @@ def typed_table(
             n,
             cell,
             seen,
+            cells.spelling,
             marks=marks and n != decision,
             required=type_name,
             needed=not expect or n in expected,
@@ -64,7 +66,7 @@ def typed_table(
         )
         for n, cell, seen, type_name in zip(names, cells.columns, shapes, required, strict=True)
     ]
-    typist = Typist(name, cells, reading, found)
+    typist = Typist(name, found, reading, continental=cells.continental)
     hidden = _hidden_prefix(names)
     columns, outputs, notes = [], {}, []
     for header, column, said in zip(cells.names, found, declared, strict=True):
@@ -72,9 +74,8 @@ def typed_table(
             continue  # what a separator at the end of each line leaves
         typed = typist.type(column)
         written = hidden + column.cell
-        faithful = typed.faithful and (said.faithful or column.name in expected)
-        if typed.type in ("VARCHAR", "JSON"):
-            faithful = typed.faithful
+        unchanged = said.faithful or column.name in expected or typed.type in ("VARCHAR", "JSON")
+        faithful = typed.faithful and unchanged
         said = replace(said, levels=said.levels or typed.levels)
         columns.append(
             replace(said, name=column.name, type=typed.type, written=written, faithful=faithful)
@@ -82,6 +83,9 @@ def typed_table(
         outputs[column.name] = exp.Var(this=typed.sql)
         outputs[written] = exp.Var(this=column.cell)
         notes += [typed.note] if typed.note and not said.ignored else []
+    if reading.date_format and not any(column.kind.is_time for column in columns):
+        hint = f"; {notes[0]}" if notes else ""
+        raise OptionError(f"--date-format {reading.date_format!r} fits no column of {name}{hint}")
     if len(notes) > _NOTES + 1:
         notes[_NOTES:] = [f"... and {len(notes) - _NOTES} more such notes"]
     for note in (*cells.notes, *notes):
@@ -102,11 +106,11 @@ def with_marked_numbers(table: Table, target: str | None) -> Table:
     cells = Cells(f"({engine.sql(query)})", tuple(c.name for c in texts), Spelling.NUMBERS)
     _, shapes = survey(engine, cells, [None] * len(texts))
     found = [
-        Found(column.name, engine.sql(read(column)), seen, marks=True)
+        Found(column.name, engine.sql(read(column)), seen, cells.spelling, marks=True)
         for column, seen in zip(texts, shapes, strict=True)
         if {Shape.MARK, Shape.LOST} & set(seen)
     ]
-    typist = Typist(table.name, cells, Reading(), found)
+    typist = Typist(table.name, found, Reading())
     numbers = {c.name: typed for c in found if (typed := typist.type(c)).type != "VARCHAR"}
     if not numbers:
         return table

@@ -31,8 +31,9 @@ def read_workbook(file: File, reading: Reading, wanted: Collection[str]) -> Cell
             titles = [_title(book.sheet_names, str(reading.sheet), file)]
         chosen = None
         for title in titles:
-            sheet = _Sheet(book.get_sheet_by_name(title), reading)
+            sheet = _Sheet(book.get_sheet_by_name(title, load_merged_cells=True), reading)
             fits = needed <= {name.strip().casefold() for name in sheet.names}
+            fits = fits and (bool(needed) or len(sheet.names) > 1)  # not a page of remarks
             if sheet.names and (fits or chosen is None):
                 chosen = sheet
                 if fits:
