@@ -1,0 +1,82 @@
+"""What `inspect` shows of a table: its conflicts, blocks and approximations."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from sqlglot import exp
+
+from sqlrules.learners.exact.approximations import approximate, approximation_cases
+from sqlrules.learners.exact.blocks import open_blocks
+from sqlrules.learners.exact.coding import mark_of
+from sqlrules.learners.options import Options
+from sqlrules.learners.profile import Training
+from sqlrules.listener import Listener
+from sqlrules.model import Condition, Value
+from sqlrules.syntax import nodes
+
+
+@dataclass(frozen=True)
+class BlockSize:
+    pair: Condition
+    cases: int
+    by_class: tuple[int, ...]  # in class order
+
+
+@dataclass(frozen=True)
+class ApproximationSizes:
+    label: Value
+    cases: int
+    lower: int
+    probabilistic: int  # at the options' alpha
+    upper: int
+
+
+def count_conflicts(training: Training, options: Options) -> int:
+    """The cases that equal a case of another class in every attribute, missing values included."""
+    inputs = {}
+    for index, attribute in enumerate(training.attributes):
+        inputs[f"v{index}"] = training.value(attribute)
+        if (mark := mark_of(training, attribute, options.null_means)) is not None:
+            inputs[f"m{index}"] = mark
+    if len(training.classes) == 1:
+        return 0
+    # Not every engine has MIN and MAX of a boolean.
+    label = nodes.cast(training.label(), "VARCHAR")
+    read = training.table.select(nodes.aliased({**inputs, "label": label}))
+    alike = nodes.select(
+        nodes.aliased({"n": nodes.count_rows()}),
+        nodes.subquery(read, "inputs"),
+        group_by=[nodes.column(name) for name in inputs],
+    )
+    mixed = nodes.template("MIN($label) <> MAX($label)", label=nodes.column("label"))
+    alike.set("having", exp.Having(this=mixed))
+    total = nodes.select([exp.Sum(this=nodes.column("n"))], nodes.subquery(alike, "alike"))
+    return int(training.table.engine.fetch(total)[0][0] or 0)
+
+
+def block_sizes(
+    training: Training, options: Options, listener: Listener | None = None
+) -> list[BlockSize]:
+    """Every pair, in pair order, with the size of its block."""
+    with open_blocks(training, options, listener or Listener()) as blocks:
+        return [
+            BlockSize(blocks.condition([blocks.pair(pair)]), sum(counts), tuple(counts))
+            for pair, counts in blocks.ask("block_sizes")
+        ]
+
+
+def approximation_sizes(
+    training: Training, options: Options, listener: Listener | None = None
+) -> list[ApproximationSizes]:
+    """The sizes of each class's approximations, of the kind that the options name."""
+    listener = listener or Listener()
+    alphas = [Fraction(1), options.threshold, Fraction(0)]
+    with open_blocks(training, options, listener) as blocks:
+        approximate(blocks, alphas, options.approximation, listener)
+        sizes = approximation_cases(blocks)
+    return [
+        ApproximationSizes(
+            concept.label, concept.cases, *(sizes.get((alpha, index), 0) for alpha in range(3))
+        )
+        for index, concept in enumerate(training.classes)
+    ]
