@@ -13,12 +13,17 @@ news AS (
         WHEN 0 THEN false
         WHEN 1 THEN written >= '0' AND written <> '?' AND strlen(written) = length(written)
                     AND NOT suffix(written, ' ') AND NOT suffix(written, chr(9))
-        WHEN 2 THEN regexp_full_match(written, '0|-?[1-9]\d{0,14}')
+        WHEN 2 THEN strlen(written) <= 15
+                    AND CAST(try_cast(written AS BIGINT) AS VARCHAR) IS NOT DISTINCT FROM written
         WHEN 3 THEN regexp_full_match(written, '$shortest')
         WHEN 4 THEN regexp_full_match(written, '-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?')
-        ELSE regexp_full_match(written, '\d{4}-\d\d-\d\d') AND try_cast(written AS DATE) IS NOT NULL
-             OR known = 6 AND regexp_full_match(written, '\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d')
-                AND try_cast(written AS TIMESTAMP) IS NOT NULL
+        WHEN 5 THEN strlen(written) = 10
+                    AND CAST(try_cast(written AS DATE) AS VARCHAR) IS NOT DISTINCT FROM written
+        WHEN 6 THEN regexp_full_match(written, '\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?')
+                    AND try_cast(written AS TIMESTAMP) IS NOT NULL
+        WHEN 7 THEN regexp_full_match(written, '\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?$zone')
+                    AND try_cast(written AS TIMESTAMP) IS NOT NULL
+        WHEN 8 THEN regexp_full_match(written, '-?(0|[1-9]\d{0,14})(,\d+)?')
     END
 ),
 -- Spellings repeat, and the slow tests below need each only once.
@@ -60,11 +65,11 @@ shapes AS (
              AND try_cast(cell AS TIMESTAMPTZ) IS NOT NULL THEN 'zoned date'
         WHEN regexp_full_match(cell, '\d\d-\d\d-\d\d') THEN 'short date'
         WHEN regexp_full_match(cell, '(\d\d?/\d\d?/(\d\d){1,2}|\d\d?-\d\d?-\d{4})( .*)?') THEN CASE
-            WHEN $day_first = $month_first THEN 'other date'
-            WHEN $day_first <> $month_first THEN 'day or month first'
-            WHEN $day_first IS NOT NULL THEN 'day first'
-            WHEN $month_first IS NOT NULL THEN 'month first'
-            ELSE 'text' END
+            WHEN $day_first IS NULL THEN if($month_first IS NULL, 'text', 'month first')
+            WHEN CAST(regexp_extract(cell, '\d+') AS INTEGER) > 12 THEN 'day first'
+            WHEN CAST(regexp_extract(cell, '\d+') AS INTEGER)
+                 = CAST(regexp_extract(cell, '[/-](\d+)', 1) AS INTEGER) THEN 'other date'
+            ELSE 'day or month first' END
         WHEN regexp_full_match(
                  cell,
                  '(\d{4}[./-]\d\d?[./-]\d\d?|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d'

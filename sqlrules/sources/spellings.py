@@ -21,7 +21,8 @@ _POSITIVE = (
 SHORTEST = f"0|-?({'|'.join(_POSITIVE)})"
 
 _PADDING = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_TIME = r" \d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?$"
+_CLOCKS = "['%H:%M', '%H:%M:%S', '%I:%M %p', '%I:%M:%S %p', '%I:%M%p', '%I:%M:%S%p']"
 # A two-digit year comes first, since %Y would take `20` for the year 20.
 DAY_FIRST = ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y")
 MONTH_FIRST = ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y")
@@ -48,8 +49,11 @@ def plain_number(cell: str, decimal: str) -> str:
 
 
 def moment(cell: str, days: tuple[str, ...]) -> str:
-    patterns = ", ".join(f"'{day}{time}'" for time in _TIMES for day in days)
-    return f"try_strptime({cell}, [{patterns}])"
+    # Each pattern that fails costs time, so the day and the time of day are tried apart.
+    day = f"try_strptime(regexp_replace({cell}, '{_TIME}', ''), {list(days)})"
+    clock = f"try_strptime(regexp_extract({cell}, '{_TIME}')[2:], {_CLOCKS})"
+    time = f"CASE WHEN contains({cell}, ':') THEN CAST({clock} AS TIME) ELSE TIME '00:00:00' END"
+    return f"(CAST({day} AS DATE) + {time})"
 
 
 def formatted_moment(cell: str, pattern: str) -> str:

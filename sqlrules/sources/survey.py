@@ -58,6 +58,8 @@ class Known(IntEnum):
     NUMBERS = 4
     DATES = 5
     TIMESTAMPS = 6
+    ZONED_TIMESTAMPS = 7
+    DECIMAL_COMMAS = 8
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,10 @@ def _known(shapes: Mapping[Shape, Seen], kind: Kind | None) -> Known:
         return Known.TEXT
     if Shape.POINT in values:
         return Known.NUMBERS if values[Shape.POINT].respelled else Known.SHORTEST_NUMBERS
+    if Shape.COMMA in values:
+        return Known.DECIMAL_COMMAS
+    if Shape.ZONED_DATE in values:
+        return Known.ZONED_TIMESTAMPS
     if Shape.ISO_DATE in values:
         return Known.TIMESTAMPS if values[Shape.ISO_DATE].timed else Known.DATES
     return Known.INTEGERS if Shape.INTEGER in values else Known.NOTHING
