@@ -1,1 +1,1 @@
-"""."""
+"""The public functions. They import what they need when called, to start fast."""

@@ -1,1 +1,118 @@
-"""."""
+"""The command line: `sqlrules COMMAND DB [TABLE] [OPTIONS]`.
+
+Commands import what they need when they run, so that help and short commands start fast.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from sqlrules.cli import applying, judging, learning, stored
+from sqlrules.errors import OptionError, SqlRulesError
+from sqlrules.version import VERSION
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "learn": learning.learn,
+    "rules": stored.rules,
+    "classify": applying.classify,
+    "evaluate": judging.evaluate,
+    "explain": judging.explain,
+    "inspect": learning.inspect,
+    "export": applying.export,
+    "import": stored.import_,
+    "recount": stored.recount,
+    "report": judging.report,
+    "models": stored.models,
+    "drop": stored.drop,
+    "diff": judging.diff,
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sqlrules {VERSION}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Learn readable if-then rules with SQL, store them as tables, and classify tables in place.
+
+    DB is a DuckDB or SQLite file, postgresql://... or sc://... (Spark Connect). TABLE is a table,
+    a view, a data file, or - for CSV on standard input.
+    """
+
+
+def build_app(detailed: list[str] | None = None) -> typer.Typer:
+    """All commands. Declaring options takes time, so only those in `detailed` get theirs."""
+    app = typer.Typer(
+        name="sqlrules",
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name, command in COMMANDS.items():
+        if detailed is None or name in detailed:
+            app.command(name, short_help=command.__doc__)(_with_plain_errors(command))
+        else:
+            app.command(name, short_help=command.__doc__)(lambda: None)
+    return app
+
+
+def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        with _plain_errors():
+            command(**arguments)
+            sys.stdout.flush()
+
+    return run
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    from sqlrules.cli.output import printable
+
+    def fail(message: str, status: int) -> typer.Exit:
+        print(f"error: {printable(message)}", file=sys.stderr)
+        return typer.Exit(status)
+
+    try:
+        yield
+    except SqlRulesError as error:
+        raise fail(str(error), 2 if isinstance(error, OptionError) else 1) from None
+    except KeyboardInterrupt:
+        raise fail("interrupted", 130) from None
+    except MemoryError:
+        raise fail(
+            "out of memory; use fewer columns or rows, with --include or --where", 1
+        ) from None
+    except OSError as error:
+        # Python flushes standard output again as it exits, and would print a second error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(0) from None
+        place = f"{error.filename}: " if error.filename else ""
+        raise fail(f"{place}{error.strerror or error}", 1) from None
+
+
+def main() -> None:
+    # NumPy only does arithmetic on counts here, and starting its threads costs more than that.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    build_app(sys.argv[1:3])(prog_name="sqlrules")

@@ -42,7 +42,7 @@ def sum_terms(terms: Sequence[Term], matcher: Matcher, combine: Combine = nodes.
         if term.conditions:
             test = nodes.all_of([matcher.condition(condition) for condition in term.conditions])
             node = nodes.when(test, node, nodes.number(0))
-        node.comments = [term.comment] if term.comment else None
+        node.comments = [nodes.comment_text(term.comment)] if term.comment else None
         return node
 
     def nest(terms: Sequence[Term], depth: int) -> Node:

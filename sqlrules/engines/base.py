@@ -6,7 +6,7 @@ Importing this module must not import sqlglot: commands that only read the store
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +24,11 @@ Row = tuple[Any, ...]
 Path = tuple[str, ...]
 
 BATCH_ROWS = 10_000
+
+# What we made is recorded on the thing itself, as its comment, so that the record follows a
+# rename and ends with a drop. A list in the store could come to name a user's own column or view.
+ADDED_COLUMN = "added by sqlrules classify"
+OUR_VIEW = "rebuilt by sqlrules: "
 
 
 @dataclass(frozen=True)
@@ -79,13 +84,18 @@ class Engine(ABC):
         except self.driver_errors as error:
             raise EngineError(self.explain_error(error), sql) from error
 
-    def explain_error(self, error: Exception) -> str:
+    @classmethod
+    def explain_error(cls, error: Exception) -> str:
         """The driver's complaint as one line."""
         return str(error).strip().partition("\n")[0]
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[None]:
         """All or nothing. It nests, and it never commits a transaction that the caller began."""
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Reads that all see the same data, whatever other connections write meanwhile."""
+        return self.transaction()
 
     @abstractmethod
     def close(self) -> None: ...
@@ -104,11 +114,17 @@ class Engine(ABC):
         """How SQL names one of the store's tables."""
         return f"sqlrules.{name}"
 
+    def is_in_store(self, path: Path) -> bool:
+        return len(path) > 1 and path[-2].lower() == "sqlrules"
+
     @abstractmethod
     def has_store(self) -> bool: ...
 
     def create_store(self, tables: Mapping[str, str]) -> None:
-        """Create what is missing of the store, given each table's column definitions."""
+        """Create what is missing of the store, given each table's column definitions.
+
+        Every change to the store starts with this, inside its transaction.
+        """
         self.run("CREATE SCHEMA IF NOT EXISTS sqlrules")
         for name, columns in tables.items():
             self.run(f"CREATE TABLE IF NOT EXISTS {self.store_table(name)} ({columns})")
@@ -140,60 +156,98 @@ class Engine(ABC):
         """A query's result in the form that this engine's users expect."""
         raise NotImplementedError
 
-    def create_table(self, path: Path, query: Node, *, replace: Relation | None) -> None:
+    # -- Writing. `added` gives the name and type of each column that classification adds.
+
+    def create_table(
+        self, path: Path, query: Node, added: Mapping[str, Node], *, replace: Relation | None
+    ) -> None:
         """Create a table from a query, all or nothing, in place of `replace` if there is one."""
         from uuid import uuid4
 
         with self.transaction():
             if replace is None:
                 self.run(f"CREATE TABLE {self.quote(*path)} AS {self.sql(query)}")
-                return
-            # The query may read the table that it replaces.
-            draft = self.quote(*replace.path[:-1], f"sqlrules_{uuid4().hex}")
-            self.run(f"CREATE TABLE {draft} AS {self.sql(query)}")
-            self.drop(replace)
-            self.run(f"ALTER TABLE {draft} RENAME TO {self.quote(replace.path[-1])}")
+            else:
+                # The query may read the table that it replaces, through a view.
+                draft = self.quote(*path[:-1], f"sqlrules_{uuid4().hex}")
+                self.run(f"CREATE TABLE {draft} AS {self.sql(query)}")
+                self.drop(replace)
+                self.run(f"ALTER TABLE {draft} RENAME TO {self.quote(path[-1])}")
+            self.mark_added(path, added)
 
-    def create_view(self, path: Path, query: Node, *, replace: Relation | None) -> None:
+    def create_view(
+        self,
+        path: Path,
+        query: Node,
+        added: Mapping[str, Node],
+        *,
+        replace: Relation | None,
+        recipe: str | None,
+    ) -> None:
+        """Create a view, all or nothing. With a `recipe`, `our_views` will list it."""
         with self.transaction():
             if replace is not None:
                 self.drop(replace)
             self.run(f"CREATE VIEW {self.quote(*path)} AS {self.sql(query)}")
+            self.mark_added(path, added)
+            if recipe is not None:
+                self.comment(f"VIEW {self.quote(*path)}", OUR_VIEW + recipe)
+
+    @abstractmethod
+    def our_views(self) -> list[tuple[Path, str]]:
+        """Each view that was created with a recipe, and that recipe."""
 
     def drop(self, relation: Relation) -> None:
         self.run(f"DROP {'VIEW' if relation.is_view else 'TABLE'} {self.quote(*relation.path)}")
 
     def set_columns(self, table: Relation, update: InPlace) -> None:
         """Add or refresh columns of a table, all or nothing, keeping all else about it."""
+        target = self.quote(*table.path)
+        with self.transaction():
+            for name in update.drop:
+                self.run(f"ALTER TABLE {target} DROP COLUMN {self.quote(name)}")
+            self.add_columns(table.path, update.add)
+            self.update_rows(table, update)
+
+    def has_type(self, column: Column, type_node: Node) -> bool:
+        """Whether a column that we added earlier can hold values of this type as it is."""
         from sqlglot import exp
 
+        declared = exp.DataType.build(column.native, dialect=self.dialect_name, udt=True)
+        return self.sql(declared) == self.sql(type_node.copy())
+
+    def add_columns(self, path: Path, added: Mapping[str, Node]) -> None:
+        for name, type_node in added.items():
+            definition = f"{self.quote(name)} {self.sql(type_node.copy())}"
+            self.run(f"ALTER TABLE {self.quote(*path)} ADD COLUMN {definition}")
+        self.mark_added(path, added)
+
+    def update_rows(self, table: Relation, update: InPlace) -> None:
+        names = ", ".join(map(self.quote, update.names))
+        where = f" WHERE {self.sql(update.where)}" if update.where else ""
+        values = self.sql(update.for_row(table.path[-1]))
+        self.run(f"UPDATE {self.quote(*table.path)} SET ({names}) = ({values}){where}")
+
+    def mark_added(self, path: Path, names: Iterable[str]) -> None:
+        """Make `describe` report these columns as added."""
+        for name in names:
+            self.comment(f"COLUMN {self.quote(*path)}.{self.quote(name)}", ADDED_COLUMN)
+
+    def comment(self, subject: str, text: str) -> None:
         from sqlrules.syntax import nodes
 
-        with self.transaction():
-            self.add_columns(table, update.types)
-            names = self.sql(exp.Tuple(expressions=[nodes.name(name) for name in update.types]))
-            where = f" WHERE {self.sql(update.where)}" if update.where else ""
-            values = self.sql(update.for_row(table.path[-1]))
-            self.run(f"UPDATE {self.quote(*table.path)} SET {names} = ({values}){where}")
-
-    def add_columns(self, table: Relation, types: Mapping[str, Node]) -> None:
-        existing = {column.name for column in table.columns}
-        for name, type_node in types.items():
-            if name not in existing:
-                definition = f"{self.quote(name)} {self.sql(type_node)}"
-                self.run(f"ALTER TABLE {self.quote(*table.path)} ADD COLUMN {definition}")
+        self.run(f"COMMENT ON {subject} IS {self.sql(nodes.string(text))}")
 
 
-class InPlace(ABC):
+@dataclass(frozen=True)
+class InPlace:
     """New values for some columns of a table, in either form that an UPDATE may need."""
 
-    types: Mapping[str, Node]  # the columns, in the order that both queries give them
+    names: Sequence[str]  # the columns to set, in the order that both queries give them
+    drop: Sequence[str]  # columns of ours to remove first
+    add: Mapping[str, Node]  # columns to add then, with their types
     where: Node | None  # the rows to update, over the table's own columns
-
-    @abstractmethod
-    def for_row(self, alias: str) -> Node:
-        """A one-row query, correlated with the row of the table called `alias`."""
-
-    @abstractmethod
-    def by_key(self, key: str) -> Node:
-        """A query of a pseudo-column such as `rowid`, and then the values, for all those rows."""
+    # Given the table's alias: a one-row query that is correlated with its row.
+    for_row: Callable[[str], Node]
+    # Given a pseudo-column such as `rowid`: a query of it and the values, for all those rows.
+    by_key: Callable[[str], Node]

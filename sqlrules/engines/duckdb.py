@@ -11,7 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from sqlrules.engines.base import BATCH_ROWS, Engine, InPlace, Path, Relation, Row
+from sqlrules.engines.base import (
+    ADDED_COLUMN,
+    BATCH_ROWS,
+    OUR_VIEW,
+    Engine,
+    InPlace,
+    Path,
+    Relation,
+    Row,
+)
 from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 
@@ -96,16 +105,25 @@ class DuckDBEngine(Engine):
         if not found:
             return None
         full, is_view = found[0][:3], found[0][3]
-        keys = self.fetch(
+        facts = self.fetch(
             """
-            SELECT constraint_column_names[1] FROM duckdb_constraints()
-            WHERE (database_name, schema_name, table_name) = (?, ?, ?)
+            SELECT constraint_column_names[1], 'key' FROM duckdb_constraints()
+            WHERE database_name = $1 AND schema_name = $2 AND table_name = $3
               AND constraint_type IN ('PRIMARY KEY', 'UNIQUE') AND len(constraint_column_names) = 1
+            UNION ALL
+            SELECT column_name, 'added' FROM duckdb_columns()
+            WHERE database_name = $1 AND schema_name = $2 AND table_name = $3 AND comment = $4
             """,
-            full,
+            [*full, ADDED_COLUMN],
         )
-        columns = self.columns_of(f"FROM {self.quote(*full)}")
-        return Relation(full, tuple(replace(c, key=(c.name,) in keys) for c in columns), is_view)
+        # A view that names the catalog would break when the database file is renamed.
+        if len(path) < 3 and full[0] == self.database and full[1].lower() != full[0].lower():
+            full = full[1:]
+        columns = tuple(
+            replace(c, key=(c.name, "key") in facts, added=(c.name, "added") in facts)
+            for c in self.columns_of(f"FROM {self.quote(*full)}")
+        )
+        return Relation(full, columns, is_view)
 
     def table_names(self) -> list[str]:
         return [name for (name,) in self.fetch("SHOW TABLES")]
@@ -148,21 +166,27 @@ class DuckDBEngine(Engine):
             stream = self.result(query).__arrow_c_stream__()
             workspace.connection.from_arrow(stream).insert_into(table)
 
-    def set_columns(self, table: Relation, update: InPlace) -> None:
+    def our_views(self) -> list[tuple[Path, str]]:
+        found = self.fetch(
+            "SELECT database_name, schema_name, view_name, comment FROM duckdb_views()"
+            " WHERE database_name = current_database() AND starts_with(comment, ?) ORDER BY ALL",
+            [OUR_VIEW],
+        )
+        return [(row[:3], row[3].removeprefix(OUR_VIEW)) for row in found]
+
+    def update_rows(self, table: Relation, update: InPlace) -> None:
         if any(column.name.lower() == "rowid" for column in table.columns):
             raise InputError("a column called rowid hides DuckDB's row ids; use --into or --view")
-        target = self.quote(*table.path)
-        names = [self.quote(name) for name in update.types]
+        names = map(self.quote, update.names)
         assignments = ", ".join(f"{name} = sqlrules_answers.{name}" for name in names)
-        with self.transaction():
-            self.add_columns(table, update.types)
-            self.run(
-                f"UPDATE {target} AS sqlrules_target SET {assignments}"
-                f" FROM ({self.sql(update.by_key('rowid'))}) AS sqlrules_answers"
-                " WHERE sqlrules_target.rowid = sqlrules_answers.rowid"
-            )
+        self.run(
+            f"UPDATE {self.quote(*table.path)} AS sqlrules_target SET {assignments}"
+            f" FROM ({self.sql(update.by_key('rowid'))}) AS sqlrules_answers"
+            " WHERE sqlrules_target.rowid = sqlrules_answers.rowid"
+        )
 
-    def explain_error(self, error: Exception) -> str:
+    @classmethod
+    def explain_error(cls, error: Exception) -> str:
         message = super().explain_error(error)
         if "Could not set lock on file" in message:
             return "the database is in use by another process; close it there and try again"

@@ -77,5 +77,14 @@ class Table:
         source = self.from_clause()
         return nodes.select(outputs, source, where=where, group_by=group_by, limit=limit)
 
+    def passed_on(self, *, as_written: bool) -> dict[str, Node]:
+        """Its own columns for an output, which is text if `as_written`."""
+        return {
+            c.name: nodes.column(
+                c.written if c.written and (as_written or not c.faithful) else c.name, ALIAS
+            )
+            for c in self.columns
+        }
+
     def count(self) -> int:
         return int(self.engine.fetch(self.select([nodes.count_rows()]))[0][0])

@@ -1,1 +1,1 @@
-"""."""
+"""Models and results as files."""

@@ -140,7 +140,8 @@ class Model:
     missing: Missing = Missing.LOST
     only_class: Value | None = None  # the one class that rules were learned for
     closed_range: bool = False  # outer interval ends stop at the training range
-    edited: bool = False
+    edited: bool = False  # changed by hand at some time, and recounted since
+    stale: bool = False  # changed by hand and not yet recounted
     origin: Origin = Origin()
 
     @property
@@ -160,6 +161,18 @@ class Model:
     @cached_property
     def labels(self) -> tuple[Value, ...]:
         return tuple(concept.label for concept in self.classes)
+
+    @property
+    def condition_count(self) -> int:
+        """The model's size, in which each interval bound and each value of a set counts."""
+        return sum(len(c.comparisons) for rule in self.rules for c in rule.conditions)
+
+    @cached_property
+    def default_label(self) -> Value:
+        """The answer for a row that no rule votes on."""
+        if self.is_weighted:
+            return max(self.classes, key=lambda concept: concept.base).label
+        return next((label for label in self.labels if label != self.only_class), self.labels[0])
 
 
 def closed(condition: Condition, attribute: Attribute) -> Condition:

@@ -52,3 +52,29 @@ def rule_text(model: Model, rule: Rule) -> str:
     return (
         f"IF {premise_text(rule)} THEN {conclusion}" if rule.conditions else f"ALWAYS {conclusion}"
     )
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def summary_text(model: Model) -> str:
+    size = f"{counted(len(model.rules), 'rule')}, {counted(model.condition_count, 'condition')}"
+    return f"{model.algorithm}: {size}"
+
+
+def default_text(model: Model) -> str:
+    """What happens to a row that no rule matches."""
+    answer = f"{model.target.name} = {value_text(model.default_label)}"
+    if model.is_weighted or model.only_class is not None:
+        return f"OTHERWISE {answer}"
+    return f"OTHERWISE partial matches vote; with none, {answer}"
+
+
+def model_text(model: Model) -> str:
+    lines = [
+        f"{rule.id}. {rule_text(model, rule)}  ({rule.strength:,} of {rule.domain_size:,}"
+        + (f", weight {rule.weight})" if model.is_weighted else ")")
+        for rule in model.rules
+    ]
+    return "\n".join([summary_text(model), *lines, default_text(model)])

@@ -97,7 +97,7 @@ def parse_value(text: str, kind: Kind) -> Value:
         offset = moment.utcoffset()
         return moment if offset is None else (moment - offset).replace(tzinfo=None)
     if kind is Kind.BOOLEAN:
-        return bool(["false", "true"].index(text.strip().lower()))
+        return bool(["false", "true", "0", "1"].index(text.strip().lower()) % 2)
     return text
 
 

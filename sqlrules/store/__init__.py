@@ -1,1 +1,1 @@
-"""."""
+"""Models as the tables `sqlrules.models`, `rules` and `conditions`."""

@@ -27,7 +27,12 @@ class Dialect:
     utc: str = "CAST($x AS TIMESTAMP)"
     # An estimate of the number of distinct values that does not depend on row order.
     distinct: str = "COUNT(DISTINCT $x)"
+    # A 64-bit hash of a text. Only learning and folds need it, so only engines have one.
+    hash: str = ""
+    # How a query that cannot list a table's columns hides its own working columns: with
+    # `* EXCEPT`, or else in a lateral subquery. With neither, they stay in the result.
     star_except: bool = False
+    lateral: bool = False
     # Whether a subquery needs `OFFSET 0` to keep the planner from pasting its expressions into
     # each place that uses them.
     fences: bool = False
@@ -52,6 +57,7 @@ _SPARK = {
     "exact_text": "$x COLLATE UTF8_BINARY",
     "utc": "TO_UTC_TIMESTAMP($x, CURRENT_TIMEZONE())",
     "distinct": _APPROXIMATE,
+    "hash": "XXHASH64($x)",
     "star_except": True,
 }
 _TRAITS: dict[str, dict[str, object]] = {
@@ -60,6 +66,7 @@ _TRAITS: dict[str, dict[str, object]] = {
         "exact_text": '$x COLLATE "binary"',
         "utc": "MAKE_TIMESTAMP(EPOCH_US($x))",
         "distinct": _APPROXIMATE,
+        "hash": "MD5_NUMBER_LOWER($x)",
         "star_except": True,
     },
     "postgres": {
@@ -67,11 +74,14 @@ _TRAITS: dict[str, dict[str, object]] = {
         "exact_text": '$x COLLATE "C"',
         "number_or_null": f"CASE WHEN REGEXP_MATCHES($x, '^{NUMBER}$') THEN CAST($x AS DOUBLE) END",
         "utc": "($x AT TIME ZONE 'UTC')",
+        "hash": "HASHTEXTEXTENDED($x, 0)",
+        "lateral": True,
         "fences": True,
     },
     "sqlite": {
         "exact_text": '$x COLLATE "binary"',
         "number_or_null": "CASE WHEN CAST($x AS DOUBLE) = $x THEN CAST($x AS DOUBLE) END",
+        "hash": "SQLRULES_HASH($x)",
         "fences": True,
     },
     "spark": _SPARK,
@@ -80,9 +90,10 @@ _TRAITS: dict[str, dict[str, object]] = {
     "bigquery": {"without_nan": _NAN_DIFFERS, "star_except": True},
     "snowflake": {"without_nan": _NAN_EQUALS_NAN, "star_except": True},
     "redshift": {"without_nan": _NAN_EQUALS_NAN, "star_except": True},
-    "trino": {"without_nan": _NAN_DIFFERS},
-    "presto": {"without_nan": _NAN_DIFFERS},
-    "athena": {"without_nan": _NAN_DIFFERS},
+    "trino": {"without_nan": _NAN_DIFFERS, "lateral": True},
+    "presto": {"without_nan": _NAN_DIFFERS, "lateral": True},
+    "athena": {"without_nan": _NAN_DIFFERS, "lateral": True},
+    "mysql": {"exact_text": "$x COLLATE utf8mb4_bin", "lateral": True},
 }
 
 

@@ -4,7 +4,7 @@ They never copy, because sqlglot's own builders copy the whole tree at each step
 can hold 10,000 rules. So a node that is passed in belongs to the result; copy it to reuse it.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 import sqlglot
@@ -23,6 +23,12 @@ def render(node: Node, dialect: str, *, pretty: bool = False) -> str:
     text = node.sql(dialect, copy=False, pretty=pretty, unsupported_level=ErrorLevel.IGNORE)
     # Spark substitutes variables before it parses, even inside strings.
     return text.replace("${", r"$\{") if dialect in ("spark", "spark2", "databricks") else text
+
+
+def comment_text(text: str) -> str:
+    """Text that cannot end, open or break out of a comment of either style."""
+    printable = "".join(char if char.isprintable() else " " for char in text)
+    return printable.replace("*/", "* /").replace("/*", "/ *").replace("${", "$ {")
 
 
 def name(text: str) -> exp.Identifier:
@@ -51,7 +57,11 @@ def string(text: str) -> Node:
 
 def cast(node: Node, type_name: str) -> Node:
     """Cast to a type as DuckDB spells it; sqlglot translates it."""
-    return exp.Cast(this=node, to=_type(type_name).copy())
+    return exp.Cast(this=node, to=data_type(type_name))
+
+
+def data_type(type_name: str) -> Node:
+    return _type(type_name).copy()
 
 
 @cache
@@ -142,7 +152,7 @@ def greatest(terms: Sequence[Node]) -> Node:
     """The largest of terms that are never NULL."""
 
     def call(group: Sequence[Node]) -> Node:
-        return exp.Greatest(this=group[0], expressions=list(group[1:]), ignore_nulls=False)
+        return exp.Greatest(this=group[0], expressions=list(group[1:]), ignore_nulls=True)
 
     return _grouped(call, terms, lambda node: node) if terms else number(0)
 
@@ -193,3 +203,9 @@ def select(
 
 def count_rows() -> Node:
     return exp.Count(this=exp.Star(), big_int=True)
+
+
+def counted(query: Node, names: Collection[str]) -> exp.Select:
+    """The distinct values of some columns of a query, and their number of rows, as `n`."""
+    outputs = [*map(column, names), *aliased({"n": count_rows()})]
+    return select(outputs, subquery(query, "counted"), group_by=list(map(column, names)))

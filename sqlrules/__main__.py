@@ -1,0 +1,3 @@
+from sqlrules.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The stored models of a database, and models from files."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from sqlrules.api.model import Model
+from sqlrules.engines.connect import engine_for
+from sqlrules.errors import InputError
+from sqlrules.formats.document import from_json
+from sqlrules.model import Origin
+from sqlrules.store import read
+from sqlrules.version import VERSION
+
+
+def load(connection: object, name: str | None = None) -> Model:
+    """The stored model of that name, or the only one."""
+    engine = engine_for(connection)
+    name = read.resolve_name(engine, name)
+    return Model.of(read.load(engine, name), name)
+
+
+def models(connection: object) -> list[read.StoredModel]:
+    """What the database has stored."""
+    return read.list_models(engine_for(connection))
+
+
+def drop(connection: object, name: str) -> None:
+    """Delete a stored model and its macro. Tables and views that it classified stay."""
+    from sqlrules.store import write
+
+    engine = engine_for(connection)
+    write.drop(engine, read.resolve_name(engine, name))
+
+
+def import_model(path: str | PathLike[str], *, encoding: str | None = None) -> Model:
+    """Read a model from our JSON or from a LERS rule file. Nothing is stored until `Model.save`."""
+    from sqlrules.formats.files import read_text
+    from sqlrules.formats.lers_rules import read_lers_rules
+
+    text = read_text(Path(path), encoding)
+    try:
+        if text.lstrip().startswith("{") or Path(path).suffix.lower() == ".json":
+            return Model.of(from_json(text))
+        return Model.of(replace(read_lers_rules(text), origin=Origin(str(path), version=VERSION)))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,74 @@
+"""Recounting edited models, and comparing two models."""
+
+from dataclasses import replace
+from typing import Any
+
+from sqlrules.api.inputs import opened_for, refuse_stale
+from sqlrules.api.model import Model
+from sqlrules.engines.connect import engine_for
+from sqlrules.errors import EngineError, OptionError
+from sqlrules.judging import recounting
+from sqlrules.judging.difference import Difference, compare, compare_rules
+from sqlrules.listener import Listener
+from sqlrules.store import read
+
+
+def recount(
+    connection: object,
+    table: object,
+    name: str | None = None,
+    *,
+    refit: bool = False,
+    store: object = None,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Model:
+    """Check a stored model's edited rules, count them on `table`, and store the result.
+
+    With `refit`, a weighted model's weights are fitted again too. `store` is the connection that
+    holds the model, if it is not `connection`.
+    """
+    listener = listener or Listener()
+    engine = engine_for(connection if store is None else store)
+    name = read.resolve_name(engine, name)
+    edited = Model.of(read.load_for_recount(engine, name, listener))
+    model = edited.recount(connection, table, refit=refit, listener=listener, **options)
+    with engine.transaction():
+        if Model.of(read.load_for_recount(engine, name, Listener())) != edited:
+            raise EngineError(f"model {name!r} changed while it was counted; run recount again")
+        model.save(engine, name, replace=True, listener=listener)
+    return replace(model, name=name)
+
+
+def recounted(
+    model: Model,
+    connection: object,
+    table: object,
+    options: dict[str, Any],
+    listener: Listener,
+    *,
+    refit: bool,
+) -> Model:
+    with opened_for([model], connection, table, options, listener, labelled=True) as rows:
+        listener.progress("Counting")
+        return Model.of(recounting.recount(model, rows, listener, refit=refit), model.name)
+
+
+def diff(
+    before: Model,
+    after: Model,
+    connection: object = None,
+    table: object = None,
+    *,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Difference:
+    """The rules added, removed and changed and, given a table, the predictions that move."""
+    refuse_stale(before)
+    refuse_stale(after)
+    if table is None:
+        if any(value is not None for value in options.values()):
+            raise OptionError("--where and the reading options need a TABLE")
+        return compare_rules(before, after)
+    with opened_for([before, after], connection, table, options, listener or Listener()) as rows:
+        return compare(before, after, rows)

@@ -1,0 +1,40 @@
+"""A model as SQL for an engine that we have no connection to."""
+
+import re
+from typing import Any
+from uuid import uuid4
+
+from sqlglot import exp
+
+from sqlrules.api.inputs import refuse_rest, refuse_stale, take
+from sqlrules.compiler.answers import Answers
+from sqlrules.compiler.standalone import export_sql
+from sqlrules.errors import OptionError
+from sqlrules.model import Model
+from sqlrules.model.votes import Voting
+from sqlrules.sources.tables import parse_path
+from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import dialect_named
+
+
+def to_sql(model: Model, table: str, dialect: str, options: dict[str, Any]) -> str:
+    source = nodes.table(parse_path(table, dialect_named(dialect).name))
+    return _export(model, source, dialect, options)
+
+
+def to_dbt(model: Model, table: str, dialect: str, options: dict[str, Any]) -> str:
+    if not re.fullmatch(r"[\w -]+(\.[\w -]+)?", table):
+        raise OptionError("for dbt, --table is a model's name or source_name.table_name")
+    arguments = ", ".join(f"'{part}'" for part in table.split("."))
+    reference = f"{{{{ {'source' if '.' in table else 'ref'}({arguments}) }}}}"
+    slot = f"slot_{uuid4().hex}"
+    sql = _export(model, exp.Table(this=exp.Var(this=slot)), dialect, options)
+    # dbt runs the file as a Jinja template, in which every tag starts with a brace.
+    return sql.replace("{", "{{ '{' }}").replace(slot, reference)
+
+
+def _export(model: Model, source: exp.Table, dialect: str, options: dict[str, Any]) -> str:
+    refuse_stale(model)
+    voting, answers = take(options, Voting), take(options, Answers)
+    refuse_rest(options)
+    return export_sql(voting.applied_to(model), source, dialect_named(dialect), voting, answers)

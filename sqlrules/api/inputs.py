@@ -1,0 +1,78 @@
+"""From a call's arguments to an open table and to groups of options."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from sqlrules.engines.base import Engine
+from sqlrules.engines.connect import engine_for, local_engine
+from sqlrules.engines.table import Table
+from sqlrules.errors import EditedModelError, OptionError
+from sqlrules.listener import Listener
+from sqlrules.model import Model
+from sqlrules.model.rules import IMPORTED
+from sqlrules.sources.open import is_local, open_table
+from sqlrules.sources.reading import Reading
+
+Group = TypeVar("Group")
+
+
+def take(options: dict[str, Any], group: type[Group]) -> Group:
+    """Remove the options that are fields of a dataclass, and make one of them."""
+    names = [field.name for field in fields(group)]  # type: ignore[arg-type]
+    return group(**{name: options.pop(name) for name in names if name in options})
+
+
+def refuse_rest(options: dict[str, Any]) -> None:
+    if options:
+        raise OptionError(f"unknown option {next(iter(options))!r}")
+
+
+def refuse_stale(model: Model) -> None:
+    if model.stale:
+        raise EditedModelError("the model was edited, so its numbers are stale; run recount")
+
+
+@contextmanager
+def opened(
+    connection: object, source: object, options: dict[str, Any], listener: Listener, **how: Any
+) -> Iterator[Table]:
+    """Open a table, with `where` and the reading options, which must be all that is left."""
+    where, reading = options.pop("where", None), take(options, Reading)
+    refuse_rest(options)
+    engine: Engine = engine_for(connection)
+    if is_local(source):
+        engine = local_engine(engine)
+    with open_table(
+        engine, source, where=where, reading=reading, listener=listener, **how
+    ) as table:
+        yield table
+
+
+@contextmanager
+def opened_for(
+    models: Sequence[Model],
+    connection: object,
+    source: object,
+    options: dict[str, Any],
+    listener: Listener,
+    *,
+    labelled: bool = False,
+) -> Iterator[Table]:
+    """Open a table to apply models to, so that a file is read with their types."""
+    # A LERS rule file does not say what types its attributes have.
+    typed = [model for model in models if model.algorithm != IMPORTED]
+    expect = [attribute for model in typed for attribute in model.used_attributes]
+    expect += [model.target for model in models if labelled]
+    with opened(
+        connection,
+        source,
+        options,
+        listener,
+        marks=any(model.marks for model in models),
+        expect=expect,
+        target=models[0].target.name if labelled else None,
+        stage=labelled,
+    ) as table:
+        yield table

@@ -1,0 +1,102 @@
+"""A table as `learn` would see it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlrules.api.inputs import take
+from sqlrules.api.learning import open_for_learning, profile_of
+from sqlrules.learners import exact
+from sqlrules.learners.options import Options
+from sqlrules.learners.profile import Training
+from sqlrules.listener import Listener
+from sqlrules.model import Concept, Value
+from sqlrules.syntax import nodes
+
+_COLUMNS_A_PASS = 100
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    type: str
+    kind: str  # numeric, symbolic or left out
+    missing: int | None
+    distinct: int | None
+    low: Value | None
+    high: Value | None
+    reason: str | None  # why it is left out
+
+
+@dataclass(frozen=True)
+class Inspection:
+    target: str
+    rows: int
+    unlabelled: int
+    conflicts: int  # rows that equal a row of another class in every attribute
+    algorithm: str  # the learner that `learn` would run
+    columns: tuple[ColumnSummary, ...]
+    classes: tuple[Concept, ...]
+    blocks: tuple[exact.BlockSize, ...] | None
+    approximations: tuple[exact.ApproximationSizes, ...] | None
+
+
+def inspect(
+    connection: object,
+    table: object,
+    target: str | None = None,
+    *,
+    blocks: bool = False,
+    approximations: bool = False,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Inspection:
+    """Describe a table's columns, classes and conflicts. `options` are those of `learn`."""
+    listener = listener or Listener()
+    settings = take(options, Options)
+    with open_for_learning(connection, table, target, settings, options, listener) as source:
+        training = profile_of(source, target, settings, listener)
+        asked = training, settings, listener
+        return Inspection(
+            training.target.name,
+            training.rows,
+            training.unlabelled,
+            exact.count_conflicts(training, settings),
+            training.algorithm,
+            _summaries(training),
+            training.classes,
+            tuple(exact.block_sizes(*asked)) if blocks else None,
+            tuple(exact.approximation_sizes(*asked)) if approximations else None,
+        )
+
+
+def _summaries(training: Training) -> tuple[ColumnSummary, ...]:
+    kinds = {a.name: "numeric" if a.numeric else "symbolic" for a in training.attributes}
+    distinct = _count_values(training)
+    summaries = []
+    for column in training.table.columns:
+        if column.name in kinds or column.name in training.left_out:
+            found = training.statistics.get(column.name)
+            summary = ColumnSummary(
+                column.name,
+                column.type,
+                kinds.get(column.name, "left out"),
+                missing=training.rows - found.given if found else None,
+                distinct=distinct.get(column.name),
+                low=found.low if found else None,
+                high=found.high if found else None,
+                reason=training.left_out.get(column.name),
+            )
+            summaries.append(summary)
+    return tuple(summaries)
+
+
+def _count_values(training: Training) -> dict[str, int]:
+    """Of each symbolic attribute, exactly; the profile only has estimates."""
+    symbolic = [attribute for attribute in training.attributes if not attribute.numeric]
+    found: dict[str, int] = {}
+    for start in range(0, len(symbolic), _COLUMNS_A_PASS):
+        batch = symbolic[start : start + _COLUMNS_A_PASS]
+        counts = [nodes.template("COUNT(DISTINCT $x)", x=training.value(a)) for a in batch]
+        (row,) = training.table.engine.fetch(training.table.select(counts))
+        found |= {attribute.name: count for attribute, count in zip(batch, row, strict=True)}
+    return found

@@ -1,0 +1,149 @@
+"""Learning, with or without holding rows back."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+from sqlrules.api.inputs import opened, take
+from sqlrules.api.model import Model
+from sqlrules.engines.table import Table
+from sqlrules.errors import OptionError
+from sqlrules.judging.evaluation import Evaluation
+from sqlrules.learners.options import Options
+from sqlrules.learners.profile import Training, profile
+from sqlrules.listener import Listener
+from sqlrules.model import Origin
+from sqlrules.model.rules import WEIGHTED
+from sqlrules.model.votes import Voting
+from sqlrules.syntax import nodes
+from sqlrules.version import VERSION
+
+
+def learn(
+    connection: object,
+    table: object,
+    target: str | None = None,
+    *,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Model:
+    """Learn rules that predict `target`. Nothing is stored until `Model.save`.
+
+    `table` is a table or view name, a file, a DuckDB relation or a data frame. `options` are those
+    of `sqlrules learn`, such as `algorithm`, `exclude`, `max_rules` and `where`.
+    """
+    listener = listener or Listener()
+    settings = take(options, Options)
+    recorded = {name: value for name, value in options.items() if value is not None}
+    voting = Voting(closed_range=options.pop("closed_range", None))
+    with open_for_learning(connection, table, target, settings, options, listener) as source:
+        model = fit(profile_of(source, target, settings, listener), settings, listener)
+    origin = replace(model.origin, options={**model.origin.options, **recorded})
+    return Model.of(voting.applied_to(replace(model, origin=origin)))
+
+
+def cross_validate(
+    connection: object,
+    table: object,
+    target: str | None = None,
+    *,
+    folds: int | None = None,
+    test_where: str | None = None,
+    seed: int = 0,
+    by: str | None = None,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Learn and score without storing: on `folds` stratified folds, or with `test_where` held back.
+
+    `options` are those of `learn`, and the voting switches of `classify`.
+    """
+    from sqlrules.judging.folds import split_where, stratified_folds
+    from sqlrules.judging.scoring import Scoreboard, evaluate
+
+    if (folds is None) == (test_where is None):
+        raise OptionError("to learn and score, give one of --folds K and --test-where SQL")
+    if folds is not None and by is not None:
+        raise OptionError("--by follows one model's rules, and --folds learns several")
+    if folds is None and seed:
+        raise OptionError("--seed only shuffles --folds")
+    listener = listener or Listener()
+    settings, voting = take(options, Options), take(options, Voting)
+    with open_for_learning(connection, table, target, settings, options, listener) as source:
+        # The learner and the columns are chosen once, on the whole table, as `learn` would.
+        whole = profile_of(source, target, settings, listener)
+        columns = [attribute.name for attribute in whole.attributes]
+        settings = replace(settings, algorithm=whole.algorithm, include=columns, exclude=())
+        dialect = source.engine.dialect_name
+
+        def learned(rows: Table, told: Listener) -> Model:
+            model = fit(profile_of(rows, whole.target.name, settings, told), settings, told)
+            return Model.of(voting.applied_to(model))
+
+        if folds is None:
+            condition = nodes.user_sql(test_where or "", dialect, "--test-where")
+            train, test = split_where(whole.table, condition)
+            period = None if by is None else nodes.user_sql(by, dialect, "--by")
+            return evaluate(learned(train, listener), test, voting, period)
+        with (
+            stratified_folds(whole, folds, seed, settings.weight) as splits,
+            source.engine.open_workspace() as workspace,
+        ):
+            board = Scoreboard(workspace)
+            for done, (train, test) in enumerate(splits):
+                listener.progress("Cross-validating", done, folds)
+                model = learned(train, _FoldListener(listener))
+                board.add(model, test, voting)
+            return replace(board.evaluation(model), folds=tuple(board.folds))
+
+
+class _FoldListener(Listener):
+    """A fold's notes would repeat K times, but the warning of a very long run must get out."""
+
+    def __init__(self, outer: Listener) -> None:
+        super().__init__()
+        self._outer = outer
+
+    def warn(self, text: str) -> None:
+        self._outer.warn(text)
+
+
+def open_for_learning(
+    connection: object,
+    table: object,
+    target: str | None,
+    settings: Options,
+    options: dict[str, Any],
+    listener: Listener,
+) -> AbstractContextManager[Table]:
+    how = {"marks": settings.lers_marks, "target": target, "stage": True}
+    return opened(connection, table, options, listener, **how)
+
+
+def profile_of(table: Table, target: str | None, settings: Options, listener: Listener) -> Training:
+    target = table.target if target is None else target
+    if target is None:
+        raise OptionError("name the column to predict with --target")
+    for option in ("include", "exclude", "symbolic"):
+        settings = replace(settings, **{option: _split(table, getattr(settings, option))})  # type: ignore[arg-type]
+    added = [column.name for column in table.columns if column.added]
+    return profile(table, target, settings, listener, added)
+
+
+def _split(table: Table, names: Sequence[str]) -> list[str]:
+    """Commas separate names, unless a column has the whole text as its name."""
+    whole = {column.name for column in table.columns}
+    return [part for name in names for part in ([name] if name in whole else name.split(","))]
+
+
+def fit(training: Training, settings: Options, listener: Listener) -> Model:
+    if training.algorithm == WEIGHTED:
+        from sqlrules.learners.weighted import learn_weighted as learner
+    else:
+        from sqlrules.learners.exact import learn_exact as learner
+
+    model = learner(training, settings, listener)
+    notes = tuple(listener.notes)
+    origin = Origin(training.table.name, training.rows, settings.given(), VERSION, notes)
+    return Model.of(replace(model, origin=origin))

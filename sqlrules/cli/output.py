@@ -1,0 +1,112 @@
+"""Prints results in each `--format`.
+
+Tables are aligned here because rich takes longer to import and lay out than `rules` takes to run.
+"""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple
+from unicodedata import east_asian_width
+
+from sqlrules.cli.options import Format
+
+Record = Mapping[str, Any]
+
+_MEASURED_ROWS = 1_000  # a longer table keeps the widths of its first rows
+_MARKDOWN = re.compile(r"[\\`*\[\]|~&$]|<(?![ =>])|(?<!\w)_|_(?!\w)")
+_NUMBER = re.compile(r"[-+]?[0-9.,]+%?|")
+
+
+class Section(NamedTuple):
+    """One of the tables of a result."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+def printable(text: str) -> str:
+    """Text on one line, with nothing in it that a terminal would act on."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def decimal(number: float) -> str:
+    return f"{number:.4f}"
+
+
+def print_json(data: object) -> None:
+    from sqlrules.model import format_value
+
+    print(json.dumps(data, indent=2, ensure_ascii=False, default=format_value))
+
+
+def print_records(records: Sequence[Record], header: Sequence[str], style: Format) -> None:
+    if style is Format.json:
+        print_json(list(records))
+    else:
+        print_rows(header, ([record[name] for name in header] for record in records), style)
+
+
+def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], style: Format) -> None:
+    lines = chain([header], ([_text(cell, style) for cell in row] for row in rows))
+    if style is Format.csv:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
+    elif style is Format.markdown:
+        for index, line in enumerate(lines):
+            print("| " + " | ".join(map(escape_markdown, line)) + " |")
+            if index == 0:
+                print("|" + " --- |" * len(header))
+    else:
+        _print_aligned(list(map(printable, line)) for line in lines)
+
+
+def print_sections(sections: Iterable[Section], style: Format) -> None:
+    for index, section in enumerate(sections):
+        if index:
+            print()
+        if style is Format.markdown:
+            print(f"### {escape_markdown(section.title)}\n")
+        elif style is Format.table:
+            print(printable(section.title))
+        if section.rows or style is Format.csv:
+            print_rows(section.header, section.rows, style)
+
+
+def escape_markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
+def _text(cell: Any, style: Format) -> str:
+    if cell is None or isinstance(cell, str):
+        return cell or ""
+    from sqlrules.model import format_value
+
+    if style is not Format.csv and type(cell) is int:
+        return f"{cell:,}"
+    return format_value(cell)
+
+
+def _print_aligned(lines: Iterable[list[str]]) -> None:
+    lines = iter(lines)
+    first = list(islice(lines, _MEASURED_ROWS))
+    columns = list(zip(*first, strict=True))
+    widths = [max(map(_width, column)) for column in columns]
+    numeric = [len(c) > 1 and all(map(_NUMBER.fullmatch, c[1:])) for c in columns]
+    for line in chain(first, lines):
+        pads = (" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        cells = zip(line, pads, numeric, strict=True)
+        print("  ".join(pad + cell if right else cell + pad for cell, pad, right in cells).rstrip())
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in text)

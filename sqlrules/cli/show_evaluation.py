@@ -1,0 +1,142 @@
+"""Prints an evaluation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sqlrules.cli.options import Format
+from sqlrules.cli.output import Section, decimal, percent, print_json, print_sections
+from sqlrules.judging.evaluation import Evaluation
+from sqlrules.model import format_value
+from sqlrules.model.rules import WEIGHTED
+
+_LARGEST_MATRIX = 30
+_CONFUSIONS_SHOWN = 30
+
+
+def print_evaluation(evaluation: Evaluation, style: Format) -> None:
+    if style is Format.json:
+        print_json(evaluation.to_dict())
+    elif style is Format.csv:
+        print_sections([_as_one_table(evaluation)], style)
+    else:
+        print_sections(_sections(evaluation), style)
+
+
+def _as_one_table(evaluation: Evaluation) -> Section:
+    """CSV holds one table, so each figure is a row that says what it is a figure of."""
+    data = evaluation.to_dict()
+    rows: list[Sequence[Any]] = []
+
+    def add(record: dict[str, Any], **subject: Any) -> None:
+        keys = [subject.get(key) for key in ("label", "predicted", "rule_id", "period", "fold")]
+        for name, value in record.items():
+            if name not in subject and not isinstance(value, dict | list | tuple | None):
+                rows.append([name, value, *keys])
+
+    add(data | data["matching"])
+    for score in data["classes"]:
+        add(score, label=score["label"])
+    for (actual, predicted), n in evaluation.confusion.items():
+        add({"confusion": n}, label=actual, predicted=predicted)
+    whole: dict[str, Any] = {"period": None, "rules": data["rules"]}
+    for period in [whole, *data["periods"]]:
+        add(period, period=period["period"])
+        for rule in period["rules"]:
+            add(rule, rule_id=rule["rule_id"], period=period["period"])
+    for number, fold in enumerate(data["folds"], 1):
+        add(fold, fold=number)
+    return Section(
+        "", ["measure", "value", "class", "predicted", "rule_id", "period", "fold"], rows
+    )
+
+
+def _sections(e: Evaluation) -> Iterator[Section]:
+    scores = [
+        ["accuracy", percent(e.accuracy), percent(e.baseline_accuracy)],
+        ["balanced accuracy", percent(e.balanced_accuracy), percent(e.baseline_balanced_accuracy)],
+    ]
+    optional = {"AUC": e.auc, "log loss": e.log_loss}
+    scores += [[name, decimal(value), ""] for name, value in optional.items() if value is not None]
+    title = f"{e.algorithm} on {e.rows:,} rows" + (f", {len(e.folds)} folds" if e.folds else "")
+    yield Section(title, ["measure", "model", "majority baseline"], scores)
+    yield _confusion(e)
+    yield Section(
+        "Classes",
+        ["class", "rows", "precision", "recall"],
+        [
+            [format_value(c.label), c.rows, percent(c.precision), percent(c.recall)]
+            for c in e.classes
+        ],
+    )
+    if e.algorithm != WEIGHTED:
+        breakdown = [[name.replace("_", " "), n] for name, n in asdict(e.matching).items()]
+        yield Section("Matching", ["outcome", "rows"], breakdown)
+    if e.folds:
+        yield Section(
+            "Folds",
+            ["fold", "rows", "accuracy", "rules", "conditions"],
+            [
+                [k, f.rows, percent(f.accuracy), f.rules, f.conditions]
+                for k, f in enumerate(e.folds, 1)
+            ],
+        )
+    if e.rules:
+        yield Section(
+            "Rules, here and in training",
+            [
+                "id",
+                "strength",
+                "domain",
+                "precision",
+                "trained: strength",
+                "domain",
+                "precision",
+                "rule",
+            ],
+            [
+                [
+                    *(str(r.rule_id), r.strength, r.domain_size, percent(r.precision)),
+                    *(r.training_strength, r.training_domain_size, percent(r.training_precision)),
+                    r.text,
+                ]
+                for r in e.rules
+            ],
+        )
+    if e.periods:
+        yield from _periods(e)
+
+
+def _confusion(e: Evaluation) -> Section:
+    if len(e.labels) > _LARGEST_MATRIX:
+        wrong = [
+            (n, format_value(actual), format_value(predicted))
+            for (actual, predicted), n in e.confusion.items()
+            if actual != predicted
+        ]
+        worst = sorted(wrong, key=lambda row: (-row[0], row))[:_CONFUSIONS_SHOWN]
+        return Section("The most frequent confusions", ["rows", "actual", "predicted"], worst)
+    return Section(
+        "Confusion matrix",
+        ["actual \\ predicted", *map(format_value, e.labels)],
+        [[format_value(a), *(e.confusion.get((a, p), 0) for p in e.labels)] for a in e.labels],
+    )
+
+
+def _periods(e: Evaluation) -> Iterator[Section]:
+    names = ["NULL" if p.period is None else str(p.period) for p in e.periods]
+    rows = [[name, p.rows, percent(p.accuracy)] for name, p in zip(names, e.periods, strict=True)]
+    yield Section("By period", ["period", "rows", "accuracy"], rows)
+    for title, field in (("Firing rate", "firing_rate"), ("Precision", "precision")):
+        yield Section(
+            f"{title} of each rule, by period",
+            ["id", "trained", *names],
+            [
+                [
+                    str(rule.rule_id),
+                    percent(getattr(rule, f"training_{field}")),
+                    *(percent(getattr(period.rules[place], field)) for period in e.periods),
+                ]
+                for place, rule in enumerate(e.rules)
+            ],
+        )

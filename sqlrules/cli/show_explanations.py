@@ -1,0 +1,107 @@
+"""Prints explanations, in words or as data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from sqlrules.cli.options import Format
+from sqlrules.cli.output import escape_markdown, percent, print_json, print_rows, printable
+from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote
+from sqlrules.model import Model
+from sqlrules.model.text import value_text
+
+Line = tuple[int, str]  # depth and text
+
+_CELLS_SHOWN = 8
+_SILENT_CLASSES_SHOWN = 5
+_HOW = {
+    "complete": "Only rules whose conditions all hold vote.",
+    "partial": "No rule matches completely, so each rule votes with the conditions that do hold.",
+    "none": "No rule matches, so this is the default class.",
+}
+
+
+def print_explanations(model: Model, explanations: Sequence[Explanation], style: Format) -> None:
+    if style is Format.json:
+        print_json([asdict(explanation) for explanation in explanations])
+    elif style is Format.csv:
+        header = ["row", "prediction", "class", "support", "rule_id", "vote", "met", "missed"]
+        print_rows(header, _votes(model, explanations), style)
+    else:
+        for number, explanation in enumerate(explanations, 1):
+            if number > 1:
+                print()
+            for depth, text in _in_words(model, explanation, number):
+                markdown = style is Format.markdown
+                print(
+                    "  " * depth + (f"- {escape_markdown(text)}" if markdown else printable(text))
+                )
+
+
+def _votes(model: Model, explanations: Sequence[Explanation]) -> Iterator[list[object]]:
+    """One row a vote. A row with no rule is a class's base."""
+    for number, explanation in enumerate(explanations, 1):
+        for side in explanation.classes:
+            start = [number, explanation.prediction, side.label, side.support]
+            if model.is_weighted or not side.rules:
+                yield [*start, None, side.base, None, None]
+            for rule in side.rules:
+                met, missed = (
+                    " AND ".join(check.condition for check in rule.conditions if check.met is state)
+                    for state in (True, False)
+                )
+                yield [*start, rule.rule_id, rule.vote, met, missed]
+
+
+def _in_words(model: Model, explanation: Explanation, number: int) -> Iterator[Line]:
+    cells = [f"{name} = {_shown(cell)}" for name, cell in explanation.row.items()]
+    more = ", ..." if len(cells) > _CELLS_SHOWN else ""
+    yield 0, f"Row {number}: {', '.join(cells[:_CELLS_SHOWN])}{more}"
+    answer = f"{model.target.name} = {value_text(explanation.prediction)}"
+    chance = "" if explanation.probability is None else f" ({percent(explanation.probability)})"
+    yield 0, f"Prediction: {answer}{chance}. {_HOW[explanation.match_kind]}"
+    if explanation.tie:
+        yield (
+            0,
+            "The largest supports are equal, so the class that was more frequent in training wins.",
+        )
+    silent = [side.label for side in explanation.classes if not side.rules]
+    hidden = {*silent[_SILENT_CLASSES_SHOWN:]}
+    for side in explanation.classes:
+        if side.label not in hidden:
+            yield from _side(model, side)
+    if hidden:
+        yield 1, f"No rule votes for the other {len(hidden)} classes."
+    if explanation.near_misses:
+        yield 1, "Missed by one condition:"
+    for rule in explanation.near_misses:
+        missed = next(check for check in rule.conditions if not check.met)
+        effect = f"would add {_number(rule.vote)} to {value_text(rule.label)}"
+        yield 2, f"rule {rule.rule_id} {effect}, but needs {_check(missed)}"
+
+
+def _side(model: Model, side: ClassSupport) -> Iterator[Line]:
+    chance = "" if side.probability is None else f", probability {percent(side.probability)}"
+    yield 1, f"{value_text(side.label)}: support {_number(side.support)}{chance}"
+    if model.is_weighted:
+        yield 2, f"{side.base:+} as the base for every row"
+    for rule in side.rules:
+        yield from _vote(rule)
+
+
+def _vote(rule: RuleVote) -> Iterator[Line]:
+    record = f"right on {rule.strength:,} of the {rule.domain_size:,} training rows that it matches"
+    yield 2, f"+{_number(rule.vote)} from rule {rule.rule_id}, {record}"
+    for check in rule.conditions:
+        yield 3, f"{'met' if check.met else 'missed'}: {_check(check)}"
+
+
+def _check(check: Check) -> str:
+    return f"{check.condition} (it is {_shown(check.value)})"
+
+
+def _shown(cell: str | None) -> str:
+    return "missing" if cell is None else value_text(cell if len(cell) <= 40 else cell[:37] + "...")
+
+
+def _number(vote: int | float) -> str:
+    return str(vote) if isinstance(vote, int) else f"{vote:.6g}"

@@ -1,0 +1,74 @@
+"""The columns that classification adds: their names, their types, and a class as a constant."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from sqlrules.errors import InputError
+from sqlrules.model import Kind, Model, Value, format_value
+from sqlrules.model.column import Column
+from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import Dialect
+from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import literal
+
+_ROLES = ("prediction", "support", "match_kind", "tie", "probability", "rule_ids")
+_PORTABLE_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answers:
+    """Which columns to add. Each field is the option of that name."""
+
+    prefix: str = ""
+    rule_ids: bool = False
+    supports: bool = False
+
+    def owns(self, name: str) -> bool:
+        """Whether some classification with this prefix could have added a column of this name."""
+        role = name.removeprefix(self.prefix)
+        by_class = role.startswith(("support_", "probability_"))
+        return name.startswith(self.prefix) and (role in _ROLES or by_class)
+
+
+def class_suffixes(model: Model) -> list[str]:
+    """What tells the classes apart in column names, which engines compare ignoring case.
+
+    PostgreSQL keeps only 63 bytes of a name, so long labels are cut.
+    """
+    texts = [format_value(label).encode()[:36].decode(errors="ignore") for label in model.labels]
+    uses = Counter(text.casefold() for text in texts)
+    return [t if uses[t.casefold()] == 1 else f"{t}#{i + 1}" for i, t in enumerate(texts)]
+
+
+def check_clashes(added: Iterable[str], existing: Iterable[str], table: str) -> None:
+    taken = {name.casefold(): name for name in existing}
+    for name in added:
+        if name.casefold() in taken:
+            raise InputError(
+                f"{table} already has a column {taken[name.casefold()]!r}; "
+                "rename the added columns with --prefix"
+            )
+
+
+def prediction_type(model: Model, dialect: Dialect, target: Column | None) -> Node:
+    """The target's own type, or the nearest that the dialect has."""
+    name, levels = model.target.type, model.target.levels
+    if dialect.name == "duckdb" and levels and {*model.labels} <= {*levels}:
+        return exp.DataType(this=exp.DType.ENUM, expressions=list(map(nodes.string, levels)))
+    if dialect.name == "postgres" and target and {*model.labels} <= {*target.levels}:
+        return exp.DataType(this=exp.DType.USERDEFINED, kind=target.native)
+    if dialect.name != "duckdb" and model.target.kind is Kind.INTEGER:
+        name = name if name in _PORTABLE_INTEGERS else "DECIMAL(38,0)"
+    elif name == "DECIMAL":
+        return exp.DataType.build("DECIMAL" if dialect.name == "postgres" else "DOUBLE")
+    return nodes.data_type(name)
+
+
+def prediction(label: Value, model: Model, dialect: Dialect) -> Node:
+    """A class as a constant that casts to `prediction_type`."""
+    if model.target.type == "TIMESTAMPTZ":
+        return nodes.string(f"{label}+00:00")
+    return literal(label, dialect, double=model.target.kind in (Kind.FLOAT, Kind.DOUBLE))

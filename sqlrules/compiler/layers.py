@@ -1,0 +1,62 @@
+"""A query built as a chain of steps, each adding columns to the one before."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import Dialect
+from sqlrules.syntax.nodes import Node
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    columns: Mapping[str, Node]
+    spent: Sequence[str] = ()  # working columns that no later step reads
+
+
+def chain(
+    steps: Sequence[Step],
+    outputs: Mapping[str, Node],
+    dialect: Dialect,
+    source: Node | None,
+    keep: Mapping[str, Node] | None,
+) -> exp.Select:
+    """Select the kept columns of `source`, and then `outputs`, which read the steps' columns.
+
+    Where `keep` is None, all of the source's columns are kept without being named. Where there is
+    no source, the steps read the row of an outer query.
+    """
+    correlated = source is None
+    named: list[Node] = []
+    live: list[str] = []
+    carried = [exp.Star()] if keep is None else nodes.aliased(keep)
+    for step in (step for step in steps if step.columns):
+        live = [name for name in live if keep is None or name not in step.spent]
+        passed = [] if keep is None else _columns(live)
+        query = nodes.select([*carried, *passed, *nodes.aliased(step.columns)], source)
+        alias = f"sqlrules_{step.name}"
+        if not correlated:
+            named.append(_cte(dialect.fence(query), alias))
+            source = nodes.table([alias])
+        else:
+            # Not every engine lets a WITH clause see an outer row.
+            source = nodes.subquery(dialect.fence(query), alias)
+        live += step.columns
+        carried = [exp.Star()] if keep is None else _columns(keep)
+    if keep is None and live and dialect.star_except:
+        carried = [exp.Star(except_=_columns(live))]
+    result = nodes.select([*carried, *nodes.aliased(outputs)], source)
+    if named:
+        result.set("with_", exp.With(expressions=named))
+    return result
+
+
+def _cte(query: Node, alias: str) -> Node:
+    return exp.CTE(this=query, alias=exp.TableAlias(this=nodes.name(alias)))
+
+
+def _columns(names: Iterable[str]) -> list[Node]:
+    return [nodes.column(name) for name in names]

@@ -1,0 +1,293 @@
+"""A model as plain data, which is both its JSON file and what the store's tables hold.
+
+Reading checks every field, because the data may have been edited or may come from anywhere. Values
+are text, so that no JSON tool can round them.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from hashlib import sha256
+from typing import Any, TypeVar
+
+from sqlrules import limits
+from sqlrules.errors import InputError, NotFoundError, not_found
+from sqlrules.model import (
+    Attribute,
+    Comparison,
+    Concept,
+    Condition,
+    Kind,
+    Missing,
+    Model,
+    Operator,
+    Origin,
+    Rule,
+    Value,
+    format_value,
+    parse_value,
+)
+from sqlrules.model.rules import ALGORITHMS, LOWER_BOUNDS, UPPER_BOUNDS
+from sqlrules.model.text import rule_text
+
+FORMAT_VERSION = 1
+
+Document = dict[str, Any]
+T = TypeVar("T")
+
+_LARGEST_COUNT = 10**13  # sums of votes must fit 64 bits
+_ORDER = (*LOWER_BOUNDS, *UPPER_BOUNDS, Operator.EQ, Operator.NE, *Operator)
+_OPERATORS = {"!=": Operator.NE, "==": Operator.EQ} | {str(op): op for op in Operator}
+_NULL_TESTS = (Operator.IS_NULL, Operator.IS_NOT_NULL)
+
+
+def to_json(model: Model) -> str:
+    return json.dumps(to_document(model), indent=2, ensure_ascii=False) + "\n"
+
+
+def from_json(text: str) -> Model:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not a JSON model: {error}") from None
+    return from_document(document)
+
+
+def check_version(version: object, what: str) -> None:
+    if not isinstance(version, int):
+        raise InputError(f"{what} has no format_version, so it is not from sqlrules")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{what} has format version {version}, which is newer than the {FORMAT_VERSION} "
+            "that this release reads; upgrade sqlrules"
+        )
+
+
+def to_document(model: Model) -> Document:
+    origin = model.origin
+    document = {
+        "format_version": FORMAT_VERSION,
+        "algorithm": model.algorithm,
+        "target": _write_attribute(model.target),
+        "classes": [
+            {"label": format_value(c.label), "cases": c.cases, "base": c.base}
+            for c in model.classes
+        ],
+        "attributes": [_write_attribute(attribute) for attribute in model.attributes],
+        "marks": model.marks,
+        "missing": str(model.missing),
+        "only_class": _text(model.only_class),
+        "closed_range": model.closed_range,
+        "edited": model.edited,
+        "origin": {
+            "source": origin.source,
+            "rows": origin.rows,
+            "options": dict(origin.options),
+            "version": origin.version,
+            "notes": list(origin.notes),
+        },
+        "rules": [_write_rule(model, rule) for rule in model.rules],
+    }
+    return document | {"checksum": "" if model.stale else _checksum(document)}
+
+
+def _checksum(document: Document) -> str:
+    """Of all that decides a prediction or a count. Stored models hold it: never change it."""
+    rules = sorted(
+        [
+            [rule[key] for key in ("id", "class", "strength", "domain_size", "weight")],
+            sorted(json.dumps(list(row.values())) for row in rule["conditions"]),
+        ]
+        for rule in document["rules"]
+    )
+    keys = ("algorithm", "target", "classes", "attributes", "marks", "missing", "only_class")
+    content = [rules, *(document[key] for key in keys), document["closed_range"]]
+    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _text(value: Value | None) -> str | None:
+    return None if value is None else format_value(value)
+
+
+def _write_attribute(attribute: Attribute) -> Document:
+    by_class = {
+        format_value(label): [format_value(value) for value in values]
+        for label, values in attribute.concept_values.items()
+    }
+    optional = {
+        "numeric": attribute.numeric,
+        "low": _text(attribute.low),
+        "high": _text(attribute.high),
+        "levels": list(attribute.levels),
+        "concept_values": by_class,
+    }
+    return {"name": attribute.name, "type": attribute.type} | {
+        key: value for key, value in optional.items() if value
+    }
+
+
+def _write_rule(model: Model, rule: Rule) -> Document:
+    return {
+        "id": rule.id,
+        "text": rule_text(model, rule),
+        "class": format_value(rule.label),
+        "strength": rule.strength,
+        "domain_size": rule.domain_size,
+        "weight": rule.vote,
+        "conditions": [
+            {
+                "position": position,
+                "attribute": condition.attribute,
+                "operator": str(comparison.operator),
+                "value": _text(comparison.value),
+            }
+            for position, condition in enumerate(rule.conditions, 1)
+            for comparison in condition.comparisons
+        ],
+    }
+
+
+def from_document(document: Any) -> Model:
+    """Read and check a model. It is `stale` where it is not what the checksum was taken of."""
+    check_version(
+        (isinstance(document, dict) and document.get("format_version")) or None, "the model"
+    )
+    try:
+        model = _read_model(document)
+    except (ValueError, NotFoundError) as error:
+        raise InputError(f"the model is not valid: {error}") from None
+    return replace(model, stale=to_document(model)["checksum"] != document.get("checksum"))
+
+
+def _field(record: Any, key: str, kind: type[T], default: T | None = None) -> T:
+    value = record.get(key) if isinstance(record, dict) else None
+    value = default if value is None else value
+    if not isinstance(value, kind) or (kind is int and abs(value) > _LARGEST_COUNT):  # type: ignore[arg-type]
+        words = {int: "a whole number", str: "text", bool: "true or false", list: "a list"}
+        raise ValueError(f"{key} must be {words.get(kind, 'an object')}")
+    return value
+
+
+def _value(cell: Any, attribute: Attribute) -> Value:
+    try:
+        if not isinstance(cell, str | int | float):
+            raise ValueError
+        return parse_value(format_value(cell), attribute.kind)
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"{cell!r} is not a value of {attribute.name!r} ({attribute.kind})"
+        ) from None
+
+
+def _read_model(document: Document) -> Model:
+    target = _read_attribute(document.get("target"), None)
+    origin = _field(document, "origin", dict, {})
+    only_class = document.get("only_class")
+    model = Model(
+        algorithm=_field(document, "algorithm", str),
+        target=target,
+        attributes=tuple(_read_attribute(a, target) for a in _field(document, "attributes", list)),
+        classes=tuple(
+            Concept(
+                _value(_field(c, "label", object), target),
+                _field(c, "cases", int, 0),
+                _field(c, "base", int, 0),
+            )
+            for c in _field(document, "classes", list)
+        ),
+        rules=(),
+        marks=_field(document, "marks", bool, False),
+        missing=Missing(_field(document, "missing", str, "lost")),
+        only_class=None if only_class is None else _value(only_class, target),
+        closed_range=_field(document, "closed_range", bool, False),
+        edited=_field(document, "edited", bool, False),
+        origin=Origin(
+            _field(origin, "source", str, ""),
+            _field(origin, "rows", int, 0),
+            _field(origin, "options", dict, {}),
+            _field(origin, "version", str, ""),
+            tuple(map(str, _field(origin, "notes", list, []))),
+        ),
+    )
+    records = _field(document, "rules", list)
+    limits.check(len(records), limits.RULES, "rules", "keep the strongest")
+    limits.check(len(model.classes), limits.CLASSES, "classes", "merge some")
+    limits.check(
+        len(model.attributes), limits.COLUMNS, "columns", "remove those that no rule tests"
+    )
+    if model.algorithm not in ALGORITHMS:
+        raise ValueError(f"algorithm must be one of {', '.join(ALGORITHMS)}")
+    if not model.classes or len({*model.labels}) < len(model.labels):
+        raise ValueError("classes must list each class once")
+    rules: dict[int, Rule] = {}
+    for record in records:
+        rule_id = _field(record, "id", int)
+        try:
+            if rule_id in rules:
+                raise ValueError("two rules have this id")
+            rules[rule_id] = _read_rule(record, rule_id, model)
+        except (ValueError, NotFoundError) as error:
+            raise ValueError(f"rule {rule_id}: {error}") from None
+    return replace(model, rules=tuple(rules[rule_id] for rule_id in sorted(rules)))
+
+
+def _read_attribute(record: Any, target: Attribute | None) -> Attribute:
+    attribute = Attribute(_field(record, "name", str), _field(record, "type", str))
+    if attribute.kind is Kind.OTHER:
+        raise ValueError(f"{attribute.name!r} has the unknown type {attribute.type!r}")
+    low, high = (record.get(end) for end in ("low", "high"))
+    by_class = _field(record, "concept_values", dict, {})
+    return replace(
+        attribute,
+        numeric=_field(record, "numeric", bool, False),
+        low=None if low is None else _value(low, attribute),
+        high=None if high is None else _value(high, attribute),
+        levels=tuple(map(str, _field(record, "levels", list, []))),
+        concept_values={
+            _value(label, target or attribute): tuple(
+                _value(value, attribute) for value in _field(by_class, label, list)
+            )
+            for label in by_class
+        },
+    )
+
+
+def _read_rule(record: Document, rule_id: int, model: Model) -> Rule:
+    label = _value(record.get("class"), model.target)
+    if label not in model.labels:
+        raise not_found("class", format_value(label), map(format_value, model.labels), "the model")
+    by_position: dict[int, list[Document]] = {}
+    for row in _field(record, "conditions", list):
+        by_position.setdefault(_field(row, "position", int), []).append(row)
+    conditions = (_read_condition(by_position[p], model.attribute) for p in sorted(by_position))
+    counts = [_field(record, key, int, 0) for key in ("strength", "domain_size")]
+    rule = Rule(rule_id, label, tuple(conditions), *counts)
+    if min(counts) < 0:
+        raise ValueError("a count is negative")
+    # A new rule of a weighted model has no weight yet, and gets one from `recount --refit`.
+    weight = _field(record, "weight", int, 0)
+    if weight < 0:
+        raise ValueError("a weight must be positive; vote for another class instead")
+    return replace(rule, weight=weight) if model.is_weighted or weight != rule.vote else rule
+
+
+def _read_condition(rows: Sequence[Document], attributes: Mapping[str, Attribute]) -> Condition:
+    names = sorted({_field(row, "attribute", str) for row in rows})
+    if len(names) > 1:
+        raise ValueError(f"{names[0]!r} and {names[1]!r} share a position; give each its own")
+    if names[0] not in attributes:
+        raise not_found("attribute", names[0], attributes, "the model")
+    attribute = attributes[names[0]]
+    comparisons = set()
+    for row in rows:
+        operator = _OPERATORS.get(_field(row, "operator", str).strip().upper())
+        if operator is None:
+            raise ValueError(f"operator {row['operator']!r} is not one of {', '.join(Operator)}")
+        if operator in (*LOWER_BOUNDS, *UPPER_BOUNDS) and not attribute.kind.is_ordered:
+            raise ValueError(
+                f"{attribute.name!r} is {attribute.kind}, so {operator} does not apply"
+            )
+        value = None if operator in _NULL_TESTS else _value(row.get("value"), attribute)
+        comparisons.add(Comparison(operator, value))
+    ordered = sorted(comparisons, key=lambda c: (_ORDER.index(c.operator), c.value))
+    return Condition(attribute.name, tuple(ordered))

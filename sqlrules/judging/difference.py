@@ -1,0 +1,108 @@
+"""How two models differ: in their rules, and in their predictions."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+
+from sqlrules.compiler.classifier import Classifier
+from sqlrules.compiler.matching import working_prefix
+from sqlrules.engines.table import Table
+from sqlrules.model import Model, Rule, Value
+from sqlrules.model.votes import Voting
+from sqlrules.syntax import nodes
+
+
+@dataclass(frozen=True)
+class Move:
+    before: Value
+    after: Value
+    rows: int
+
+
+@dataclass(frozen=True)
+class Difference:
+    added: tuple[Rule, ...]
+    removed: tuple[Rule, ...]
+    changed: tuple[tuple[Rule, Rule], ...]  # in their conditions' values, or in their numbers
+    unchanged: int
+    bases: tuple[tuple[Value, int, int], ...]  # each class whose base changed, before and after
+    rows: int | None = None  # of the table, if one was given
+    moves: tuple[Move, ...] = ()
+
+    @property
+    def moved(self) -> int | None:
+        return None if self.rows is None else sum(move.rows for move in self.moves)
+
+
+def compare_rules(before: Model, after: Model) -> Difference:
+    """Pair rules by what they say, since ids change when a model is learned again."""
+    left, right = list(before.rules), list(after.rules)
+    pairs: list[tuple[Rule, Rule]] = []
+    likenesses: tuple[Callable[[Rule], Hashable], ...] = (
+        _meaning,
+        lambda rule: (rule.id, frozenset(rule.conditions)),
+        lambda rule: (rule.id, rule.label, _attributes(rule)),
+        lambda rule: (rule.label, _attributes(rule)),
+    )
+    for likeness in likenesses:
+        waiting: dict[Hashable, list[Rule]] = {}
+        for rule in reversed(right):
+            waiting.setdefault(likeness(rule), []).append(rule)
+        pairs += [(old, waiting[likeness(old)].pop()) for old in left if waiting.get(likeness(old))]
+        left, right = _unpaired(left, pairs, 0), _unpaired(right, pairs, 1)
+    # What is left under one id and class, with a condition in common, had conditions added or cut.
+    by_id = {(rule.id, rule.label): rule for rule in right}
+    for old in left:
+        new = by_id.get((old.id, old.label))
+        if new and {*old.conditions} & {*new.conditions}:
+            pairs.append((old, new))
+    changed = [(a, b) for a, b in pairs if (_meaning(a), _numbers(a)) != (_meaning(b), _numbers(b))]
+    bases = {concept.label: concept.base for concept in before.classes}
+    return Difference(
+        added=tuple(_unpaired(right, pairs, 1)),
+        removed=tuple(_unpaired(left, pairs, 0)),
+        changed=tuple(sorted(changed, key=lambda pair: pair[0].id)),
+        unchanged=len(pairs) - len(changed),
+        bases=tuple(
+            (c.label, bases[c.label], c.base)
+            for c in after.classes
+            if bases.get(c.label, c.base) != c.base
+        ),
+    )
+
+
+def compare(before: Model, after: Model, table: Table) -> Difference:
+    """Also classify `table` with both, in one pass."""
+    old = working_prefix(column.name for column in table.columns) + "before"
+    first = Classifier.over(replace(table, marks=table.marks or before.marks), before, Voting())
+    needed = [table.column(attribute.name) for attribute in after.used_attributes]
+    keep = {name: nodes.column(name) for c in needed for name in (c.name, c.written) if name}
+    once = first.select({old: first.class_index()}, table.from_clause(), keep)
+    table = replace(table, source=once, filters=(), marks=table.marks or after.marks)
+    second = Classifier.over(table, after, Voting())
+    twice = second.select(
+        {"after": second.class_index()}, table.from_clause(), {"before": nodes.column(old)}
+    )
+    counts = sorted(table.engine.fetch(nodes.counted(twice, ["before", "after"])))
+    moves = [Move(before.labels[a], after.labels[b], n) for a, b, n in counts]
+    return replace(
+        compare_rules(before, after),
+        rows=sum(move.rows for move in moves),
+        moves=tuple(sorted((m for m in moves if m.before != m.after), key=lambda m: -m.rows)),
+    )
+
+
+def _unpaired(rules: list[Rule], pairs: list[tuple[Rule, Rule]], side: int) -> list[Rule]:
+    paired = {pair[side].id for pair in pairs}
+    return [rule for rule in rules if rule.id not in paired]
+
+
+def _meaning(rule: Rule) -> Hashable:
+    return rule.label, frozenset((c.attribute, frozenset(c.comparisons)) for c in rule.conditions)
+
+
+def _attributes(rule: Rule) -> Hashable:
+    return frozenset(condition.attribute for condition in rule.conditions)
+
+
+def _numbers(rule: Rule) -> Hashable:
+    return rule.strength, rule.domain_size, rule.vote

@@ -1,0 +1,158 @@
+"""What evaluating a model gives."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from sqlrules.model import Value, format_value
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    label: Value
+    rows: int
+    precision: float | None
+    recall: float | None
+    auc: float | None
+
+
+@dataclass(frozen=True)
+class RuleScore:
+    """A rule's numbers on the evaluated rows, beside its training numbers."""
+
+    rule_id: int
+    text: str
+    strength: int
+    domain_size: int
+    precision: float | None
+    firing_rate: float
+    training_strength: int
+    training_domain_size: int
+    training_precision: float | None
+    training_firing_rate: float | None
+
+
+@dataclass(frozen=True)
+class PeriodScore:
+    period: int | str | None
+    rows: int
+    accuracy: float
+    rules: tuple[RuleScore, ...]
+
+
+@dataclass(frozen=True)
+class FoldScore:
+    rows: int
+    accuracy: float
+    rules: int
+    conditions: int
+
+
+@dataclass(frozen=True)
+class Band:
+    """A band of probabilities, and how often they came true."""
+
+    predicted: float
+    observed: float
+    cases: int
+
+
+@dataclass(frozen=True)
+class Matching:
+    """LERS's breakdown. The first five add up to the rows; ties are among them."""
+
+    complete_right: int
+    complete_wrong: int
+    partial_right: int
+    partial_wrong: int
+    unclassified: int
+    ties: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    algorithm: str
+    labels: tuple[Value, ...]  # the model's classes, then any that only the table has
+    confusion: Mapping[tuple[Value, Value], int]  # by actual and predicted class; 0 if absent
+    unlabelled: int
+    matching: Matching
+    class_auc: Mapping[Value, float]
+    log_loss: float | None = None
+    calibration: tuple[Band, ...] = ()
+    rules: tuple[RuleScore, ...] = ()
+    periods: tuple[PeriodScore, ...] = ()
+    folds: tuple[FoldScore, ...] = ()
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(self.confusion.values())
+
+    @property
+    def accuracy(self) -> float:
+        return sum(self.confusion.get((label, label), 0) for label in self.labels) / self.rows
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that the table has."""
+        return sum(self._recalls) / len(self._recalls)
+
+    @property
+    def baseline_accuracy(self) -> float:
+        """Of always answering the table's most frequent class."""
+        return max(score.rows for score in self.classes) / self.rows
+
+    @property
+    def baseline_balanced_accuracy(self) -> float:
+        return 1 / len(self._recalls)
+
+    @property
+    def auc(self) -> float | None:
+        """The mean over the classes, each against the rest."""
+        return sum(self.class_auc.values()) / len(self.class_auc) if self.class_auc else None
+
+    @cached_property
+    def classes(self) -> tuple[ClassScore, ...]:
+        actual: Counter[Value] = Counter()
+        predicted: Counter[Value] = Counter()
+        for (label, prediction), n in self.confusion.items():
+            actual[label] += n
+            predicted[prediction] += n
+        scores = []
+        for label in self.labels:
+            right = self.confusion.get((label, label), 0)
+            precision, recall = ratio(right, predicted[label]), ratio(right, actual[label])
+            auc = self.class_auc.get(label)
+            scores.append(ClassScore(label, actual[label], precision, recall, auc))
+        return tuple(scores)
+
+    @property
+    def _recalls(self) -> list[float]:
+        return [score.recall for score in self.classes if score.recall is not None]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `evaluate --format json` prints."""
+        texts = {label: format_value(label) for label in self.labels}
+        figures = ("algorithm", "rows", "unlabelled", "accuracy", "balanced_accuracy")
+        more = ("baseline_accuracy", "baseline_balanced_accuracy", "auc", "log_loss")
+        lists = ("classes", "calibration", "rules", "periods", "folds")
+        return {
+            **{name: getattr(self, name) for name in (*figures, *more)},
+            "confusion": {
+                text: {texts[other]: self.confusion.get((label, other), 0) for other in texts}
+                for label, text in texts.items()
+            },
+            "matching": asdict(self.matching),
+            **{name: [asdict(item) for item in getattr(self, name)] for name in lists},
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"<Evaluation of {self.rows:,} rows: accuracy {self.accuracy:.4f}, "
+            f"balanced {self.balanced_accuracy:.4f}, baseline {self.baseline_accuracy:.4f}>"
+        )
+
+
+def ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,128 @@
+"""Why a row got its class. The classifier's own query says which conditions the row met."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from sqlrules.compiler.classifier import Classifier
+from sqlrules.engines.base import Row
+from sqlrules.engines.table import Table
+from sqlrules.model import Condition, Model, Rule, Value
+from sqlrules.model.text import condition_text, rule_text
+from sqlrules.model.votes import Voting
+from sqlrules.syntax import nodes
+
+_NEAR_MISSES = 3
+
+
+@dataclass(frozen=True)
+class Check:
+    """One condition of a rule, against the row."""
+
+    condition: str
+    attribute: str
+    value: str | None
+    met: bool
+
+
+@dataclass(frozen=True)
+class RuleVote:
+    rule_id: int
+    text: str
+    label: Value
+    vote: int | float  # for a near miss, what the rule would have added
+    strength: int
+    domain_size: int
+    conditions: tuple[Check, ...]
+
+
+@dataclass(frozen=True)
+class ClassSupport:
+    """`support` is `base` plus the votes, or the largest vote under --no-support."""
+
+    label: Value
+    support: int | float
+    probability: float | None
+    base: int
+    rules: tuple[RuleVote, ...]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    row: Mapping[str, str | None]
+    prediction: Value
+    support: int | float
+    match_kind: str
+    tie: bool
+    probability: float | None
+    classes: tuple[ClassSupport, ...]  # the largest support first
+    near_misses: tuple[RuleVote, ...]  # the strongest rules that lack just one condition
+
+
+def explain(model: Model, table: Table, voting: Voting, limit: int) -> list[Explanation]:
+    chosen = replace(table, source=table.select([exp.Star()], limit=limit), filters=())
+    classifier = Classifier.over(chosen, model, voting)
+    classes = range(len(model.classes))
+    outputs = [classifier.class_index(), classifier.match_kind(), classifier.tie()]
+    outputs += [classifier.conditions_met(), *map(classifier.support, classes)]
+    outputs += map(classifier.probability, classes if model.is_weighted else ())
+    cells = table.passed_on(as_written=True).values()
+    query = classifier.select(
+        {f"output{i}": node for i, node in enumerate(outputs)},
+        chosen.from_clause(),
+        {f"cell{i}": nodes.cast(node, "VARCHAR") for i, node in enumerate(cells)},
+    )
+    return [_explanation(classifier, table, row) for row in table.engine.fetch(query)]
+
+
+def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanation:
+    model, votes = classifier.model, classifier.votes
+    row = {column.name: cell for column, cell in zip(table.columns, fetched, strict=False)}
+    winner, match_kind, tie, flags, *numbers = fetched[len(row) :]
+    supports, probabilities = numbers[: len(model.classes)], numbers[len(model.classes) :]
+    met = {c: flag == "1" for c, flag in zip(classifier.conditions, flags, strict=True)}
+
+    def check(condition: Condition) -> Check:
+        value = row[table.column(condition.attribute).name]
+        return Check(condition_text(condition), condition.attribute, value, met[condition])
+
+    def described(rule: Rule, vote: int) -> RuleVote:
+        checks = tuple(map(check, rule.conditions))
+        text, counts = rule_text(model, rule), (rule.strength, rule.domain_size)
+        return RuleVote(rule.id, text, rule.label, votes.in_units(vote), *counts, checks)
+
+    voted: dict[Value, list[RuleVote]] = {label: [] for label in model.labels}
+    near = []
+    for rule in model.rules:
+        matched = sum(met[condition] for condition in rule.conditions)
+        if match_kind == "partial":
+            vote = votes.partial(rule, matched) if matched else 0
+        else:
+            vote = votes.complete(rule) if matched == rule.specificity else 0
+        if vote:
+            voted[rule.label].append(described(rule, vote))
+        elif matched == rule.specificity - 1:
+            near.append(rule)
+    near.sort(key=lambda rule: -votes.complete(rule))
+    classes = [
+        ClassSupport(
+            concept.label,
+            supports[k],
+            probabilities[k] if probabilities else None,
+            concept.base,
+            tuple(sorted(voted[concept.label], key=lambda rule: -rule.vote)),
+        )
+        for k, concept in enumerate(model.classes)
+    ]
+    won = classes[winner]
+    return Explanation(
+        row,
+        won.label,
+        won.support,
+        match_kind,
+        bool(tie),
+        won.probability,
+        tuple(sorted(classes, key=lambda other: (-other.support, other is not won))),
+        tuple(described(rule, votes.complete(rule)) for rule in near[:_NEAR_MISSES]),
+    )

@@ -1,0 +1,187 @@
+"""Scores models on labelled rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlrules import limits
+from sqlrules.compiler.classifier import Classifier
+from sqlrules.engines.table import Table
+from sqlrules.engines.workspace import Workspace
+from sqlrules.errors import InputError
+from sqlrules.judging.counts import Counts, count_rules, label_of, period_of, read_labels
+from sqlrules.judging.evaluation import (
+    Band,
+    Evaluation,
+    FoldScore,
+    Matching,
+    PeriodScore,
+    RuleScore,
+    ratio,
+)
+from sqlrules.model import Model, Value
+from sqlrules.model.text import rule_text
+from sqlrules.model.votes import Voting
+from sqlrules.queries import load_sql
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    period: str | None
+    actual: Value
+    predicted: Value
+    match_kind: str
+    tie: bool
+
+
+def evaluate(model: Model, table: Table, voting: Voting, by: Node | None = None) -> Evaluation:
+    """Score one model, and each of its rules, over all rows and for each value of `by`."""
+    with table.engine.open_workspace() as workspace:
+        board = Scoreboard(workspace)
+        outcomes = board.add(model, table, voting, by)
+        evaluation = board.evaluation(model)
+        by_period = count_rules(model, table, workspace, by)
+    whole = Counts()
+    for counts in by_period.values():
+        whole.cases += counts.cases
+        whole.strength += counts.strength
+        whole.domain_size += counts.domain_size
+    right: Counter[str | None] = Counter()
+    for outcome, n in outcomes.items():
+        right[outcome.period] += n * (outcome.actual == outcome.predicted)
+    periods = []
+    for text, period in _in_order(by_period).items() if by else ():
+        rows = by_period[text].cases.total()
+        scores = _rule_scores(model, by_period[text])
+        periods.append(PeriodScore(period, rows, right[text] / rows, scores))
+    return replace(evaluation, rules=_rule_scores(model, whole), periods=tuple(periods))
+
+
+class Scoreboard:
+    """Pools the answers of one or more models, each on rows of its own."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._classes: dict[Value, int] = {}
+        self._outcomes: Counter[_Outcome] = Counter()
+        self._unlabelled = 0
+        self.folds: list[FoldScore] = []
+        types = {"class": "INTEGER", "is_actual": "BOOLEAN", "probability": "DOUBLE", "n": "BIGINT"}
+        workspace.create("chances", types)
+
+    def add(
+        self, model: Model, table: Table, voting: Voting, by: Node | None = None
+    ) -> Mapping[_Outcome, int]:
+        self._pull_answers(model, table, voting, by)
+        labels = read_labels(self._workspace, "scored", model)
+        for label in (*model.labels, *labels.values()):
+            self._classes.setdefault(label, len(self._classes))
+        limits.check(len(self._classes), limits.CLASSES, "classes", "check the target column")
+        outcomes: Counter[_Outcome] = Counter()
+        for period, text, k, kind, tie, n in self._workspace.fetch(
+            "SELECT period, label, predicted, match_kind, tie, sum(n) FROM scored GROUP BY ALL"
+        ):
+            if text is None:
+                self._unlabelled += n
+            else:
+                outcomes[_Outcome(period, labels[text], model.labels[k], kind, tie)] += n
+        if not outcomes:
+            raise InputError(f"{table.name} has no row with a {model.target.name} to score against")
+        periods = len({outcome.period for outcome in outcomes})
+        limits.check(periods, limits.PERIODS, "values of --by", "group them, for example by month")
+        if model.is_weighted:
+            parameters: Any = {
+                "labels": list(labels),
+                "classes": [self._classes[label] for label in labels.values()],
+                "columns": [self._classes[label] for label in model.labels],
+            }
+            self._workspace.run(load_sql("judging/add_chances"), parameters)
+        self._outcomes += outcomes
+        right = sum(n for outcome, n in outcomes.items() if outcome.actual == outcome.predicted)
+        rows = outcomes.total()
+        self.folds.append(FoldScore(rows, right / rows, len(model.rules), model.condition_count))
+        return outcomes
+
+    def _pull_answers(self, model: Model, table: Table, voting: Voting, by: Node | None) -> None:
+        classifier = Classifier.over(table, model, voting)
+        keep = {"period": period_of(by), "label": label_of(model, table)}
+        outputs = {
+            "predicted": classifier.class_index(),
+            "match_kind": classifier.match_kind(),
+            "tie": classifier.tie(),
+        }
+        types = dict.fromkeys(keep, "VARCHAR")
+        types |= {"predicted": "INTEGER", "match_kind": "VARCHAR", "tie": "BOOLEAN"}
+        for k in range(len(model.classes) if model.is_weighted else 0):
+            outputs[f"chance{k}"], types[f"chance{k}"] = classifier.probability(k), "DOUBLE"
+        query = nodes.counted(classifier.select(outputs, table.from_clause(), keep), types)
+        table.engine.pull(query, self._workspace, "scored", types | {"n": "BIGINT"})
+
+    def evaluation(self, model: Model) -> Evaluation:
+        confusion: Counter[tuple[Value, Value]] = Counter()
+        kinds: Counter[str] = Counter()
+        for outcome, n in self._outcomes.items():
+            confusion[outcome.actual, outcome.predicted] += n
+            verdict = "right" if outcome.actual == outcome.predicted else "wrong"
+            matched = outcome.match_kind != "none"
+            kinds[f"{outcome.match_kind}_{verdict}" if matched else "unclassified"] += n
+            kinds["ties"] += n * outcome.tie
+        labels = tuple(self._classes)
+        evaluation = Evaluation(
+            algorithm=model.algorithm,
+            labels=labels,
+            confusion=confusion,
+            unlabelled=self._unlabelled,
+            matching=Matching(**{name: kinds[name] for name in Matching.__annotations__}),
+            class_auc={},
+        )
+        if not model.is_weighted:
+            return evaluation
+
+        def run(name: str, parameters: Any = ()) -> list[tuple[Any, ...]]:
+            return self._workspace.fetch(load_sql(f"judging/{name}"), parameters)
+
+        bands = run("calibration", {"class": 1 if len(labels) == 2 else None})
+        return replace(
+            evaluation,
+            class_auc={labels[k]: auc for k, auc in run("auc")},
+            log_loss=run("log_loss", {"rows": confusion.total()})[0][0],
+            calibration=tuple(Band(*band) for band in bands),
+        )
+
+
+def _rule_scores(model: Model, counts: Counts) -> tuple[RuleScore, ...]:
+    trained_on = sum(concept.cases for concept in model.classes)
+    rows = counts.cases.total()
+    return tuple(
+        RuleScore(
+            rule.id,
+            rule_text(model, rule),
+            counts.strength[rule.id],
+            counts.domain_size[rule.id],
+            ratio(counts.strength[rule.id], counts.domain_size[rule.id]),
+            counts.domain_size[rule.id] / rows,
+            rule.strength,
+            rule.domain_size,
+            rule.precision,
+            ratio(rule.domain_size, trained_on),
+        )
+        for rule in model.rules
+    )
+
+
+def _in_order(texts: Iterable[str | None]) -> dict[str | None, int | str | None]:
+    """Periods by their text: as integers if all are, in rising order, with NULL last."""
+    texts = list(texts)
+    given = [text for text in texts if text is not None]
+    periods: dict[str | None, int | str | None]
+    if all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text) for text in given):
+        whole = all(re.fullmatch(r"0|-?[1-9][0-9]*", text) for text in given)
+        periods = {text: int(text) if whole else text for text in sorted(given, key=float)}
+    else:
+        periods = {text: text for text in sorted(given)}
+    return periods | ({None: None} if None in texts else {})

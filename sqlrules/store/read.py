@@ -1,0 +1,118 @@
+"""Finds and reads stored models. It needs no sqlglot, so that `rules` starts quickly."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sqlrules.engines.base import Engine
+from sqlrules.errors import EditedModelError, InputError, NotFoundError, not_found
+from sqlrules.formats.document import Document, check_version, from_document, to_document
+from sqlrules.listener import Listener
+from sqlrules.model import Model
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """A row of `sqlrules.models`."""
+
+    model: str
+    algorithm: str
+    target: str
+    rule_count: int
+    source: str
+    row_count: int
+    saved_at: str
+    edited: bool
+
+
+def model_names(engine: Engine) -> list[str]:
+    """Every use of the store starts here, so a newer store is refused before it is touched."""
+    if not engine.has_store():
+        return []
+    rows = engine.fetch(f"SELECT model, format_version FROM {engine.store_table('models')}")
+    for _, version in rows:
+        check_version(version, "this database's store")
+    return sorted((name for name, _ in rows), key=str.casefold)
+
+
+def list_models(engine: Engine) -> list[StoredModel]:
+    if not model_names(engine):
+        return []
+    columns = ", ".join(StoredModel.__annotations__)
+    rows = engine.fetch(f"SELECT {columns} FROM {engine.store_table('models')}")
+    found = [StoredModel(*row[:-1], edited=bool(row[-1])) for row in rows]  # type: ignore[misc]
+    return sorted(found, key=lambda stored: stored.model.casefold())
+
+
+def find_name(engine: Engine, name: str) -> str | None:
+    """A model's name as it is stored. Names are unique ignoring case."""
+    return next((n for n in model_names(engine) if n.casefold() == name.casefold()), None)
+
+
+def name_of(engine: Engine, model: Model) -> str | None:
+    """The name under which this very model is stored here, if it is."""
+    if not model_names(engine):
+        return None
+    query = f"SELECT model FROM {engine.store_table('models')} WHERE checksum = ? ORDER BY model"
+    names = [name for (name,) in engine.fetch(query, [to_document(model)["checksum"]])]
+    loaded_as = getattr(model, "name", None)
+    return loaded_as if loaded_as in names else next(iter(names), None)
+
+
+def resolve_name(engine: Engine, name: str | None) -> str:
+    """The stored name of the model that is meant: the one named, or else the only one."""
+    if name is not None and (found := find_name(engine, name)):
+        return found
+    names = model_names(engine)
+    if not names:
+        missing = "no models" if name is None else f"no model {name!r}, nor any other"
+        raise NotFoundError(f"the database has {missing}; store one with learn or import")
+    if name is not None:
+        raise not_found("model", name, names, "the database")
+    if len(names) > 1:
+        raise NotFoundError(f"choose a model with --model: {', '.join(names)}")
+    return names[0]
+
+
+def load(engine: Engine, name: str) -> Model:
+    """A stored model, refused if it was edited and not recounted."""
+    try:
+        model = load_for_recount(engine, name, Listener())
+    except InputError as error:
+        raise EditedModelError(f"{error}; correct model {name!r}, then run recount") from None
+    if model.stale:
+        raise EditedModelError(f"model {name!r} was edited, so its numbers are stale; run recount")
+    return model
+
+
+def load_for_recount(engine: Engine, name: str, listener: Listener) -> Model:
+    def rows(table: str, columns: str) -> list[tuple[Any, ...]]:
+        query = f"SELECT {columns} FROM {engine.store_table(table)} WHERE model = ?"
+        return engine.fetch(query, [name])
+
+    with engine.snapshot():
+        heads = rows("models", "definition, checksum")
+        rules = rows("rules", "rule_id, class, strength, domain_size, weight, specificity")
+        comparisons = rows("conditions", "rule_id, position, attribute, operator, value")
+    conditions: dict[int, list[Document]] = {}
+    for rule_id, *cells in comparisons:
+        row = dict(zip(("position", "attribute", "operator", "value"), cells, strict=True))
+        conditions.setdefault(rule_id, []).append(row)
+
+    records = []
+    for *cells, specificity in rules:
+        record = dict(zip(("id", "class", "strength", "domain_size", "weight"), cells, strict=True))
+        record["conditions"] = conditions.get(record["id"], [])
+        # Deleting all of a rule's conditions is meant to delete it, not to make it match all rows.
+        if specificity and not record["conditions"]:
+            listener.note(f"removed rule {record['id']}, which has no conditions left")
+        else:
+            records.append(record)
+    for rule_id in conditions.keys() - {rule[0] for rule in rules}:
+        listener.note(f"removed the conditions of rule {rule_id}, which is not among the rules")
+    try:
+        ((definition, checksum),) = heads
+        document = json.loads(definition) | {"rules": records, "checksum": checksum}
+    except (ValueError, TypeError, RecursionError):
+        raise InputError("the model's row in sqlrules.models is damaged") from None
+    return from_document(document)

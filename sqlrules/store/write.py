@@ -1,0 +1,125 @@
+"""Saves and drops models, each in one transaction."""
+
+import json
+from datetime import UTC, datetime
+
+import sqlglot
+from sqlglot import exp
+
+from sqlrules import limits
+from sqlrules.compiler.matching import Matcher, assumed_columns
+from sqlrules.compiler.standalone import MACRO_PARAMETER, macro_body
+from sqlrules.engines.base import Engine, Row
+from sqlrules.errors import ExistsError, OptionError
+from sqlrules.formats.document import FORMAT_VERSION, Document, to_document
+from sqlrules.model import Model
+from sqlrules.queries import load_sql
+from sqlrules.store.read import find_name
+from sqlrules.syntax.operands import Operands
+
+# The models table is written last: on an engine with no transactions, that row is the commit.
+_TABLES = ("conditions", "rules", "models")
+_LONGEST_NAME = 200
+
+
+def check_name(engine: Engine | None, name: str, *, replace: bool) -> str | None:
+    """Refuse a name that cannot be saved; return the stored name that it would replace."""
+    if not name.strip() or len(name) > _LONGEST_NAME or not name.isprintable():
+        raise OptionError(
+            f"a model's name is 1 to {_LONGEST_NAME} printable characters; see --model"
+        )
+    previous = find_name(engine, name) if engine else None
+    if previous is not None and not replace:
+        raise ExistsError(f"model {previous!r} exists; use --replace, or another name with --model")
+    return previous
+
+
+def save(engine: Engine, model: Model, name: str, *, replace: bool) -> None:
+    limits.check(len(model.rules), limits.RULES, "rules", "use --max-rules or --min-strength")
+    document = to_document(model)
+    rows = {
+        "conditions": [
+            (name, rule["id"], *row.values())
+            for rule in document["rules"]
+            for row in rule["conditions"]
+        ],
+        "rules": _rule_rows(engine, model, document, name),
+        "models": [_model_row(model, document, name)],
+    }
+    with engine.transaction():
+        engine.create_store(_schema(engine))
+        previous = check_name(engine, name, replace=replace)
+        if previous not in (None, name):
+            drop(engine, previous)
+        for table in _TABLES:
+            engine.replace_rows(table, name, rows[table])
+        _set_macro(engine, name, None if model.stale else model)
+
+
+def drop(engine: Engine, name: str) -> None:
+    with engine.transaction():
+        engine.create_store(_schema(engine))
+        for table in reversed(_TABLES):
+            engine.replace_rows(table, name, [])
+        _set_macro(engine, name, None)
+
+
+def _schema(engine: Engine) -> dict[str, str]:
+    tables = {}
+    for statement in sqlglot.parse(load_sql("store/schema"), dialect="duckdb"):
+        if isinstance(statement, exp.Create):
+            columns = statement.this.expressions
+            definitions = (column.sql(engine.dialect_name, comments=False) for column in columns)
+            tables[statement.this.this.name] = ", ".join(definitions)
+    return tables
+
+
+def _model_row(model: Model, document: Document, name: str) -> Row:
+    definition = {key: value for key, value in document.items() if key not in ("rules", "checksum")}
+    return (
+        name,
+        FORMAT_VERSION,
+        model.algorithm,
+        model.target.name,
+        len(model.rules),
+        model.origin.source,
+        model.origin.rows,
+        json.dumps(document["origin"]["options"], ensure_ascii=False),
+        model.origin.version,
+        datetime.now(UTC).isoformat(timespec="seconds"),
+        model.edited,
+        json.dumps(definition, ensure_ascii=False),
+        document["checksum"],
+    )
+
+
+def _rule_rows(engine: Engine, model: Model, document: Document, name: str) -> list[Row]:
+    operands = Operands(engine.dialect, None, marks=model.marks)
+    matcher = Matcher(model, assumed_columns(model), operands, by_blocks=True, round_bounds=False)
+    conditions = {condition for rule in model.rules for condition in rule.conditions}
+    tests = {condition: engine.sql(matcher.condition(condition)) for condition in conditions}
+    return [
+        (
+            name,
+            rule.id,
+            record["class"],
+            record["text"],
+            rule.specificity,
+            rule.strength,
+            rule.domain_size,
+            rule.precision,
+            rule.vote,
+            " AND ".join(tests[condition] for condition in rule.conditions) or "TRUE",
+        )
+        for rule, record in zip(model.rules, document["rules"], strict=True)
+    ]
+
+
+def _set_macro(engine: Engine, name: str, model: Model | None) -> None:
+    if engine.dialect_name != "duckdb":
+        return
+    macro = engine.store_table(engine.quote(f"classify_{name}"))
+    engine.run(f"DROP MACRO TABLE IF EXISTS {macro}")
+    if model is not None:
+        body = engine.sql(macro_body(model))
+        engine.run(f"CREATE MACRO {macro}({MACRO_PARAMETER}) AS TABLE {body}")
