@@ -17,6 +17,7 @@ _BOOLEANS = {Shape.BOOLEAN, Shape.CAPITAL_BOOLEAN}
 _CAPITALS = ("FALSE", "TRUE")
 # Above this share of numbers or dates, the rest of a column looks like a mistake.
 _MOSTLY = 0.75
+_MEND = "mend it, or empty the cell"
 
 
 class Typist:
@@ -72,13 +73,14 @@ class Typist:
             odd = _odd(column, self.dates.usual_shapes(column))
             if self.dates.pattern:
                 odd = next(cells.unformatted for cells in seen if cells.unformatted)
-            raise _misfit(column, odd, "a date", "--date-format")
+            fix = "format a spreadsheet's day numbers as dates" if odd.isdigit() else "mend it"
+            raise _misfit(column, odd, "a date", f"{fix}, or pass --date-format")
         if typed := self.numbers.read(column):
             return typed
         local = column.spelling is Spelling.PERSON and set(column.values) <= NUMBER_SHAPES
         usual = self.numbers.usual_shapes(column)
         odd = _odd(column, usual if self.numbers.decimal == "," else usual | {Shape.CODE})
-        raise _misfit(column, odd, "a number", "--decimal" if local else None)
+        raise _misfit(column, odd, "a number", "mend it, or pass --decimal" if local else _MEND)
 
     def _why_text(self, column: Found) -> str | None:
         """Point out a column that a few odd cells keep from being numbers or dates."""
@@ -106,10 +108,9 @@ def _odd(column: Found, fitting: Collection[Shape]) -> str:
     return column.values[shapes[0]].example[:60]
 
 
-def _misfit(column: Found, cell: str, what: str, option: str | None = None) -> InputError:
-    fix = f"; mend it, or pass {option}" if option else "; mend it, or empty the cell"
+def _misfit(column: Found, cell: str, what: str, fix: str = _MEND) -> InputError:
     return InputError(
-        f"column {column.name!r} holds {cell!r}, which is not {what}{_hint(cell) or fix}"
+        f"column {column.name!r} holds {cell!r}, which is not {what}{_hint(cell) or '; ' + fix}"
     )
 
 
