@@ -66,7 +66,7 @@ unnumbered AS (
 SELECT row_number() OVER (ORDER BY chain, high - low DESC)::INTEGER AS pair, * FROM unnumbered;
 
 -- The tip of a code in a chain is the narrowest pair that holds it. All wider ones hold it too.
-CREATE TABLE unranked_tips AS
+CREATE TABLE tips AS
 SELECT code, chain, max(pair) AS pair, any_value(value) <> code AS is_mark
 FROM may_hold JOIN chained ON edge = value
 GROUP BY code, chain;
@@ -74,26 +74,23 @@ GROUP BY code, chain;
 -- `place` is pair order. `rank` is LEM2's tie-break: the smaller block, then pair order.
 CREATE TABLE pairs AS
 WITH at_tip AS (
-    SELECT pair, sum(n) AS n FROM histogram_of_cases JOIN unranked_tips USING (code) GROUP BY pair
+    SELECT pair, sum(n) AS n FROM histogram_of_cases JOIN tips USING (code) GROUP BY pair
 ),
 marks_at_tip AS (
     SELECT chain, list({'code': code, 'tip': pair} ORDER BY code) AS marks
-    FROM unranked_tips WHERE is_mark GROUP BY chain
+    FROM tips WHERE is_mark GROUP BY chain
 ),
 sized AS (
     SELECT pair, chain, attribute, operator, low, high, place,
            coalesce([mark.code FOR mark IN marks IF mark.tip >= pair], []) AS marks,
            sum(n) OVER (PARTITION BY chain ORDER BY pair DESC)::BIGINT AS size,
-           min(pair) OVER (PARTITION BY chain) AS widest
+           min(pair) OVER (PARTITION BY chain) AS widest,
+           max(pair) OVER (PARTITION BY chain) AS narrowest
     FROM chained JOIN at_tip USING (pair) LEFT JOIN marks_at_tip USING (chain)
 )
 SELECT *, row_number() OVER (ORDER BY size, place)::INTEGER AS rank FROM sized ORDER BY pair;
 
-CREATE TABLE tips AS
-SELECT code, pair, pairs.chain, rank FROM unranked_tips JOIN pairs USING (pair);
-
 DROP TABLE chained;
-DROP TABLE unranked_tips;
 
 -- Whether a code of the pair's attribute lies in the pair's block.
 CREATE MACRO in_block(code, low, high, marks) AS

@@ -7,7 +7,7 @@ WITH RECURSIVE stop AS (SELECT position FROM chosen WHERE pair = $last),
 narrower AS (
     SELECT pair,
            max(position) FILTER (position <= (FROM stop) AND NOT barred) OVER (
-               PARTITION BY chain ORDER BY pair DESC ROWS UNBOUNDED PRECEDING
+               ORDER BY pair RANGE BETWEEN CURRENT ROW AND narrowest - pair FOLLOWING
            ) AS position
     FROM chosen
 ),

@@ -23,16 +23,14 @@ waits AS (
     SELECT pair, max(exit) AS exit FROM misses LEFT JOIN last_exit USING (code) GROUP BY pair
 ),
 turns AS (
-    SELECT pair, chain, rank,
-           max(coalesce(exit, 0)) OVER (
-               PARTITION BY chain ORDER BY pair ROWS UNBOUNDED PRECEDING
-           ) AS turn
+    SELECT pair, narrowest, rank, coalesce(max(exit) OVER wider, 0) AS turn,
+           -- Of the pairs of a chain that share a turn, the narrowest is first. The rest are
+           -- the supersets that --drop-supersets bars.
+           $drop_supersets AND pair < narrowest
+               AND coalesce(lead(exit) OVER wider, 0) <= turn AS barred
     FROM pairs JOIN waits USING (pair)
+    WINDOW wider AS (ORDER BY pair ROWS pair - widest PRECEDING)
 )
--- Of the pairs of a chain that share a turn, the narrowest is first. The rest are the supersets
--- that --drop-supersets bars.
-SELECT pair, chain, turn,
-       $drop_supersets AND pair < max(pair) OVER (PARTITION BY chain, turn) AS barred,
-       row_number() OVER (ORDER BY turn, rank)::INTEGER AS position
+SELECT pair, narrowest, turn, barred, row_number() OVER (ORDER BY turn, rank)::INTEGER AS position
 FROM turns
 WHERE turn < (SELECT any_value(exit) FROM peeled WHERE stays);

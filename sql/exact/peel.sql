@@ -20,23 +20,19 @@ WITH RECURSIVE rounds(round, n, codes, chain, attribute, inside) AS (
             SELECT pair, chain, rank, n, support
             FROM supports WHERE support < (SELECT sum(n) FROM g)
         ),
-        best AS MATERIALIZED (
-            SELECT unnest(arg_min({'chain': chain, 'support': support}, (-support, rank)))
-            FROM candidates
-        ),
-        -- Once the goal is down to the cases of a pair in the best chain, the next one in it
-        -- loses n more. If n is 1, nothing can lose fewer, and only a rival that may hold as many
+        best AS (SELECT chain, support FROM candidates ORDER BY support DESC, rank LIMIT 1),
+        -- Once the goal is down to the cases of a pair in the best chain, the next pair in it
+        -- loses n more. If n is 1, nothing can lose fewer, so only a rival that may hold as many
         -- cases and has a better rank could win. Ranks improve along the chain, so each rival
-        -- need only be compared at the first pair where it may hold enough.
+        -- need only meet the first pair whose successor it may equal.
         meetings AS (
-            SELECT any_value(pair) FILTER (c.chain = best.chain) AS pair,
-                   any_value(c.n > 1 OR c.n = c.support) FILTER (c.chain = best.chain) AS ends,
-                   arg_min(c.chain <> best.chain, rank) AS contested
+            SELECT max(if(c.chain = best.chain, pair, NULL)) AS pair,
+                   arg_min(c.chain = best.chain AND n = 1 AND c.support > 1, rank) AS goes_on
             FROM candidates AS c, best
-            GROUP BY least(c.support + (c.chain <> best.chain)::INTEGER, best.support)
+            GROUP BY least(c.support + if(c.chain = best.chain, 0, 1), best.support)
         ),
         reached AS (
-            FROM pairs WHERE pair = (SELECT min(pair) FROM meetings WHERE ends OR contested)
+            FROM pairs WHERE pair = (SELECT min(pair) FROM meetings WHERE NOT goes_on)
         )
         -- With no pair left to take, `inside` is NULL: these cases are the last goal.
         SELECT round + 1, n, codes, reached.chain, reached.attribute,

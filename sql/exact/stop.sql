@@ -3,7 +3,7 @@
 -- Gives T up to that pair, whether there is such a pair, and the round of peel.sql that chose it.
 WITH narrower AS (
     SELECT pair, min(position) OVER (
-               PARTITION BY chain ORDER BY pair DESC ROWS UNBOUNDED PRECEDING
+               ORDER BY pair RANGE BETWEEN CURRENT ROW AND narrowest - pair FOLLOWING
            ) AS position
     FROM chosen
 ),

@@ -3,12 +3,14 @@
 -- `support` sums n, and `positive` sums p. Only the pairs that are a tip of one of the cases
 -- appear. Any other pair holds the same cases as the next narrower one that does, or none.
 at_tip AS (
-    SELECT pair, chain, rank, sum(n)::BIGINT AS n, sum(p)::BIGINT AS p
+    SELECT pair, sum(n)::BIGINT AS n, sum(p)::BIGINT AS p
     FROM histogram JOIN tips USING (code)
-    GROUP BY pair, chain, rank
+    GROUP BY pair
 ),
 supports AS (
-    SELECT pair, chain, rank, n, sum(n) OVER narrower AS support, sum(p) OVER narrower AS positive
-    FROM at_tip
-    WINDOW narrower AS (PARTITION BY chain ORDER BY pair DESC ROWS UNBOUNDED PRECEDING)
+    SELECT *, sum(n) OVER narrower::BIGINT AS support, sum(p) OVER narrower::BIGINT AS positive,
+           lag(pair, 1, 0) OVER narrower AS previous
+    FROM at_tip JOIN pairs USING (pair)
+    -- A frame to the end of the chain costs a fifth of what PARTITION BY chain does.
+    WINDOW narrower AS (ORDER BY pair RANGE BETWEEN CURRENT ROW AND narrowest - pair FOLLOWING)
 )

@@ -29,23 +29,24 @@ def approximate(
     _store_alphas(blocks, alphas)
     levels = _plant_tree(blocks)
     pace = Pace(listener, blocks.training)
-
-    def descend(level: int, size: int, parts_above: int, done: float) -> None:
-        """Finish the frontier at `level`, which is one of `parts_above` equal parts of the work."""
+    done = 0.0
+    # Each task takes some of a frontier down one level, and is that share of all the work.
+    tasks = [(0, "true", 1.0)]
+    while tasks:
+        level, part, share = tasks.pop()
         if level == levels:
             blocks.ask("approximate", level=level, approximation=approximation or "singleton")
-            done += 1 / parts_above
+            done += share
             listener.progress(_STAGE, round(done * 100), 100)
             pace.expect(pace.elapsed / done)
-            return
-        # Splitting by x keeps each characteristic set whole. One x alone is never past the limit.
-        parts = 1 + size // max(FRONTIER, 2 * blocks.cases)
-        for part in range(parts):
-            chosen = f"hash(x, {level}) % {parts} = {part}" if parts > 1 else "true"
-            ((below,),) = blocks.ask("descend", level=level + 1, above=level, part=chosen)
-            descend(level + 1, below, parts_above * parts, done + part / (parts_above * parts))
-
-    descend(0, 0, 1, 0)
+        else:
+            ((size,),) = blocks.ask("descend", level=level + 1, above=level, part=part)
+            # Splitting by x keeps each characteristic set whole.
+            parts = 1 + size // FRONTIER if level + 1 < levels else 1
+            for index in range(parts):
+                tasks.append((level + 1, f"hash(x, {level}) % {parts} = {index}", share / parts))
+        if all(waiting != level for waiting, _, _ in tasks):
+            blocks.workspace.run(f"DROP TABLE frontier_{level}")
 
 
 def approximation_cases(blocks: Blocks) -> dict[tuple[int, int], int]:

@@ -18,6 +18,8 @@ from sqlrules.queries import load_sql
 
 # Pairs are looked up a page at a time, since a large table has millions and its rules use few.
 _PAGE = 4096
+# DuckDB gives each thread whole row groups, so on a smaller table more threads only cost time.
+_ONE_ROW_GROUP = 122_880
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,8 @@ def open_blocks(training: Training, options: Options, listener: Listener) -> Ite
             SELECT rowid::INTEGER AS id, [{", ".join(columns)}]::INTEGER[] AS codes, * FROM coded;
             DROP TABLE coded"""
         )
+        if workspace.fetch("SELECT count(*) FROM cases")[0][0] <= _ONE_ROW_GROUP:
+            workspace.run("SET threads = 1")
         _describe(workspace, codings)
         workspace.run(query("blocks"))
         yield Blocks(workspace, training, codings)

@@ -58,7 +58,7 @@ def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing)
     """A query of the class, the number of equal rows, and the code of each attribute."""
     inputs = {"label": training.label()}
     keys = {"class": _class_code(training)}
-    outputs = [nodes.column("class"), nodes.column("n")]
+    outputs: list[Node] = [nodes.column("class"), nodes.column("n")]
     for coding in codings:
         name, value = coding.column, f"v{coding.number}"
         inputs[value] = training.value(coding.attribute)

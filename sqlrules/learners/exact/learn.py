@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlrules.errors import not_found
 from sqlrules.learners.exact import lem2, prism
 from sqlrules.learners.exact.approximations import approximate, approximation_cases
+from sqlrules.learners.exact.bitmaps import BitmapSearch, fits_bitmaps
 from sqlrules.learners.exact.blocks import Blocks, open_blocks
 from sqlrules.learners.exact.coverage import Coverage, Draft
 from sqlrules.learners.exact.pace import Pace
@@ -63,7 +64,11 @@ def _lem2(
     sizes = approximation_cases(blocks)
     goals = {concept: sizes.get((0, concept), 0) for concept in concepts}
     pace = Pace(listener, blocks.training, sum(goals.values()))
-    search = PeelingSearch(blocks, options.drop_supersets, pace)
+    search: lem2.Search = (
+        BitmapSearch(blocks, options.drop_supersets)
+        if fits_bitmaps(blocks)
+        else PeelingSearch(blocks, options.drop_supersets, pace)
+    )
     drafts, reasons = [], {}
     for concept, goal in goals.items():
         blocks.ask("approximation", concept=concept)

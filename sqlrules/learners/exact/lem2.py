@@ -12,8 +12,8 @@ from sqlrules.learners.exact.trace import Lem2Trace
 class Search(Protocol):
     """The sets of one class, held in DuckDB: its approximation B, and the goal G."""
 
-    def start(self) -> None:
-        """Make the table `approximation` B, and let G = B."""
+    def start(self, size: int) -> None:
+        """Take the table `approximation`, of `size` cases, as B, and let G = B."""
 
     def grow(self) -> tuple[Sequence[int], bool]:
         """The pairs T in the order chosen, and whether [T] is inside B.
@@ -33,8 +33,9 @@ def local_covering(
     concept: int, goal: int, search: Search, coverage: Coverage, pace: Pace, trace: Lem2Trace
 ) -> list[Draft]:
     """The rules of one class, whose approximation has `goal` cases."""
-    search.start()
     trace.started(goal)
+    if goal:
+        search.start(goal)
     rules = []
     while goal:
         grown, inside = search.grow()

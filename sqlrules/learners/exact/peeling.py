@@ -26,12 +26,12 @@ class PeelingSearch:
         self._rounds = 0
         blocks.ask("misses")
 
-    def start(self) -> None:
+    def start(self, size: int) -> None:
         self._blocks.workspace.run(
             """CREATE OR REPLACE TABLE goal AS FROM cases SEMI JOIN approximation USING (id);
             CREATE OR REPLACE TABLE outside AS FROM cases ANTI JOIN approximation USING (id)"""
         )
-        self._count_goal()
+        self._goal = size
         codes = max(1, self._goal * len(self._blocks.codings))
         self._rounds = max(1, min(_FIRST_ROUNDS, _CODES_A_TRY // codes))
 
@@ -57,8 +57,5 @@ class PeelingSearch:
     def remove(self, pairs: Sequence[int]) -> int:
         covered = in_block(map(self._blocks.pair, pairs))
         self._blocks.workspace.run(f"DELETE FROM goal WHERE {covered}")
-        return self._count_goal()
-
-    def _count_goal(self) -> int:
         self._goal = self._blocks.workspace.fetch("SELECT sum(n) FROM goal")[0][0] or 0
         return self._goal

@@ -1,0 +1,58 @@
+"""LEM2's search over bitmaps, for tables with few pairs.
+
+It takes the paper's steps one by one, and is several times as fast as `peeling` where it fits.
+"""
+
+from collections.abc import Sequence
+
+from sqlrules.learners.exact.blocks import Blocks, Pair, listed, query
+
+# Each step counts every block, and on numbers a rule takes a step for half of the pairs.
+_MOST_PAIRS = 300
+# The bitmaps may take as much room as the cases' codes do, or this much on a small table.
+_BITS_A_CODE = 32
+_BITS_TO_SPARE = 8_000_000
+
+_TAKEN = "list_contains(taken, rank)"
+_SUPERSET = "list_has_any(taken, getvariable('subsets')[rank])"
+
+
+def fits_bitmaps(blocks: Blocks) -> bool:
+    room = max(_BITS_TO_SPARE, _BITS_A_CODE * blocks.cases * len(blocks.codings))
+    pairs: int = blocks.pair_count
+    return 0 < pairs <= _MOST_PAIRS and pairs * blocks.training.rows <= room
+
+
+class BitmapSearch:
+    """Implements `lem2.Search`."""
+
+    def __init__(self, blocks: Blocks, drop_supersets: bool) -> None:
+        self._blocks = blocks
+        self._barred = _SUPERSET if drop_supersets else _TAKEN
+        workspace = blocks.workspace
+        self._pair_of = dict(workspace.fetch("SELECT rank, pair FROM pairs"))
+        self._rank_of = {pair: rank for rank, pair in self._pair_of.items()}
+        blocks.ask("bits", bits="bits", cases="cases")
+        bitmaps = query("bitmaps", bits="bits", rows=blocks.training.rows)
+        blocks.ask("bitmap_blocks", blocks=bitmaps)
+
+    def start(self, size: int) -> None:
+        self._blocks.ask("bits", bits="bits_of_b", cases="cases SEMI JOIN approximation USING (id)")
+        bitmaps = query("bitmaps", bits="bits_of_b", rows=size)
+        rows = self._blocks.training.rows
+        self._blocks.ask("bitmap_start", blocks_in_b=bitmaps, size=size, rows=rows)
+
+    def grow(self) -> tuple[Sequence[int], bool]:
+        ((taken, inside),) = self._blocks.ask("bitmap_grow", barred=self._barred)
+        return [self._pair_of[rank] for rank in taken], inside
+
+    def minimise(self, grown: Sequence[int]) -> list[Pair]:
+        if not grown:
+            return []
+        taken = listed(self._rank_of[pair] for pair in grown)
+        ((kept,),) = self._blocks.ask("bitmap_minimise", taken=taken)
+        return [self._blocks.pair(self._pair_of[rank]) for rank in kept]
+
+    def remove(self, pairs: Sequence[int]) -> int:
+        taken = listed(self._rank_of[pair] for pair in pairs)
+        return int(self._blocks.ask("bitmap_remove", taken=taken)[0][0])
