@@ -1,0 +1,137 @@
+"""Rules with their weights, and the probabilities that follow for each firing pattern."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from typing import Generic, Protocol, Self, TypeVar
+
+import numpy as np
+
+from sqlrules.learners.weighted.drafts import Floats
+from sqlrules.learners.weighted.patterns import Patterns
+from sqlrules.learners.weighted.regression import Regression, Solution
+
+# Patterns whose rivals' supports agree to within this many nats are fitted as one.
+_OFFSET_STEP = 0.2
+
+
+class Voter(Protocol):
+    @property
+    def concept(self) -> int: ...
+
+
+V = TypeVar("V", bound=Voter)
+
+
+class Ballot(Generic[V]):
+    """The weights are fitted one contest at a time: a class against the rest, held as they are.
+
+    Two classes make a single contest, in which the second one's rules vote against the first.
+    """
+
+    def __init__(self, patterns: Patterns, classes: int) -> None:
+        self.classes = classes
+        self.contests = range(1 if classes == 2 else classes)
+        self.bases = np.log(patterns.class_rows(classes) + 0.01)
+        self.bases -= self.bases[-1]
+        self.weights: list[Mapping[V, float]] = [{} for _ in range(classes)]  # by contest
+        self.read(patterns)
+
+    def read(self, patterns: Patterns) -> None:
+        """Go on with other patterns, which must know all the rules."""
+        self.patterns = patterns
+        self._total: Floats = sum(np.exp(self.supports(k)) for k in range(self.classes))
+
+    def hold(self, rules: Mapping[V, float]) -> None:
+        """Start from these rules and weights."""
+        held: list[dict[V, float]] = [{} for _ in range(self.classes)]
+        for rule, weight in rules.items():
+            held[self.contest_of(rule)][rule] = weight
+        self.weights = list(held)
+        self.read(self.patterns)
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.bases, twin.weights = self.bases.copy(), list(self.weights)
+        return twin
+
+    @property
+    def rules(self) -> dict[V, float]:
+        return {rule: weight for weights in self.weights for rule, weight in weights.items()}
+
+    def contest_of(self, rule: V) -> int:
+        return 0 if self.classes == 2 else rule.concept
+
+    def supports(self, concept: int) -> Floats:
+        """A class's support under each pattern, in nats."""
+        supports = np.full(len(self.patterns.rows), self.bases[concept])
+        for rule, weight in self.weights[concept].items():
+            supports += self.patterns.fires(rule) * (weight if rule.concept == concept else -weight)
+        return supports
+
+    def log_total(self) -> Floats:
+        """What to subtract from a support to get the log of a probability."""
+        return np.log(self._total)
+
+    def all_supports(self) -> Iterator[tuple[int, Floats]]:
+        # One class at a time, because classes by patterns may not fit in memory.
+        return ((concept, self.supports(concept)) for concept in range(self.classes))
+
+    def loss(self) -> float:
+        own = np.zeros(len(self.patterns.rows))
+        for concept, supports in self.all_supports():
+            np.copyto(own, supports, where=self.patterns.concept == concept)
+        return float(self.patterns.rows @ (self.log_total() - own))
+
+    def contest(self, concept: int, newcomers: Sequence[V] = ()) -> "Contest[V]":
+        # The subtraction loses all its digits where this class is certain.
+        rivals = np.maximum(self._total - np.exp(self.supports(concept)), self._total * 1e-13)
+        if self.classes == 2:
+            rivals = np.ones(len(rivals))
+        return Contest(
+            self, concept, list(dict.fromkeys([*self.weights[concept], *newcomers])), rivals
+        )
+
+    def accept(self, contest: "Contest[V]", solution: Solution) -> None:
+        self.bases[contest.concept] = solution.weights[0]
+        votes = zip(contest.rules, solution.weights[1:].tolist(), solution.active[1:], strict=True)
+        self.weights[contest.concept] = {rule: weight for rule, weight, active in votes if active}
+        self._total = contest.rivals + np.exp(self.supports(contest.concept))
+
+    def refit(self, tolerance: float, sweeps: int) -> None:
+        for _ in range(1 if self.classes == 2 else sweeps):
+            gained = 0.0
+            for concept in self.contests:
+                contest = self.contest(concept)
+                start = contest.start
+                solution = contest.solve_positive(start.active, start.weights, tolerance)
+                gained += abs(start.loss - solution.loss)
+                self.accept(contest, solution)
+            if gained < tolerance * self.classes:
+                return
+
+
+class Contest(Regression, Generic[V]):
+    """One class's regression on its rules and some newcomers. Rule i has column i + 1."""
+
+    def __init__(self, ballot: Ballot[V], concept: int, rules: Sequence[V], rivals: Floats) -> None:
+        self.concept, self.rules, self.rivals = concept, rules, rivals
+        patterns, offsets = ballot.patterns, -np.log(rivals)
+        members, group = patterns.groups(rules, np.rint(offsets / _OFFSET_STEP).astype(np.int64))
+        rows = np.bincount(group, patterns.rows).astype(np.float64)
+        hits = np.bincount(group, patterns.rows * (patterns.concept == concept)).astype(np.float64)
+        self.signs = np.array([1.0, *(1 if rule.concept == concept else -1 for rule in rules)])
+        columns = np.ones((len(rules) + 1, len(rows)))
+        np.multiply(patterns.matrix(rules, members), self.signs[1:, None], out=columns[1:])
+        super().__init__(columns, hits, rows, np.bincount(group, patterns.rows * offsets) / rows)
+        held = ballot.weights[concept]
+        weights = np.array([ballot.bases[concept], *(held.get(rule, 0.0) for rule in rules)])
+        self.start = self.at(np.arange(len(weights)) <= len(held), weights)
+
+    def counts(self) -> tuple[Floats, Floats]:
+        """For each column, the rows of its own class that it matches, and whether it reads true.
+
+        A rule reads true if its precision is above its class's share of all rows.
+        """
+        matched, hits = self.columns @ self.rows * self.signs, self.columns @ self.hits * self.signs
+        lift = (hits - matched * hits[0] / matched[0]) * self.signs
+        return np.where(self.signs > 0, hits, matched - hits), lift > 1e-9

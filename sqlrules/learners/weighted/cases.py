@@ -1,0 +1,217 @@
+"""The queries over the coded cases. They give counts and sums, and never a case.
+
+Up to 62 drafts are matched at once. For each code of an attribute, a mask has the bits of the
+drafts that admit it, and a case matches the drafts whose bits survive the AND of its masks. So the
+SQL stays short, which matters because DuckDB plans a comparison for longer than it takes to run.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from sqlrules.compiler.firing import RULES_A_WORD
+from sqlrules.engines.workspace import Workspace
+from sqlrules.learners.weighted.ballot import Ballot
+from sqlrules.learners.weighted.drafts import Draft, Floats, Integers, Language
+from sqlrules.learners.weighted.patterns import Patterns
+from sqlrules.learners.weighted.splits import Histograms
+from sqlrules.queries import load_sql
+
+T = TypeVar("T")
+Arrays = Mapping[str, Any]
+
+# About how many cases a class's goal holds, within bounds on all the goals together.
+_GOAL = 6_000
+_GOAL_A_SYMBOL = 15
+_ALL_GOALS = 150_000
+_LEAST_GOAL = 200
+# A batch of histograms has at most about this many entries.
+_ENTRIES = 1_000_000
+
+
+class Relaxation(NamedTuple):
+    """A rule with a bound or set of `attribute` taken out, which leaves `draft`."""
+
+    draft: Draft
+    attribute: int
+    rule: Draft
+    weight: float
+
+
+class Cases:
+    def __init__(
+        self, workspace: Workspace, language: Language, classes: int, max_conditions: int | None
+    ) -> None:
+        self.workspace, self.language, self.classes = workspace, language, classes
+        self.max_conditions = max_conditions
+        self.least_strength: Floats = np.zeros(classes)
+        self.count = int(workspace.fetch("SELECT count(*) FROM cases")[0][0])
+        symbols = max(len(scale.symbols) for scale in language.scales)
+        self.goal_size = max(
+            min(_GOAL, _ALL_GOALS // classes),
+            _LEAST_GOAL,
+            _GOAL_A_SYMBOL * symbols // (classes - 1),
+        )
+        self._codes = int(language.starts[-1])
+        self._batch = min(RULES_A_WORD, max(_ENTRIES // self._codes, 4))
+        self._goals_drawn = 0
+
+    def class_counts(self) -> Arrays:
+        """The rows of each code, and those of its most common class."""
+        return self._query("class_counts", {})
+
+    def patterns(self, drafts: Sequence[Draft]) -> Patterns:
+        drafts = list(dict.fromkeys(drafts))
+        masks = _Masks(self.language)
+        words = [masks.word(batch) for batch in _batches(drafts, RULES_A_WORD)] or ["0::BIGINT"]
+        names = [f"word{index}" for index in range(len(words))]
+        listed = ", ".join(f"{word} AS {name}" for word, name in zip(words, names, strict=True))
+        self._query("fired", {"masks": masks.table()}, words=listed)
+        found = self._query("patterns", {})
+        self._keys = found["pattern"]
+        places = {draft: place for place, draft in enumerate(drafts)}
+        stacked = np.array([found[name] for name in names])
+        return Patterns(places, stacked, found["concept"].astype(np.int64), found["n"])
+
+    def set_goals(self, ballot: Ballot[Draft], concepts: Sequence[int]) -> None:
+        """Weigh the cases for these classes by how wrong a ballot on the last `patterns` is."""
+        patterns, log_total = ballot.patterns, ballot.log_total()
+        errors, voted, votes = [], [], []
+        for concept in concepts:
+            supports = ballot.supports(concept)
+            residuals = (patterns.concept == concept) - np.exp(supports - log_total)
+            errors.append(patterns.rows @ np.abs(residuals) + 1e-9)
+            voted.append(np.flatnonzero(supports != ballot.bases[concept]))
+            votes.append(supports[voted[-1]])
+        self._goals_drawn += 1
+        tables = {
+            "totals": {"pattern": self._keys, "log_total": log_total},
+            "concepts": {
+                "concept": np.array(concepts, np.int32),
+                "base": ballot.bases[list(concepts)],
+                "chance_of_error": self.goal_size / np.array(errors),
+            },
+            "supports": {
+                "pattern": self._keys[np.concatenate(voted)],
+                "concept": np.repeat(np.array(concepts, np.int32), list(map(len, voted))),
+                "support": np.concatenate(votes),
+            },
+        }
+        floor = min(self.goal_size / self.count, 1) ** 2
+        self._query("goals", tables, least_chance=f"{floor:e}", draw=self._goals_drawn)
+
+    def histograms(self, drafts: Sequence[Draft]) -> Iterator[tuple[Sequence[Draft], Histograms]]:
+        """The sums of g by code, over the cases of its class's goal that each draft covers."""
+        for batch in _batches(drafts, self._batch):
+            masks = _Masks(self.language)
+            word = masks.word(batch, classes=self.classes)
+            tables = {"masks": masks.table()}
+            yield batch, self._histograms("histograms", batch, tables, word=word)
+
+    def margins(
+        self, relaxations: Sequence[Relaxation], *, every_attribute: bool
+    ) -> Iterator[tuple[Sequence[Relaxation], Histograms]]:
+        """What the cases that each relaxation covers gain from its rule's vote, by code."""
+        for batch in _batches(relaxations, self._batch if every_attribute else RULES_A_WORD):
+            drafts, attributes, rules, weights = zip(*batch, strict=True)
+            masks = _Masks(self.language)
+            parts = {
+                "word": masks.word(drafts, classes=self.classes),
+                "rules_word": masks.word(rules),
+                "codes": "unnest(codes)" if every_attribute else "codes[attribute + 1]",
+            }
+            described = {
+                "draft": np.arange(len(batch), dtype=np.int32),
+                "attribute": np.array(attributes),
+                "weight": np.array(weights),
+            }
+            tables = {"masks": masks.table(), "relaxations": described}
+            yield batch, self._histograms("margins", drafts, tables, **parts)
+
+    def sizes(self, drafts: Sequence[Draft]) -> dict[Draft, int]:
+        """How many cases each draft covers."""
+        sizes = dict.fromkeys(drafts, 0)
+        for batch in _batches(list(sizes), RULES_A_WORD):
+            masks = _Masks(self.language)
+            word = masks.word(batch)
+            found = self._query("sizes", {"masks": masks.table()}, word=word, drafts=len(batch))
+            sizes |= {batch[i]: int(n) for i, n in zip(found["draft"], found["n"], strict=True)}
+        return sizes
+
+    def _histograms(
+        self, name: str, drafts: Sequence[Draft], tables: Mapping[str, Arrays], **parts: str
+    ) -> Histograms:
+        concepts = [draft.concept for draft in drafts]
+        found = self._query(
+            name,
+            tables,
+            first=min(concepts),
+            last=max(concepts),
+            drafts=len(drafts),
+            stride=self._codes,
+            strength="sum(strength)" if self.least_strength.any() else "0::DOUBLE",
+            **parts,
+        )
+        order = np.argsort(found["cell"])
+        draft, code = np.divmod(found["cell"][order].astype(np.int64), self._codes)
+        attribute = self.language.attribute_of[code]
+        sums = np.array([found[column][order] for column in ("pro", "contra", "strength")])
+        histograms = Histograms(draft, attribute, code - self.language.starts[attribute], sums)
+        if self.max_conditions is None:
+            return histograms
+        open_to = np.ones((len(drafts), len(self.language.scales)), bool)
+        for row, full in zip(open_to, drafts, strict=True):
+            if len(full.blocks) >= self.max_conditions:
+                row[:] = False
+                row[[block.attribute for block in full.blocks]] = True
+        return histograms.where(open_to[draft, attribute])
+
+    def _query(self, name: str, tables: Mapping[str, Arrays], **parts: object) -> Arrays:
+        """Run a query with our own small tables, and numbers and text of ours for its braces."""
+        sql, connection = load_sql(f"weighted/{name}").format(**parts), self.workspace.connection
+        with self.workspace.translated_errors(sql):
+            for table, columns in tables.items():
+                connection.register(table, columns)
+            return connection.execute(sql).fetchnumpy()
+
+
+class _Masks:
+    """Collects the masks of a query's words into one list."""
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self._masks: list[Integers] = [np.zeros(1, np.int64)]
+        self._length = 1
+
+    def word(self, drafts: Sequence[Draft], classes: int = 0) -> str:
+        """SQL for the bits of the drafts that a case matches; with `classes`, in their own goal."""
+        language, all_bits = self.language, (1 << len(drafts)) - 1
+        masks: dict[int, Integers] = {}
+        for bit, draft in enumerate(drafts):
+            for block in draft.blocks:
+                if block.attribute not in masks:
+                    masks[block.attribute] = np.full(language.last[block.attribute] + 1, all_bits)
+                masks[block.attribute][~language.admitted(block)] ^= 1 << bit
+        lookups = [
+            self._lookup(f"codes[{attribute + 1}]", int(language.starts[attribute]), mask)
+            for attribute, mask in masks.items()
+        ]
+        if classes:
+            own = np.zeros(classes, np.int64)
+            np.add.at(own, [draft.concept for draft in drafts], 1 << np.arange(len(drafts)))
+            lookups.append(self._lookup("concept", 0, own))
+        return " & ".join(lookups)
+
+    def table(self) -> Arrays:
+        return {"mask": np.concatenate(self._masks)}
+
+    def _lookup(self, code: str, first_code: int, mask: Integers) -> str:
+        shift = self._length + 1 - first_code
+        self._masks.append(mask)
+        self._length += len(mask)
+        return f"masks[{code} + {shift}]"
+
+
+def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

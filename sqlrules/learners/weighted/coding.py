@@ -1,0 +1,66 @@
+"""From a user's table to the coded cases of the workspace."""
+
+import math
+
+from sqlglot import exp
+
+from sqlrules.engines.workspace import Workspace
+from sqlrules.learners.weighted.drafts import Language
+from sqlrules.learners.weighted.sample import UNIT, Sample, value_name
+from sqlrules.learners.weighted.scales import measure_scales, symbolic_scale
+from sqlrules.queries import load_sql
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+
+# A plain draw keeps or drops equal rows together. It is redone if that cost it this share of its
+# worth, or if its size is off by this many standard deviations, as when one common row is missed.
+_CLUMPING = 1.5
+_DEVIATIONS = 4
+
+
+def load_cases(sample: Sample, workspace: Workspace, max_cuts: int | None) -> Language:
+    """Draw and code the sample, and create the workspace's table `cases`."""
+    with sample.drawn(collapse=False) as rows:
+        if sample.is_whole or _is_fair(sample, rows):
+            return _load(sample, rows, workspace, max_cuts)
+    with sample.drawn(collapse=True) as rows:
+        return _load(sample, rows, workspace, max_cuts)
+
+
+def _is_fair(sample: Sample, rows: Node) -> bool:
+    copies = nodes.select(
+        nodes.aliased({"n": nodes.count_rows(), "mass": nodes.template("SUM(mass)")}),
+        rows.copy(),
+        group_by=[nodes.column("luck")],
+    )
+    totals = [nodes.template(total) for total in ("SUM(n)", "SUM(n * n)", "SUM(mass)")]
+    query = nodes.select(totals, nodes.subquery(copies, "copies"))
+    drawn, squares, mass = (int(n or 0) for n in sample.training.table.engine.fetch(query)[0])
+    expected = sample.expected_rows
+    as_expected = abs(mass / UNIT - expected) < _DEVIATIONS * math.sqrt(expected)
+    return as_expected and squares < _CLUMPING * drawn
+
+
+def _load(sample: Sample, rows: Node, workspace: Workspace, max_cuts: int | None) -> Language:
+    training, table = sample.training, sample.training.table
+    language = Language(measure_scales(training, rows, max_cuts))
+    labels = [concept.label for concept in training.classes]
+    target = symbolic_scale(table.column(training.target.name), labels)
+    scales = {"label": target} | {value_name(i): s for i, s in enumerate(language.scales)}
+
+    codes = {name: s.code(nodes.column(name), table.engine.dialect) for name, s in scales.items()}
+    coded = nodes.select([*nodes.aliased(codes), nodes.column("mass")], rows.copy())
+    collapsed = nodes.select(
+        [*map(nodes.column, scales), nodes.cast(exp.Sum(this=nodes.column("mass")), "BIGINT")],
+        nodes.subquery(coded, "coded"),
+        group_by=list(map(nodes.column, scales)),
+    )
+    types = dict.fromkeys(scales, "INTEGER") | {"mass": "BIGINT"}
+    table.engine.pull(collapsed, workspace, "coded", types)
+
+    shifted = (f"{value_name(i)} + {start}" for i, start in enumerate(language.starts[:-1]))
+    places = {label: place for place, label in enumerate(labels)}
+    query = load_sql("weighted/cases").format(codes=", ".join(shifted), unit=UNIT)
+    workspace.run(query, [[places[label] for label in target.symbols]])
+    workspace.run("DROP TABLE coded")
+    return language

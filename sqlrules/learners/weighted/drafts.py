@@ -1,0 +1,133 @@
+"""Rules over codes, as the search sees them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlrules.learners.weighted.scales import Scale
+from sqlrules.model import Comparison, Condition, Operator, Rule, Value
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+class Block(NamedTuple):
+    """The cases that have one of a set of codes for an attribute."""
+
+    attribute: int
+    codes: int  # bit i admits code i, and so bit 0 admits a missing value
+
+
+class Draft(NamedTuple):
+    concept: int  # the class, by its place in class order
+    blocks: tuple[Block, ...] = ()  # one an attribute, in the attributes' order
+
+    def narrowed(self, block: Block) -> "Draft":
+        codes = dict(self.blocks)
+        codes[block.attribute] = codes.get(block.attribute, -1) & block.codes
+        return Draft(self.concept, tuple(Block(*item) for item in sorted(codes.items())))
+
+    def without(self, attribute: int) -> "Draft":
+        return Draft(self.concept, tuple(b for b in self.blocks if b.attribute != attribute))
+
+
+def span(first: int, last: int) -> int:
+    """The codes from `first` to `last`."""
+    return (2 << last) - (1 << first)
+
+
+def code_set(codes: Integers) -> int:
+    flags = np.bincount(codes, minlength=1) > 0
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+class Language:
+    """What blocks mean on a table's scales, and how many comparisons it takes to say them."""
+
+    def __init__(self, scales: Sequence[Scale]) -> None:
+        self.scales = scales
+        self.last = [scale.codes - 1 for scale in scales]
+        self.numeric = np.array([scale.numeric for scale in scales])
+        # In the coded table, each attribute's codes follow those of the one before it.
+        self.starts = np.cumsum([0, *(scale.codes for scale in scales)])
+        self.attribute_of = np.repeat(np.arange(len(scales)), np.diff(self.starts))
+
+    def admitted(self, block: Block) -> Flags:
+        count = self.last[block.attribute] + 1
+        packed = np.frombuffer(block.codes.to_bytes(count // 8 + 1, "little"), np.uint8)
+        return np.unpackbits(packed, count=count, bitorder="little").view(np.bool_)
+
+    def block_size(self, block: Block) -> int:
+        """Each bound counts, as do each value of a set and "or missing"."""
+        given, last = block.codes >> 1, self.last[block.attribute]
+        if self.scales[block.attribute].numeric:
+            size = given and (not given & 1) + (given.bit_length() < last)
+        else:
+            size = given.bit_count() if self._is_listed(block) else last - given.bit_count()
+        return max(size + (block.codes & 1), 1)
+
+    def size(self, draft: Draft) -> int:
+        return sum(map(self.block_size, draft.blocks))
+
+    def relaxed(self, draft: Draft) -> Iterator[tuple[Draft, int]]:
+        """The draft without each of its bounds or sets in turn, and the attribute that lost it."""
+        for block in draft.blocks:
+            attribute, rest = block.attribute, draft.without(block.attribute)
+            (first, last), end = ends(block), self.last[attribute]
+            if self.scales[attribute].numeric and 1 < first <= last < end:
+                for codes in (span(1, last), span(first, end)):
+                    yield rest.narrowed(Block(attribute, codes | block.codes)), attribute
+            else:
+                yield rest, attribute
+
+    def simpler(self, draft: Draft) -> Iterator[Draft]:
+        """The draft without each bound, set and "or missing" in turn."""
+        yield from (relaxed for relaxed, _ in self.relaxed(draft) if relaxed.blocks)
+        for block in draft.blocks:
+            if block.codes & 1 and block.codes > 1:
+                yield draft.narrowed(Block(block.attribute, block.codes - 1))
+
+    def rule(self, draft: Draft, id_: int, labels: Sequence[Value]) -> Rule:
+        return Rule(id_, labels[draft.concept], tuple(map(self.condition, draft.blocks)))
+
+    def condition(self, block: Block) -> Condition:
+        scale = self.scales[block.attribute]
+        comparisons = self._bounds(block) if scale.numeric else self._symbols(block)
+        if block.codes & 1:
+            comparisons.append(Comparison(Operator.IS_NULL))
+        return Condition(
+            scale.column.name, tuple(comparisons or [Comparison(Operator.IS_NOT_NULL)])
+        )
+
+    def _bounds(self, block: Block) -> list[Comparison]:
+        cuts, (first, last) = self.scales[block.attribute].cuts, ends(block)
+        bounds = []
+        if first > 1:
+            cut = cuts[first - 2]
+            bounds.append(Comparison(Operator.GE if cut.strict else Operator.GT, cut.threshold))
+        if 0 < last <= len(cuts):
+            cut = cuts[last - 1]
+            bounds.append(Comparison(Operator.LT if cut.strict else Operator.LE, cut.threshold))
+        return bounds
+
+    def _symbols(self, block: Block) -> list[Comparison]:
+        listed = self._is_listed(block)
+        symbols = zip(self.scales[block.attribute].symbols, self.admitted(block)[1:], strict=False)
+        operator = Operator.EQ if listed else Operator.NE
+        return [Comparison(operator, symbol) for symbol, flag in symbols if flag == listed]
+
+    def _is_listed(self, block: Block) -> bool:
+        """Whether a set is said by naming its values, not those outside it."""
+        given, last = block.codes >> 1, self.last[block.attribute]
+        if self.scales[block.attribute].has_others:
+            return given.bit_length() < last
+        return 2 * given.bit_count() <= last
+
+
+def ends(block: Block) -> tuple[int, int]:
+    """The first and the last code of an interval; zeros if it admits only missing values."""
+    given = block.codes >> 1
+    return (given & -given).bit_length(), given.bit_length()

@@ -1,0 +1,47 @@
+"""What a rule must add to the log-likelihood, in nats, to be worth its comparisons."""
+
+import math
+
+import numpy as np
+
+from sqlrules.learners.weighted.drafts import Block, Draft, Language
+
+# The best of many useless comparisons gains about the log of their number by chance.
+_CHANCE, _CHANCE_A_LOG = 1.0, 0.1
+# Chance finds more where more is unexplained: the price starts this many times higher.
+_NOISE = 2.0
+# On a large table nearly everything is significant, so a comparison must also matter.
+_A_ROW = 1e-4
+# A rule's first comparison is chosen among far fewer than the combinations that follow it.
+_FIRST_IS_CHEAPER = 0.65
+# With more values than this, one value holds too few rows to matter by itself.
+_FEW_VALUES = 20
+
+
+class Prices:
+    def __init__(self, language: Language, rows: float, classes: int) -> None:
+        self.language = language
+        choices = np.maximum(np.array(language.last) - 1, 1)
+        self._chance = _CHANCE + _CHANCE_A_LOG * np.log(len(choices) * choices)
+        self._matter = _A_ROW * rows * math.sqrt(2 / classes)
+        self._matter_a_value = np.where(language.numeric, 1, np.minimum(_FEW_VALUES / choices, 1))
+        self._unexplained = 1.0
+        self.update(1.0)
+
+    def update(self, unexplained: float) -> None:
+        """Follow the share of the loss that is left. Prices only fall, so the search must end."""
+        self._unexplained = min(self._unexplained, unexplained)
+        chance = self._chance * (1 + _NOISE * self._unexplained)
+        self.first = chance + self._matter  # by attribute: a block's first comparison
+        self.further = chance + self._matter * self._matter_a_value  # and each of its others
+        self._known: dict[Draft, float] = {}
+
+    def of(self, draft: Draft) -> float:
+        if draft not in self._known:
+            firsts = sum(self.first[block.attribute] for block in draft.blocks)
+            discount = _FIRST_IS_CHEAPER * firsts / max(len(draft.blocks), 1)
+            self._known[draft] = float(firsts - discount + sum(map(self._further, draft.blocks)))
+        return self._known[draft]
+
+    def _further(self, block: Block) -> float:
+        return float(self.further[block.attribute] * (self.language.block_size(block) - 1))

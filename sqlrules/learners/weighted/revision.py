@@ -1,0 +1,112 @@
+"""Second thoughts on rules that were grown before the others existed.
+
+Each bound or set is taken out in turn. With the rule's weight held, what a case gains from the
+vote is known exactly, so a histogram of those gains shows the best block to put back.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from sqlrules.learners.weighted.cases import Cases, Relaxation
+from sqlrules.learners.weighted.drafts import Block, Draft, Floats, Language, ends, span
+from sqlrules.learners.weighted.prices import Prices
+from sqlrules.learners.weighted.selection import Revisions
+from sqlrules.learners.weighted.splits import Histograms, best_splits
+
+# Thresholds are averaged under a flattened likelihood, because each was picked for its luck.
+_TEMPERATURE = 1.5
+
+
+def revise(
+    cases: Cases, rules: Mapping[Draft, float], prices: Prices, *, thorough: bool
+) -> Revisions:
+    """A better form of each rule that has one. If `thorough`, a block may change its attribute."""
+    nets: dict[Draft, dict[Draft, float]] = {rule: {} for rule in rules}
+    relaxations = list(_relaxations(rules, cases.language))
+    for batch, histograms in cases.margins(relaxations, every_attribute=thorough):
+        for relaxation, total in zip(batch, _totals(histograms, len(batch)), strict=True):
+            if relaxation.draft.blocks:
+                nets[relaxation.rule][relaxation.draft] = total - prices.of(relaxation.draft)
+        least = cases.least_strength[[relaxation.rule.concept for relaxation in batch]]
+        for split in best_splits(histograms, np.subtract, np.subtract, prices, 1, least):
+            relaxation = batch[split.draft]
+            draft = relaxation.draft.narrowed(split.block)
+            nets[relaxation.rule][draft] = split.gain - prices.of(draft)
+    best = {rule: max(net, key=net.__getitem__) for rule, net in nets.items()}
+    return [(rule, new) for rule, new in best.items() if nets[rule][new] > nets[rule][rule] + 0.01]
+
+
+def centre(cases: Cases, rules: Mapping[Draft, float]) -> Revisions:
+    """Each rule with its thresholds at the middle of the range that the cases leave open."""
+    language = cases.language
+    relaxations = [
+        relaxation
+        for relaxation in _relaxations(rules, language)
+        if language.numeric[relaxation.attribute] and relaxation.draft != relaxation.rule
+    ]
+    centred = {rule: rule for rule in rules}
+    for batch, histograms in cases.margins(relaxations, every_attribute=False):
+        for index, relaxation in enumerate(batch):
+            own = histograms.where(histograms.draft == index)
+            gains = np.zeros(language.last[relaxation.attribute] + 1)
+            gains[own.code] = own.sums[0] - own.sums[1]
+            centred[relaxation.rule] = _moved(centred[relaxation.rule], relaxation, gains)
+    return [(rule, new) for rule, new in centred.items() if new != rule]
+
+
+def without_redundancy(cases: Cases, rules: Sequence[Draft]) -> dict[Draft, Draft]:
+    """Each rule without the comparisons that change none of its cases."""
+    shortest = {rule: rule for rule in rules}
+    unsettled = list(rules)
+    while unsettled:
+        simpler = {rule: list(cases.language.simpler(shortest[rule])) for rule in unsettled}
+        sizes = cases.sizes([d for rule in unsettled for d in (shortest[rule], *simpler[rule])])
+        equal = {
+            rule: draft
+            for rule in unsettled
+            for draft in simpler[rule]
+            if sizes[draft] == sizes[shortest[rule]]
+        }
+        shortest |= equal
+        unsettled = list(equal)
+    return shortest
+
+
+def _relaxations(rules: Mapping[Draft, float], language: Language) -> Iterator[Relaxation]:
+    for rule, weight in rules.items():
+        yield Relaxation(rule, rule.blocks[0].attribute, rule, weight)
+        for draft, attribute in language.relaxed(rule):
+            yield Relaxation(draft, attribute, rule, weight)
+
+
+def _totals(histograms: Histograms, drafts: int) -> Floats:
+    """What all the cases of each draft gain. Any one of its histograms adds up to that."""
+    totals = np.zeros(drafts)
+    if len(histograms.code):
+        starts = histograms.starts()
+        gains = np.add.reduceat(histograms.sums[0] - histograms.sums[1], starts)
+        totals[histograms.draft[starts]] = gains
+    return totals
+
+
+def _moved(draft: Draft, relaxation: Relaxation, gains: Floats) -> Draft:
+    """The draft with the bound that the relaxation lacks put at its posterior median."""
+    attribute, end = relaxation.attribute, len(gains) - 1
+
+    def interval(of: Draft) -> tuple[int, int]:
+        return ends(Block(attribute, dict(of.blocks).get(attribute, span(1, end))))
+
+    (first, last), (open_first, open_last) = interval(relaxation.rule), interval(relaxation.draft)
+    if not first or (first, last) == (open_first, open_last):
+        return draft
+    is_upper = last < open_last
+    below = np.cumsum(gains[open_first:open_last])
+    likelihood = (below if is_upper else -below) / _TEMPERATURE
+    posterior = np.cumsum(np.exp(likelihood - likelihood.max()))
+    cut = open_first + int(np.searchsorted(posterior, posterior[-1] / 2))
+    first, last = (interval(draft)[0], cut) if is_upper else (cut + 1, interval(draft)[1])
+    if first > last:
+        return draft
+    missing = dict(draft.blocks)[attribute] & 1
+    return draft.without(attribute).narrowed(Block(attribute, span(first, last) | missing))

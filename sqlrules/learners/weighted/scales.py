@@ -1,0 +1,137 @@
+"""How each attribute's values become small whole numbers, and how those become conditions again."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
+
+from sqlglot import exp
+
+from sqlrules.learners.profile import Training
+from sqlrules.learners.weighted import spelling
+from sqlrules.learners.weighted.cuts import Cut, last_below, shortest_cut
+from sqlrules.learners.weighted.sample import value_name
+from sqlrules.model import Value
+from sqlrules.model.column import Column
+from sqlrules.model.values import from_engine
+from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import Dialect
+from sqlrules.syntax.nodes import Node
+
+MISSING = 0
+
+_MOST_BINS = 256
+_FEWEST_BINS = 32
+_BINS_IN_ALL = 32_000
+_MOST_SYMBOLS = 20_000
+
+_VALUE_COUNTS = """
+    SELECT place, value, COUNT(*) AS n FROM $cells WHERE value IS NOT NULL GROUP BY place, value
+"""
+# A bin ends at each quantile of the rows and at each quantile of the distinct values. The first
+# kind gives a common value a bin of its own; the second resolves thin tails, and gives every value
+# its own bin where there are few.
+_BINS = """
+    SELECT place, MIN(value), MAX(value), SUM(n)
+    FROM (
+        SELECT place, value, n,
+               (2 * SUM(n) OVER below - n) * $bins / (2.0e0 * SUM(n) OVER whole) AS by_rows,
+               (2 * COUNT(*) OVER below - 1) * $bins / (2.0e0 * COUNT(*) OVER whole) AS by_values
+        FROM $counts
+        WINDOW below AS (PARTITION BY place ORDER BY value
+                         ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+               whole AS (PARTITION BY place ORDER BY value
+                         ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+    ) AS ranked
+    GROUP BY place, FLOOR(by_rows), FLOOR(by_values)
+"""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Code 0 is a missing value. Code i is the i-th symbol, or lies just below the i-th cut."""
+
+    column: Column
+    numeric: bool
+    bounds: Sequence[Value]  # the greatest value of each code from 1 but the last
+    cuts: Sequence[Cut] = ()
+    symbols: Sequence[Value] = ()
+    has_others: bool = False  # the last code is for all symbols too rare to have their own
+
+    @property
+    def codes(self) -> int:
+        return 2 + len(self.bounds) + self.has_others
+
+    def code(self, value: Node, dialect: Dialect) -> Node:
+        branches = [(nodes.is_null(value.copy()), nodes.number(MISSING))]
+        if self.has_others:
+            known = spelling.constants(self.symbols, self.column, dialect)
+            other = nodes.negate(nodes.is_in(value.copy(), known))
+            branches.append((other, nodes.number(self.codes - 1)))
+        rank = spelling.rank(value, self.bounds, self.column, dialect)
+        return nodes.case(branches, exp.Add(this=rank, expression=nodes.number(1)))
+
+
+def symbolic_scale(column: Column, symbols: Sequence[Any], *, has_others: bool = False) -> Scale:
+    ordered = sorted(symbols)
+    return Scale(column, False, ordered[:-1], symbols=ordered, has_others=has_others)
+
+
+def measure_scales(training: Training, sample: Node, max_cuts: int | None) -> list[Scale]:
+    """Each attribute's scale, from one query for each type of column."""
+    table, attributes = training.table, training.attributes
+    columns = [table.column(attribute.name) for attribute in attributes]
+    alike = defaultdict(list)
+    for index, (attribute, column) in enumerate(zip(attributes, columns, strict=True)):
+        alike[attribute.numeric, spelling.value_type(column)].append(index)
+    bins = min(_MOST_BINS, max(_BINS_IN_ALL // len(attributes), _FEWEST_BINS))
+
+    found: list[list[Sequence[Any]]] = [[] for _ in attributes]
+    for (numeric, _), indexes in alike.items():
+        names = list(map(value_name, indexes))
+        cells = spelling.unpivoted(sample.copy(), names, table.engine.dialect)
+        query = _filled(_VALUE_COUNTS, nodes.subquery(cells, "cells"))
+        if numeric:
+            query = _filled(_BINS.replace("$bins", str(bins)), nodes.subquery(query, "counts"))
+        for place, *values, rows in table.engine.fetch(query):
+            kind = columns[indexes[place]].kind
+            found[indexes[place]].append([*(from_engine(v, kind) for v in values), int(rows)])
+    return [
+        _from_bins(column, sorted(rows), max_cuts)  # type: ignore[type-var]
+        if attribute.numeric
+        else _from_counts(column, rows)
+        for attribute, column, rows in zip(attributes, columns, found, strict=True)
+    ]
+
+
+def _filled(sql: str, source: Node) -> Node:
+    """One of the queries above, reading from `source` in place of its one placeholder."""
+    query = nodes.template(sql.replace("$cells", "source").replace("$counts", "source"))
+    next(query.find_all(exp.Table)).replace(source)
+    return query
+
+
+def _from_counts(column: Column, counts: Sequence[Sequence[Any]]) -> Scale:
+    ranked = sorted(counts, key=lambda count: (-count[1], count[0]))
+    if len(ranked) > _MOST_SYMBOLS:
+        kept = [value for value, rows in ranked[:_MOST_SYMBOLS] if rows > 2] or [ranked[0][0]]
+        return symbolic_scale(column, kept, has_others=True)
+    return symbolic_scale(column, [value for value, _ in ranked])
+
+
+def _from_bins(column: Column, bins: Sequence[Sequence[Any]], max_cuts: int | None) -> Scale:
+    """`bins` are the least value, the greatest value and the rows of each, in order."""
+    gaps = [(below, above) for below, above in pairwise(bins) if below[0] < above[0]]
+    if max_cuts is not None and len(gaps) > max_cuts:
+        rows = list(accumulate(below[2] for below, _ in gaps))
+        step = (rows[-1] + bins[-1][2]) / (max_cuts + 1)
+        nearest = {
+            min(range(len(gaps)), key=lambda gap: abs(rows[gap] - step * quantile))
+            for quantile in range(1, max_cuts + 1)
+        }
+        gaps = [gaps[gap] for gap in sorted(nearest)]
+    # A cut may fall anywhere in the bin before it, which is the room that makes it round.
+    cuts = [shortest_cut(below[0], above[0], column.kind) for below, above in gaps]
+    bounds = [last_below(cut, column.kind, gap[0][1]) for cut, gap in zip(cuts, gaps, strict=True)]
+    return Scale(column, True, bounds, cuts)
