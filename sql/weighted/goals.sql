@@ -1,31 +1,31 @@
 -- Each class's goal: the cases with their probability p of that class, and so their residual
--- g = hit - p. A case that the rules already get right has little g and is probably left out. One
--- that is drawn stands for those that are not, so sums over the goal are unbiased.
+-- g = hit - p. A case's chance of being drawn grows with |g|, so most of those that the rules get
+-- right are left out. One that is drawn stands for those that are not, so sums are unbiased.
 CREATE OR REPLACE TABLE goals AS
-WITH totalled AS (
-    SELECT cases.*, pattern, log_total
-    FROM cases POSITIONAL JOIN (SELECT pattern FROM fired) JOIN totals USING (pattern)
+WITH diced AS (
+    SELECT concept AS label, codes, n, pattern,
+           (hash(xor(luck, {draw}::UBIGINT)) >> 32)::BIGINT / 4294967296 AS die,
+           {least_chance} * greatest(n, 1) AS least_chance
+    FROM cases POSITIONAL JOIN (SELECT pattern FROM fired)
+),
+hopeful AS (
+    -- `reach` is the greatest chance that a case of this pattern has in any goal.
+    SELECT * FROM diced JOIN totals USING (pattern) WHERE die < n * reach + least_chance
 ),
 judged AS (
     -- `supports` lists only the patterns in which some rule of the class fires.
-    SELECT concepts.concept, codes, n, luck, chance_of_error,
-           (totalled.concept = concepts.concept)::INTEGER AS hit,
-           exp(coalesce(support, base) - log_total) AS p
-    FROM totalled CROSS JOIN concepts
-    LEFT JOIN supports ON (supports.pattern, supports.concept) = (totalled.pattern, concepts.concept)
-),
-chanced AS (
-    SELECT *, least(n * abs(hit - p) * chance_of_error + {least_chance} * greatest(n, 1), 1) AS chance
-    FROM judged
+    SELECT concept, codes, n, die,
+           (label = concept)::INTEGER AS hit,
+           least(exp(coalesce(support, base) - log_total), 1 - 1e-12) AS p,
+           least(n * abs(hit - p) * chance_of_error + least_chance, 1) AS chance
+    FROM hopeful CROSS JOIN concepts LEFT JOIN supports USING (pattern, concept)
 ),
 drawn AS (
-    SELECT concept, codes, hit, least(p, 1 - 1e-12) AS p, n / chance AS n
-    FROM chanced
-    WHERE hash(hash(luck, concept + {draw} * 4096)) < chance * 2e0 ** 64
+    SELECT concept, codes, hit, p, n / chance AS n FROM judged WHERE die < chance
 )
 -- Multiples of a power of two add up exactly, so the order of the cases cannot change a sum.
 SELECT *,
-       round(n * hit * (1 - p) * 65536) / 65536 AS pro,
-       round(n * (1 - hit) * p * 65536) / 65536 AS contra,
-       round(n * hit * 65536) / 65536 AS strength
+       ceil(n * hit * (1 - p) * 65536) / 65536 AS pro,
+       ceil(n * (1 - hit) * p * 65536) / 65536 AS contra,
+       ceil(n * hit * 65536) / 65536 AS strength
 FROM drawn

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from functools import reduce
 from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -75,6 +76,11 @@ class Ballot(Generic[V]):
     def all_supports(self) -> Iterator[tuple[int, Floats]]:
         # One class at a time, because classes by patterns may not fit in memory.
         return ((concept, self.supports(concept)) for concept in range(self.classes))
+
+    def confidence(self) -> Floats:
+        """The probability of the likeliest class under each pattern."""
+        best = reduce(np.maximum, (supports for _, supports in self.all_supports()))
+        return np.exp(best - self.log_total())
 
     def loss(self) -> float:
         own = np.zeros(len(self.patterns.rows))

@@ -5,6 +5,7 @@ drafts that admit it, and a case matches the drafts whose bits survive the AND o
 SQL stays short, which matters because DuckDB plans a comparison for longer than it takes to run.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ import numpy as np
 from sqlrules.compiler.firing import RULES_A_WORD
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.weighted.ballot import Ballot
-from sqlrules.learners.weighted.drafts import Draft, Floats, Integers, Language
+from sqlrules.learners.weighted.drafts import Block, Draft, Floats, Integers, Language
 from sqlrules.learners.weighted.patterns import Patterns
 from sqlrules.learners.weighted.splits import Histograms
 from sqlrules.queries import load_sql
@@ -22,7 +23,6 @@ T = TypeVar("T")
 Arrays = Mapping[str, Any]
 
 # About how many cases a class's goal holds, within bounds on all the goals together.
-_GOAL = 6_000
 _GOAL_A_SYMBOL = 15
 _ALL_GOALS = 150_000
 _LEAST_GOAL = 200
@@ -41,15 +41,22 @@ class Relaxation(NamedTuple):
 
 class Cases:
     def __init__(
-        self, workspace: Workspace, language: Language, classes: int, max_conditions: int | None
+        self,
+        workspace: Workspace,
+        language: Language,
+        classes: int,
+        max_conditions: int | None,
+        goal: int,
     ) -> None:
         self.workspace, self.language, self.classes = workspace, language, classes
         self.max_conditions = max_conditions
         self.least_strength: Floats = np.zeros(classes)
-        self.count = int(workspace.fetch("SELECT count(*) FROM cases")[0][0])
+        totals = workspace.fetch("SELECT concept, sum(n), count(*) FROM cases GROUP BY concept")
+        concepts, rows, counts = zip(*totals, strict=True)
+        self.class_rows, self.count = np.bincount(concepts, rows, classes), sum(counts)
         symbols = max(len(scale.symbols) for scale in language.scales)
         self.goal_size = max(
-            min(_GOAL, _ALL_GOALS // classes),
+            min(goal, _ALL_GOALS // classes),
             _LEAST_GOAL,
             _GOAL_A_SYMBOL * symbols // (classes - 1),
         )
@@ -77,20 +84,22 @@ class Cases:
     def set_goals(self, ballot: Ballot[Draft], concepts: Sequence[int]) -> None:
         """Weigh the cases for these classes by how wrong a ballot on the last `patterns` is."""
         patterns, log_total = ballot.patterns, ballot.log_total()
-        errors, voted, votes = [], [], []
+        reach = np.zeros(len(log_total))
+        factors, voted, votes = [], [], []
         for concept in concepts:
             supports = ballot.supports(concept)
-            residuals = (patterns.concept == concept) - np.exp(supports - log_total)
-            errors.append(patterns.rows @ np.abs(residuals) + 1e-9)
+            errors = np.abs((patterns.concept == concept) - np.exp(supports - log_total))
+            factors.append(self.goal_size / (patterns.rows @ errors + 1e-9))
+            np.maximum(reach, errors * factors[-1], out=reach)
             voted.append(np.flatnonzero(supports != ballot.bases[concept]))
             votes.append(supports[voted[-1]])
         self._goals_drawn += 1
         tables = {
-            "totals": {"pattern": self._keys, "log_total": log_total},
+            "totals": {"pattern": self._keys, "log_total": log_total, "reach": reach},
             "concepts": {
                 "concept": np.array(concepts, np.int32),
                 "base": ballot.bases[list(concepts)],
-                "chance_of_error": self.goal_size / np.array(errors),
+                "chance_of_error": np.array(factors),
             },
             "supports": {
                 "pattern": self._keys[np.concatenate(voted)],
@@ -187,12 +196,15 @@ class _Masks:
     def word(self, drafts: Sequence[Draft], classes: int = 0) -> str:
         """SQL for the bits of the drafts that a case matches; with `classes`, in their own goal."""
         language, all_bits = self.language, (1 << len(drafts)) - 1
-        masks: dict[int, Integers] = {}
+        users: dict[int, dict[Block, int]] = defaultdict(lambda: defaultdict(int))
         for bit, draft in enumerate(drafts):
             for block in draft.blocks:
-                if block.attribute not in masks:
-                    masks[block.attribute] = np.full(language.last[block.attribute] + 1, all_bits)
-                masks[block.attribute][~language.admitted(block)] ^= 1 << bit
+                users[block.attribute][block] |= 1 << bit
+        masks = {
+            attribute: all_bits
+            - np.array(list(bits.values())) @ ~np.array([*map(language.admitted, bits)])
+            for attribute, bits in users.items()
+        }
         lookups = [
             self._lookup(f"codes[{attribute + 1}]", int(language.starts[attribute]), mask)
             for attribute, mask in masks.items()

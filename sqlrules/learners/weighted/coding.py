@@ -1,10 +1,12 @@
 """From a user's table to the coded cases of the workspace."""
 
 import math
+from dataclasses import replace
 
 from sqlglot import exp
 
 from sqlrules.engines.workspace import Workspace
+from sqlrules.learners.profile import Training
 from sqlrules.learners.weighted.drafts import Language
 from sqlrules.learners.weighted.sample import UNIT, Sample, value_name
 from sqlrules.learners.weighted.scales import measure_scales, symbolic_scale
@@ -18,13 +20,17 @@ _CLUMPING = 1.5
 _DEVIATIONS = 4
 
 
-def load_cases(sample: Sample, workspace: Workspace, max_cuts: int | None) -> Language:
-    """Draw and code the sample, and create the workspace's table `cases`."""
-    with sample.drawn(collapse=False) as rows:
-        if sample.is_whole or _is_fair(sample, rows):
-            return _load(sample, rows, workspace, max_cuts)
-    with sample.drawn(collapse=True) as rows:
-        return _load(sample, rows, workspace, max_cuts)
+def load_first_cases(
+    sample: Sample, workspace: Workspace, max_cuts: int | None
+) -> tuple[Sample, Language]:
+    """Measure the scales on a sample, and code it. The sample may have to be drawn differently."""
+    with sample.held() as rows:
+        if sample.is_whole or sample.collapse or _is_fair(sample, rows):
+            scales = measure_scales(sample.training, rows, max_cuts, whole=sample.is_whole)
+            language = Language(scales)
+            load_cases(sample.training, rows, language, workspace)
+            return sample, language
+    return load_first_cases(replace(sample, collapse=True), workspace, max_cuts)
 
 
 def _is_fair(sample: Sample, rows: Node) -> bool:
@@ -41,9 +47,9 @@ def _is_fair(sample: Sample, rows: Node) -> bool:
     return as_expected and squares < _CLUMPING * drawn
 
 
-def _load(sample: Sample, rows: Node, workspace: Workspace, max_cuts: int | None) -> Language:
-    training, table = sample.training, sample.training.table
-    language = Language(measure_scales(training, rows, max_cuts))
+def load_cases(training: Training, rows: Node, language: Language, workspace: Workspace) -> None:
+    """Code a sample's rows in the engine, and make them the workspace's table `cases`."""
+    table = training.table
     labels = [concept.label for concept in training.classes]
     target = symbolic_scale(table.column(training.target.name), labels)
     scales = {"label": target} | {value_name(i): s for i, s in enumerate(language.scales)}
@@ -63,4 +69,3 @@ def _load(sample: Sample, rows: Node, workspace: Workspace, max_cuts: int | None
     query = load_sql("weighted/cases").format(codes=", ".join(shifted), unit=UNIT)
     workspace.run(query, [[places[label] for label in target.symbols]])
     workspace.run("DROP TABLE coded")
-    return language

@@ -8,12 +8,15 @@ from datetime import date, datetime, timedelta
 from decimal import Context, Decimal
 from typing import Any
 
-from sqlrules.model import Kind, Value, format_value, parse_value
+from sqlrules.model import Kind, Value
+from sqlrules.model.column import Column
 from sqlrules.model.values import to_float32
 
 # Enough digits for any DECIMAL or HUGEINT.
 _EXACT = Context(prec=80)
+_MOST_PLACES = 30  # taken for a DECIMAL that declares none
 _START_OF_YEAR = {"month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0, "microsecond": 0}
+_TYPES = {Kind.INTEGER: int, Kind.DECIMAL: Decimal}
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def shortest_cut(low: Any, high: Any, kind: Kind) -> Cut:
     if kind.is_time:
         return Cut(_roundest_moment(low, high), strict=True)
     for text in _round_numbers(_finite(low, high), _finite(high, low)):
-        threshold: Any = parse_value(text, kind)
+        threshold: Any = _TYPES.get(kind, float)(text)
         # A FLOAT column may be compared with the threshold rounded to 32 bits. A value equal to
         # that must fall on the same side either way, which settles the operator.
         rounded = to_float32(threshold) if kind is Kind.FLOAT else threshold
@@ -41,52 +44,56 @@ def shortest_cut(low: Any, high: Any, kind: Kind) -> Cut:
             return Cut(threshold, strict=False)
         if low < threshold <= high and rounded >= threshold:
             return Cut(threshold, strict=True)
-    return Cut(parse_value(format_value(low), kind), strict=False)
+    return Cut(low, strict=False)
 
 
-def last_below(cut: Cut, kind: Kind, before: Value) -> Value:
-    """A value that `<=` compares with as the cut does. `before` is the last one known below it."""
+def last_below(cut: Cut, column: Column) -> Any:
+    """The value that `<=` compares with as the cut does."""
     threshold: Any = cut.threshold
     if not cut.strict:
-        return cut.threshold
-    if kind.is_time:
-        tick = timedelta(days=1) if kind is Kind.DATE else timedelta(microseconds=1)
-        return max(threshold - tick, threshold.min)  # type: ignore[no-any-return]
-    # An exact number's cut is strict only at the value that follows `before`.
-    return math.nextafter(threshold, -math.inf) if isinstance(threshold, float) else before
+        return threshold
+    if column.kind.is_time:
+        return threshold - (timedelta(1) if column.kind is Kind.DATE else timedelta(microseconds=1))
+    if column.kind is Kind.DECIMAL:
+        places = column.type.partition(",")[2].rstrip(")") or _MOST_PLACES
+        return _EXACT.subtract(threshold, Decimal(f"1e-{places}"))
+    return threshold - 1 if column.kind is Kind.INTEGER else math.nextafter(threshold, -math.inf)
 
 
-def _finite(number: Any, other: Any) -> Decimal:
-    """A number as people write it, with an infinity brought within sight of the other end."""
+def _finite(number: Any, other: Any) -> tuple[int, int]:
+    """A number's digits and its power of ten, with an infinity brought near the other end."""
     if isinstance(number, float) and math.isinf(number):
         reach = 1 if math.isinf(other) else min(2 * abs(other) + 1, sys.float_info.max)
         number = math.copysign(reach, number)
-    return Decimal(str(number))
+    mantissa, _, power = str(number).lower().partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    return int(whole + fraction), int(power or 0) - len(fraction)
 
 
-def _round_numbers(low: Decimal, high: Decimal) -> Iterator[str]:
+def _round_numbers(low: tuple[int, int], high: tuple[int, int]) -> Iterator[str]:
     """Numbers from `low` to `high`: fewest digits first, then the nearest to the middle."""
-    ends = [end for end in (low, high) if end]
-    finest = min(int(end.as_tuple().exponent) for end in ends)
-    width = _EXACT.subtract(high, low)
-    middle = _EXACT.divide(_EXACT.add(low, high), 2)
-    # At most one multiple of a step wider than the gap lies in it, and so one step finds it.
-    for power in range(width.adjusted() + 1, min(finest, width.adjusted()) - 1, -1):
-        first, last = math.ceil(low.scaleb(-power, _EXACT)), math.floor(high.scaleb(-power, _EXACT))
-        if first > last:
-            continue
-        found = {Decimal(i).scaleb(power, _EXACT) for i in range(first, min(last, first + 99) + 1)}
-        if power > width.adjusted():
-            # With one digit, 5 is as short as 0 and 10, and leaves a wider margin.
-            inner = middle.scaleb(-width.adjusted(), _EXACT).to_integral_value()
-            found.add(inner.scaleb(width.adjusted(), _EXACT))
-        ranked = []
-        for number in found:
-            plain = _EXACT.add(number, 0).normalize(_EXACT)
-            text = format(plain, "f")
-            away = abs(_EXACT.subtract(number, middle))
-            ranked.append((len(plain.as_tuple().digits), len(text.lstrip("-")), away, text))
-        yield from (text for *_, text in sorted(ranked))
+    power = min(low[1], high[1])
+    first, last = (digits * 10 ** (own - power) for digits, own in (low, high))
+
+    def multiples(places: int) -> list[int]:
+        step = 10**places
+        below = (first + last) // (2 * step) * step
+        near = sorted((below, below + step), key=lambda number: abs(2 * number - first - last))
+        return [number for number in near if first <= number <= last]
+
+    # A step wider than the gap has one multiple in it at most, so there is no need to go wider.
+    widest = len(str(last - first))
+    found = [
+        number for places in range(widest, max(widest - 4, -1), -1) for number in multiples(places)
+    ]
+    for number in sorted(
+        found, key=lambda number: (_digits(number), number in (first, last) and number != 0)
+    ):
+        yield format(Decimal(f"{number}e{power}").normalize(_EXACT), "f")
+
+
+def _digits(number: int) -> int:
+    return len(str(abs(number)).rstrip("0")) or 1
 
 
 def _roundest_moment(low: date, high: date) -> date:

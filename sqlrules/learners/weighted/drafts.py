@@ -1,6 +1,7 @@
 """Rules over codes, as the search sees them."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from sqlrules.model import Comparison, Condition, Operator, Rule, Value
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+_REMEMBERED = 4096
 
 
 class Block(NamedTuple):
@@ -54,13 +57,15 @@ class Language:
         # In the coded table, each attribute's codes follow those of the one before it.
         self.starts = np.cumsum([0, *(scale.codes for scale in scales)])
         self.attribute_of = np.repeat(np.arange(len(scales)), np.diff(self.starts))
+        self.admitted = lru_cache(_REMEMBERED)(self._admitted)
+        self.block_size = lru_cache(_REMEMBERED)(self._block_size)
 
-    def admitted(self, block: Block) -> Flags:
+    def _admitted(self, block: Block) -> Flags:
         count = self.last[block.attribute] + 1
         packed = np.frombuffer(block.codes.to_bytes(count // 8 + 1, "little"), np.uint8)
         return np.unpackbits(packed, count=count, bitorder="little").view(np.bool_)
 
-    def block_size(self, block: Block) -> int:
+    def _block_size(self, block: Block) -> int:
         """Each bound counts, as do each value of a set and "or missing"."""
         given, last = block.codes >> 1, self.last[block.attribute]
         if self.scales[block.attribute].numeric:

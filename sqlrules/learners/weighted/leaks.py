@@ -3,13 +3,12 @@
 import numpy as np
 
 from sqlrules.learners.weighted.cases import Cases
-from sqlrules.learners.weighted.drafts import Floats
 
 # Such a column leaves less than this share of the errors of always guessing the largest class.
 _ERRORS_LEFT = 0.02
 
 
-def telling_columns(cases: Cases, class_rows: Floats) -> list[str]:
+def telling_columns(cases: Cases) -> list[str]:
     """The columns from which the class can be read off alone."""
     language, counts = cases.language, cases.class_counts()
     attribute, winner = language.attribute_of[counts["code"]], counts["winner"]
@@ -20,5 +19,5 @@ def telling_columns(cases: Cases, class_rows: Floats) -> list[str]:
     lone = np.bincount(attribute, counts["n"] * (counts["n"] <= 1))
     errors = np.bincount(attribute, counts["n"] - counts["winners"])
     errors = errors + np.where(language.numeric, excess, lone)
-    telling = errors < _ERRORS_LEFT * (class_rows.sum() - class_rows.max())
+    telling = errors < _ERRORS_LEFT * (cases.class_rows.sum() - cases.class_rows.max())
     return [language.scales[index].column.name for index in np.flatnonzero(telling)]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Block, Draft, Language
+from sqlrules.learners.weighted.drafts import Draft, Language
 
 # The best of many useless comparisons gains about the log of their number by chance.
 _CHANCE, _CHANCE_A_LOG = 1.0, 0.1
@@ -34,14 +34,12 @@ class Prices:
         chance = self._chance * (1 + _NOISE * self._unexplained)
         self.first = chance + self._matter  # by attribute: a block's first comparison
         self.further = chance + self._matter * self._matter_a_value  # and each of its others
-        self._known: dict[Draft, float] = {}
+        self._listed: list[list[float]] = np.array([self.first, self.further]).T.tolist()
 
     def of(self, draft: Draft) -> float:
-        if draft not in self._known:
-            firsts = sum(self.first[block.attribute] for block in draft.blocks)
-            discount = _FIRST_IS_CHEAPER * firsts / max(len(draft.blocks), 1)
-            self._known[draft] = float(firsts - discount + sum(map(self._further, draft.blocks)))
-        return self._known[draft]
-
-    def _further(self, block: Block) -> float:
-        return float(self.further[block.attribute] * (self.language.block_size(block) - 1))
+        firsts = further = 0.0
+        for block in draft.blocks:
+            first, each = self._listed[block.attribute]
+            firsts += first
+            further += each * (self.language.block_size(block) - 1)
+        return firsts * (1 - _FIRST_IS_CHEAPER / max(len(draft.blocks), 1)) + further

@@ -23,15 +23,17 @@ _TOLERANCE = 0.05
 
 
 def prune(
-    ballot: Ballot[Draft], language: Language, evidence: Floats, *, balanced: bool
+    ballot: Ballot[Draft], language: Language, evidence: Floats, rates: Floats, *, balanced: bool
 ) -> Ballot[Draft]:
     """The best trade of errors for size, as the least useful rules go one by one.
 
-    `evidence` is each class's rows in the whole table.
+    `evidence` is each class's rows in the whole table, and `rates` the shares that were drawn.
     """
     # Judging by balanced accuracy too protects the rules of a class that is too rare to win.
     even = np.ones(len(evidence))
-    judges = [_Judge(ballot, shares, evidence) for shares in [even, evidence][: 2 - balanced]]
+    judges = [
+        _Judge(ballot, shares, evidence, rates) for shares in [even, evidence][: 2 - balanced]
+    ]
     price = _STANDARD_ERRORS * sum(judge.standard_error for judge in judges)
     sizes = {rule: language.size(rule) for rule in ballot.rules}
     path, best, least = _Path(ballot.copy(), sizes), ballot, math.inf
@@ -92,13 +94,15 @@ class _Path:
 class _Judge:
     """Expected error rates in a table whose classes had these shares."""
 
-    def __init__(self, teacher: Ballot[Draft], shares: Floats, evidence: Floats) -> None:
+    def __init__(
+        self, teacher: Ballot[Draft], shares: Floats, evidence: Floats, rates: Floats
+    ) -> None:
         self.teacher, patterns = teacher, teacher.patterns
-        sampled = patterns.class_rows(teacher.classes)
-        shares = shares * (sampled > 0) / (shares @ (sampled > 0))
-        factors = shares / np.maximum(sampled, 1e-9)
+        shares = shares * (evidence > 0) / (shares @ (evidence > 0))
+        factors = shares / np.maximum(evidence * rates, 1e-9)
         self.shifts = np.log(np.maximum(factors / factors.max(), 1e-30))
         self.rows = patterns.rows * factors[patterns.concept]
+        self.rows /= self.rows.sum()
         self.total = sum(np.exp(s + self.shifts[k]) for k, s in teacher.all_supports())
         error = self.errors(teacher)
         variance = error * (1 - error) * float((shares**2 / np.maximum(evidence, 1e-9)).sum())

@@ -19,6 +19,8 @@ from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
 
+Counts = list[tuple[Any, int]]  # values, each with its rows
+
 MISSING = 0
 
 _MOST_BINS = 256
@@ -33,7 +35,7 @@ _VALUE_COUNTS = """
 # kind gives a common value a bin of its own; the second resolves thin tails, and gives every value
 # its own bin where there are few.
 _BINS = """
-    SELECT place, MIN(value), MAX(value), SUM(n)
+    SELECT place, MIN(value), SUM(n)
     FROM (
         SELECT place, value, n,
                (2 * SUM(n) OVER below - n) * $bins / (2.0e0 * SUM(n) OVER whole) AS by_rows,
@@ -78,7 +80,9 @@ def symbolic_scale(column: Column, symbols: Sequence[Any], *, has_others: bool =
     return Scale(column, False, ordered[:-1], symbols=ordered, has_others=has_others)
 
 
-def measure_scales(training: Training, sample: Node, max_cuts: int | None) -> list[Scale]:
+def measure_scales(
+    training: Training, sample: Node, max_cuts: int | None, *, whole: bool
+) -> list[Scale]:
     """Each attribute's scale, from one query for each type of column."""
     table, attributes = training.table, training.attributes
     columns = [table.column(attribute.name) for attribute in attributes]
@@ -87,20 +91,20 @@ def measure_scales(training: Training, sample: Node, max_cuts: int | None) -> li
         alike[attribute.numeric, spelling.value_type(column)].append(index)
     bins = min(_MOST_BINS, max(_BINS_IN_ALL // len(attributes), _FEWEST_BINS))
 
-    found: list[list[Sequence[Any]]] = [[] for _ in attributes]
+    found: list[Counts] = [[] for _ in attributes]
     for (numeric, _), indexes in alike.items():
         names = list(map(value_name, indexes))
         cells = spelling.unpivoted(sample.copy(), names, table.engine.dialect)
         query = _filled(_VALUE_COUNTS, nodes.subquery(cells, "cells"))
         if numeric:
             query = _filled(_BINS.replace("$bins", str(bins)), nodes.subquery(query, "counts"))
-        for place, *values, rows in table.engine.fetch(query):
-            kind = columns[indexes[place]].kind
-            found[indexes[place]].append([*(from_engine(v, kind) for v in values), int(rows)])
+        for place, value, rows in table.engine.fetch(query):
+            index = indexes[place]
+            found[index].append((from_engine(value, columns[index].kind), int(rows)))
     return [
-        _from_bins(column, sorted(rows), max_cuts)  # type: ignore[type-var]
+        _from_bins(column, sorted(rows), max_cuts)
         if attribute.numeric
-        else _from_counts(column, rows)
+        else _from_counts(column, rows, whole=whole)
         for attribute, column, rows in zip(attributes, columns, found, strict=True)
     ]
 
@@ -112,20 +116,22 @@ def _filled(sql: str, source: Node) -> Node:
     return query
 
 
-def _from_counts(column: Column, counts: Sequence[Sequence[Any]]) -> Scale:
+def _from_counts(column: Column, counts: Counts, *, whole: bool) -> Scale:
     ranked = sorted(counts, key=lambda count: (-count[1], count[0]))
+    if not ranked:
+        return Scale(column, True, ())  # only whether it is missing can be told
     if len(ranked) > _MOST_SYMBOLS:
         kept = [value for value, rows in ranked[:_MOST_SYMBOLS] if rows > 2] or [ranked[0][0]]
         return symbolic_scale(column, kept, has_others=True)
-    return symbolic_scale(column, [value for value, _ in ranked])
+    return symbolic_scale(column, [value for value, _ in ranked], has_others=not whole)
 
 
-def _from_bins(column: Column, bins: Sequence[Sequence[Any]], max_cuts: int | None) -> Scale:
-    """`bins` are the least value, the greatest value and the rows of each, in order."""
+def _from_bins(column: Column, bins: Counts, max_cuts: int | None) -> Scale:
+    """`bins` are the least value and the rows of each, in order."""
     gaps = [(below, above) for below, above in pairwise(bins) if below[0] < above[0]]
     if max_cuts is not None and len(gaps) > max_cuts:
-        rows = list(accumulate(below[2] for below, _ in gaps))
-        step = (rows[-1] + bins[-1][2]) / (max_cuts + 1)
+        rows = list(accumulate(below[1] for below, _ in gaps))
+        step = (rows[-1] + bins[-1][1]) / (max_cuts + 1)
         nearest = {
             min(range(len(gaps)), key=lambda gap: abs(rows[gap] - step * quantile))
             for quantile in range(1, max_cuts + 1)
@@ -133,5 +139,4 @@ def _from_bins(column: Column, bins: Sequence[Sequence[Any]], max_cuts: int | No
         gaps = [gaps[gap] for gap in sorted(nearest)]
     # A cut may fall anywhere in the bin before it, which is the room that makes it round.
     cuts = [shortest_cut(below[0], above[0], column.kind) for below, above in gaps]
-    bounds = [last_below(cut, column.kind, gap[0][1]) for cut, gap in zip(cuts, gaps, strict=True)]
-    return Scale(column, True, bounds, cuts)
+    return Scale(column, True, [last_below(cut, column) for cut in cuts], cuts)
