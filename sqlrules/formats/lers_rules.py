@@ -51,7 +51,7 @@ class _Meaning:
 
 def write_lers_rules(model: Model) -> str:
     if model.is_weighted:
-        raise OptionError(
+        raise InputError(
             "LERS rule files cannot hold a weighted model's votes; "
             "use export --format json, or learn with --algorithm mlem2"
         )

@@ -119,7 +119,7 @@ def test_what_the_format_cannot_say_is_refused(comparisons):
 
 
 def test_a_weighted_model_is_refused():
-    with pytest.raises(OptionError, match="weighted"):
+    with pytest.raises(InputError, match="weighted"):
         write_lers_rules(replace(read_lers_rules(HOBBY), algorithm="weighted"))
 
 
