@@ -9,6 +9,7 @@ from sqlglot import exp
 from sqlrules.compiler import answers
 from sqlrules.compiler.answers import Answers
 from sqlrules.compiler.layers import Step, chain
+from sqlrules.compiler.lookups import Lookups
 from sqlrules.compiler.matching import Matcher, working_prefix
 from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.table import Table
@@ -73,10 +74,19 @@ class Classifier:
     ) -> exp.Select:
         """See `layers.chain` for `source` and `keep`."""
         steps = self._weighted_steps() if self.model.is_weighted else self._lers_steps()
+        matching = self._lookups.steps() if self._lookups else []
         inputs = Step("inputs", self._matcher.inputs)
-        return chain([inputs, *steps], outputs, self.dialect, source, keep)
+        return chain([inputs, *matching, *steps], outputs, self.dialect, source, keep)
 
     # -- The vote
+
+    @cached_property
+    def _lookups(self) -> Lookups | None:
+        if self._commented or not self.votes.voting.support:
+            return None
+        # A word of like votes takes the fewest counts to sum.
+        rules = [r for own in self._rules.values() for r in sorted(own, key=self.votes.complete)]
+        return Lookups.if_faster(rules, self._matcher)
 
     def _lers_steps(self) -> list[Step]:
         complete = {self._name("complete", k): self._complete(k) for k in self._contenders}
@@ -105,6 +115,8 @@ class Classifier:
         def comment(rule: Rule) -> str | None:
             return f"rule {rule.id}: {rule_text(self.model, rule)}" if self._commented else None
 
+        if self._lookups:
+            return self._lookups.sum_votes({r.id: self.votes.complete(r) for r in self._rules[k]})
         terms = [Term(r.conditions, self.votes.complete(r), comment(r)) for r in self._rules[k]]
         return sum_terms(terms, self._matcher, self._combine)
 
@@ -118,6 +130,8 @@ class Classifier:
                 share = self.votes.partial(rule, 1)
                 for condition in rule.conditions:
                     shares[condition] += share
+            if self._lookups and (summed := self._lookups.sum_shares(shares, len(self._rules))):
+                return summed
             return sum_terms([Term((c,), vote) for c, vote in shares.items()], self._matcher)
         return self._combine([self._partial_vote(rule) for rule in rules])
 

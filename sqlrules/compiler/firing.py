@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
+from sqlrules.compiler.layers import Step, chain
+from sqlrules.compiler.lookups import RULES_A_WORD, Lookups
 from sqlrules.compiler.matching import Matcher
 from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.table import Table
@@ -11,11 +13,11 @@ from sqlrules.model import Model
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
-# Rule i, by its place in the model, is bit i % RULES_A_WORD of word i // RULES_A_WORD.
-RULES_A_WORD = 62
+__all__ = ["RULES_A_WORD", "firing_patterns", "word_names"]
 
 
 def word_names(model: Model) -> list[str]:
+    """Rule i, by its place in the model, is bit i % RULES_A_WORD of word i // RULES_A_WORD."""
     return [f"word{i}" for i in range(-(-len(model.rules) // RULES_A_WORD))]
 
 
@@ -36,15 +38,15 @@ def firing_patterns(
     attributes = (*model.used_attributes, model.target)
     columns = {attribute.name: table.column(attribute.name) for attribute in attributes}
     matcher = Matcher(model, columns, table.operands, prefix="sr__", by_blocks=by_blocks)
-    words = {}
+    words: dict[str, Node] = {}
+    lookups = Lookups.if_faster(model.rules, matcher)
     for index, word in enumerate(word_names(model)):
         rules = model.rules[index * RULES_A_WORD : (index + 1) * RULES_A_WORD]
         terms = [Term(rule.conditions, 1 << bit) for bit, rule in enumerate(rules)]
-        words[word] = sum_terms(terms, matcher)
-
-    inputs = table.select(nodes.aliased({**keys, **sums, **matcher.inputs}))
-    carried = [nodes.column(name) for name in (*keys, *sums)]
-    fired = nodes.select([*carried, *nodes.aliased(words)], nodes.subquery(inputs, "inputs"))
+        words[word] = nodes.column(lookups.words[index]) if lookups else sum_terms(terms, matcher)
+    steps = lookups.steps() if lookups else []
+    steps.insert(0, Step("inputs", matcher.inputs))
+    fired = chain(steps, words, table.engine.dialect, table.from_clause(), {**keys, **sums})
     totals: dict[str, Node] = {name: exp.Sum(this=nodes.column(name)) for name in sums}
     return nodes.select(
         [*map(nodes.column, (*keys, *words)), *nodes.aliased({"n": nodes.count_rows(), **totals})],

@@ -68,28 +68,50 @@ class Matcher:
         """True where the row meets the condition, and false or NULL where it does not."""
         attribute = self.model.attribute[condition.attribute]
         column = self.columns[attribute.name]
-        spelled_out = closed(condition, attribute)
-        if self.model.closed_range:
-            condition = spelled_out
+        condition = self.as_applied(condition)
         ways = [self._comparisons(condition, attribute, column)]
         if self._may_hold_intervals(attribute, column) and condition.has(*_NODES):
-            token = "..".join(format_value(bound) for bound in spelled_out.values(*_NODES))
+            token = "..".join(map(format_value, closed(condition, attribute).values(*_NODES)))
             text = self._input(attribute, "text", lambda: self.operands.value(column))
             ways.append(nodes.is_in(text, [nodes.string(token)]))
         if self._is_marked(attribute, column):
             ways += self._marks(condition, attribute, column)
         return nodes.any_of(ways)
 
+    def as_applied(self, condition: Condition) -> Condition:
+        if self.model.closed_range:
+            return closed(condition, self.model.attribute[condition.attribute])
+        return condition
+
+    def value(self, attribute: Attribute) -> Node:
+        """What the attribute's comparisons compare: NULL where it is missing or a mark."""
+        column = self.columns[attribute.name]
+        return self._input(attribute, "", lambda: self._value(attribute, column))
+
+    def constants(self, condition: Condition, operator: Operator) -> list[Value]:
+        """What a condition compares the value to with one operator."""
+        values = condition.values(operator)
+        kind = self.model.attribute[condition.attribute].kind
+        if kind is Kind.FLOAT and operator not in _NODES:
+            # 0.1 is one number in a FLOAT column and another in a DOUBLE one: take either.
+            values += [to_float32(v) for v in values if isinstance(v, float)]
+        elif kind is Kind.TEXT and self.columns[condition.attribute].kind is Kind.BOOLEAN:
+            values = [str(v).lower() for v in values]  # a text file's TRUE, against a boolean
+        return list(dict.fromkeys(values))
+
+    def compares_values_alone(self, attribute: Attribute) -> bool:
+        """Whether only its comparisons can meet a condition on the attribute."""
+        column = self.columns[attribute.name]
+        return not (
+            self._is_marked(attribute, column) or self._may_hold_intervals(attribute, column)
+        )
+
     def _comparisons(self, condition: Condition, attribute: Attribute, column: Column) -> Node:
         def value() -> Node:
-            return self._input(attribute, "", lambda: self._value(attribute, column))
+            return self.value(attribute)
 
         def constants(operator: Operator) -> list[Node]:
-            values = condition.values(operator)
-            if attribute.kind is Kind.FLOAT:
-                # 0.1 is one number in a FLOAT column and another in a DOUBLE one: take either.
-                values += [to_float32(v) for v in values if isinstance(v, float)]
-            return [self._constant(v, column) for v in dict.fromkeys(values)]
+            return [self._constant(v, column) for v in self.constants(condition, operator)]
 
         tests: list[Node] = [
             _NODES[c.operator](this=value(), expression=self._bound(c, column))
@@ -128,8 +150,6 @@ class Matcher:
         return self._constant(bound, column)
 
     def _constant(self, value: Value, column: Column) -> Node:
-        if column.kind is Kind.BOOLEAN and isinstance(value, str):
-            value = value.lower()  # a text file's TRUE, against a boolean cast to text
         exact = column.kind in (Kind.INTEGER, Kind.DECIMAL)
         return literal(value, self.operands.dialect, double=not exact)
 

@@ -110,7 +110,15 @@ def macro_body(model: Model) -> Node:
         check_clashes(outputs, columns, "")
     except InputError:
         outputs = classifier.answers(Answers(prefix="sqlrules_"))
-    source = nodes.template(f"SELECT * FROM query_table({MACRO_PARAMETER})")
+    # With two columns of one name, a query would read the table's and not the model's.
+    source = nodes.template(
+        f"""SELECT * FROM query_table({MACRO_PARAMETER})
+        WHERE CASE
+            WHEN list_contains($added, lower(alias(COLUMNS(*))))
+            THEN error('the table has a column ' || alias(COLUMNS(*)) || '; rename it in a view')
+            ELSE true END""",
+        added=exp.Array(expressions=list(map(nodes.string, outputs))),
+    )
     return classifier.select(outputs, nodes.subquery(source, ALIAS), None)
 
 

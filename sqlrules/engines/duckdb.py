@@ -168,11 +168,11 @@ class DuckDBEngine(Engine):
 
     def our_views(self) -> list[tuple[Path, str]]:
         found = self.fetch(
-            "SELECT database_name, schema_name, view_name, comment FROM duckdb_views()"
+            "SELECT schema_name, view_name, comment FROM duckdb_views()"
             " WHERE database_name = current_database() AND starts_with(comment, ?) ORDER BY ALL",
             [OUR_VIEW],
         )
-        return [(row[:3], row[3].removeprefix(OUR_VIEW)) for row in found]
+        return [((schema, name), text.removeprefix(OUR_VIEW)) for schema, name, text in found]
 
     def update_rows(self, table: Relation, update: InPlace) -> None:
         if any(column.name.lower() == "rowid" for column in table.columns):

@@ -144,6 +144,10 @@ def total(terms: Sequence[Node]) -> Node:
     return _chain(exp.Add, terms) if terms else number(0)
 
 
+def bits_of_all(terms: Sequence[Node]) -> Node:
+    return _chain(exp.BitwiseAnd, terms)
+
+
 def concat(terms: Sequence[Node]) -> Node:
     return _chain(exp.DPipe, terms) if terms else string("")
 

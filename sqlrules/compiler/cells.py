@@ -1,0 +1,180 @@
+"""Cuts an attribute's values into cells, within each of which every condition is all or nothing.
+
+With the sorted constants that the rules compare the attribute to, cell 2i + 1 is constant i itself
+and cell 2i is the gap below it. After the last gap comes the cell of the missing value.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from itertools import accumulate
+from typing import Any
+
+from sqlglot import exp
+
+from sqlrules.compiler.matching import Matcher
+from sqlrules.model import Attribute, Condition, Kind, Operator, format_value
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+
+Region = list[range]  # of cells, rising
+
+_WIDEST_DIRECT = 4_096  # whole numbers in a range this narrow are their own codes
+_LONGEST_SCAN = 32  # past this many symbols, hashing beats comparing with each
+
+
+class Cells:
+    """Finds a row's cell in DuckDB, as a code: `by_code[code - 1]` is the cell."""
+
+    def __init__(self, attribute: Attribute, conditions: Iterable[Condition], matcher: Matcher):
+        self.attribute = attribute
+        self._matcher = matcher
+        constants = {
+            value
+            for condition in conditions
+            for operator in {c.operator for c in matcher.as_applied(condition).comparisons}
+            for value in matcher.constants(matcher.as_applied(condition), operator)
+        }
+        self._points: list[Any] = sorted(constants)
+        self._missing = 2 * len(self._points) + 1
+        self._regions: dict[Condition, Region] = {}
+        self._list_type = _list_type(
+            attribute.kind, matcher.columns[attribute.name].kind, self._points
+        )
+        self._direct = self._direct_range()
+        if self._direct:
+            self.by_code = [*map(self._cell, self._direct), self._missing]
+        elif attribute.kind.is_ordered:
+            self.by_code = list(range(self._missing + 1))
+        else:
+            self.by_code = [0, *range(1, self._missing, 2), self._missing]
+
+    @property
+    def searchable(self) -> bool:
+        """Whether one list can hold the constants exactly."""
+        return self._list_type is not None
+
+    def region(self, condition: Condition) -> Region:
+        """The cells that meet a condition."""
+        if condition not in self._regions:
+            self._regions[condition] = self._region(self._matcher.as_applied(condition))
+        return self._regions[condition]
+
+    def totals(self, amounts: Iterable[tuple[Region, int]]) -> list[int]:
+        """For each code, the sum of the amounts whose regions hold it."""
+        changes = [0] * (self._missing + 2)
+        for region, amount in amounts:
+            for cells in region:
+                changes[cells.start] += amount
+                changes[cells.stop] -= amount
+        by_cell = list(accumulate(changes))
+        return [by_cell[cell] for cell in self.by_code]
+
+    def search(self, name: str) -> list[tuple[str, Node]]:
+        """Named expressions, each reading the one before. The last is the code, called `name`."""
+        value = self._matcher.value(self.attribute)
+        steps: list[tuple[str, Node]] = []
+        if not self._points:
+            code = nodes.number(1)
+        elif self._direct:
+            ends = {"low": nodes.number(self._direct[0]), "high": nodes.number(self._direct[-1])}
+            clamped = "CAST(LEAST(GREATEST($x, $low), $high) AS BIGINT) - ($low) + 1"
+            code = nodes.template(clamped, x=value, **ends)
+        elif self.attribute.kind.is_ordered:
+            steps, code = self._binary_search(name, value)
+        elif len(self._points) > _LONGEST_SCAN:
+            levels = exp.DataType(
+                this=exp.DType.ENUM, expressions=list(map(nodes.string, self._points))
+            )
+            level = exp.TryCast(this=value.copy(), to=levels)
+            code = nodes.template("COALESCE(CAST(ENUM_CODE($x) AS BIGINT) + 2, 1)", x=level)
+        else:
+            symbols = exp.Array(expressions=[_symbol(point) for point in self._points])
+            place = exp.Anonymous(this="LIST_POSITION", expressions=[symbols, value.copy()])
+            code = nodes.template("COALESCE($x, 0) + 1", x=place)
+        return [
+            *steps,
+            (name, nodes.when(nodes.is_null(value), nodes.number(len(self.by_code)), code)),
+        ]
+
+    def _binary_search(self, name: str, value: Node) -> tuple[list[tuple[str, Node]], Node]:
+        """Count the constants that are at most the value. Past the list's end, a test is NULL."""
+        points = [format_value(point) for point in self._points]
+        steps: list[tuple[str, Node]] = []
+        count = nodes.number(0)
+        for power in reversed(range(len(points).bit_length())):
+            stride = 2**power
+            # This step can only look at every other multiple of its stride, so list just those.
+            probes = table_of(points[stride - 1 :: 2 * stride], f"{self._list_type}")
+            probe = element(probes, nodes.template("$i + 1", i=count))
+            step = nodes.template(
+                "2 * $i + CAST(($x >= $p) IS TRUE AS BIGINT)", i=count, x=value, p=probe
+            )
+            steps.append((f"{name}_{power}", step))
+            count = nodes.column(steps[-1][0])
+        point = element(table_of(points, f"{self._list_type}"), count.copy())
+        code = "2 * $i + 1 - CAST(($x = $p) IS TRUE AS BIGINT)"
+        return steps, nodes.template(code, i=count, x=value, p=point)
+
+    def _direct_range(self) -> range | None:
+        column = self._matcher.columns[self.attribute.name]
+        whole = self._matcher.round_bounds and column.kind is Kind.INTEGER
+        if not whole or not self._points or self._list_type != "DOUBLE":
+            return None
+        low, high = self._points[0], self._points[-1]
+        if high - low > _WIDEST_DIRECT:
+            return None
+        return range(math.floor(low) - 1, math.ceil(high) + 2)
+
+    def _cell(self, value: Any) -> int:
+        place = bisect_left(self._points, value)
+        return 2 * place + (place < len(self._points) and self._points[place] == value)
+
+    def _region(self, condition: Condition) -> Region:
+        def cells(operator: Operator) -> list[int]:
+            return sorted(map(self._cell, self._matcher.constants(condition, operator)))
+
+        start = max([0, *cells(Operator.GE), *(cell + 1 for cell in cells(Operator.GT))])
+        stop = min([self._missing, *cells(Operator.LT), *(cell + 1 for cell in cells(Operator.LE))])
+        region = [range(start, stop)] if start < stop else []
+        if allowed := cells(Operator.EQ):
+            region = overlap(region, [range(cell, cell + 1) for cell in allowed])
+        if barred := cells(Operator.NE):
+            ends = zip([-1, *barred], [*barred, self._missing], strict=True)
+            region = overlap(region, [range(before + 1, after) for before, after in ends])
+        if not condition.has(Operator.IS_NULL):
+            return region
+        alone = len(condition.comparisons) == 1
+        return [*([] if alone else region), range(self._missing, self._missing + 1)]
+
+
+def overlap(first: Region, second: Region) -> Region:
+    shared = (range(max(a.start, b.start), min(a.stop, b.stop)) for a in first for b in second)
+    return [cells for cells in shared if cells]
+
+
+def table_of(entries: Iterable[object], type_name: str) -> Node:
+    """A constant list of numbers, dates or structs. As one string it is far faster to parse."""
+    return nodes.cast(nodes.string(f"[{','.join(map(str, entries))}]"), f"{type_name}[]")
+
+
+def element(table: Node, code: Node) -> Node:
+    return exp.Anonymous(this="LIST_EXTRACT", expressions=[table, code])
+
+
+def _symbol(point: str | bool) -> Node:
+    return exp.Boolean(this=point) if isinstance(point, bool) else nodes.string(point)
+
+
+def _list_type(kind: Kind, column: Kind, points: Sequence[Any]) -> str | None:
+    if kind is Kind.DECIMAL:
+        if not all(isinstance(point, Decimal) for point in points):
+            return None
+        scale = max((len(format_value(point).partition(".")[2]) for point in points), default=0)
+        fits = scale <= 9 and all(abs(point) < 10 ** (18 - scale) for point in points)
+        return f"DECIMAL(18,{scale})" if fits else None
+    if not kind.is_number:
+        return kind.name
+    huge = Kind.INTEGER in (kind, column) and any(abs(point) >= 2**53 for point in points)
+    return None if huge or column is Kind.DECIMAL else "DOUBLE"

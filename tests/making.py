@@ -1,0 +1,67 @@
+"""Small tables and hand-made models for tests."""
+
+from pathlib import Path
+
+from sqlrules import Model
+from sqlrules.model import Attribute, Comparison, Concept, Condition, Operator, Rule
+
+ROOT = Path(__file__).parent.parent
+HOBBY = ROOT / "docs" / "examples" / "hobby.csv"
+LENSES = ROOT / "docs" / "examples" / "lenses.csv"
+
+# A noisy table with a number, a symbol, a missing value now and then, and three classes.
+CUSTOMERS = """
+SELECT
+    i AS id,
+    (1 + i % 12)::INTEGER AS month,
+    CASE WHEN i % 31 > 0 THEN 18 + (i * 37) % 61 END AS age,
+    ['north', 'south', 'east', 'west'][1 + (i * 7 + i // 5) % 4] AS region,
+    CASE
+        WHEN i % 23 = 0 THEN 'pause'
+        WHEN age > 60 THEN 'leave'
+        WHEN age < 30 AND region = 'east' THEN 'pause'
+        ELSE 'stay'
+    END AS outcome
+FROM range({rows}) AS numbers(i)
+"""
+
+
+def create_customers(con, rows=600, name="customers"):
+    con.execute(f"CREATE TABLE {name} AS {CUSTOMERS.format(rows=rows)}")
+
+
+def create(con, name, columns, rows):
+    con.execute(f"CREATE TABLE {name} ({columns})")
+    for row in rows:
+        con.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
+
+
+def condition(attribute, *parts):
+    """`condition("x", ">=", 1, "<=", 3)`"""
+    pairs = zip(parts[::2], parts[1::2], strict=True)
+    return Condition(attribute, tuple(Comparison(Operator(op), value) for op, value in pairs))
+
+
+def make_model(types, labels, rules, algorithm="mlem2", bases=None, **fields):
+    """Each rule is (label, conditions, strength[, domain size[, weight]])."""
+    built = [
+        Rule(i, label, tuple(conditions), strength, *(rest or [strength]))
+        for i, (label, conditions, strength, *rest) in enumerate(rules, 1)
+    ]
+    return Model(
+        algorithm,
+        Attribute("y", "VARCHAR"),
+        tuple(Attribute(name, type_name) for name, type_name in types.items()),
+        tuple(Concept(label, 1, (bases or {}).get(label, 0)) for label in labels),
+        tuple(built),
+        **fields,
+    )
+
+
+def catalog(con):
+    """Everything that a connection can see, temporary objects included."""
+    return con.execute(
+        "SELECT database_name, schema_name, table_name FROM duckdb_tables() UNION ALL"
+        " SELECT database_name, schema_name, view_name FROM duckdb_views() WHERE NOT internal"
+        " ORDER BY ALL"
+    ).fetchall()
