@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
@@ -11,11 +11,11 @@ from sqlglot import exp
 from sqlrules.api.inputs import opened_for, refuse_stale, take
 from sqlrules.compiler.answers import Answers, check_clashes
 from sqlrules.compiler.classifier import Classifier
-from sqlrules.engines.base import Engine, InPlace, Path, Relation
+from sqlrules.engines.base import InPlace, Path, Relation
 from sqlrules.engines.connect import engine_for
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.table import ALIAS, Table
-from sqlrules.errors import ExistsError, InputError, OptionError, SqlRulesError
+from sqlrules.errors import ExistsError, InputError, OptionError
 from sqlrules.formats.files import is_text_output, write_file
 from sqlrules.listener import Listener
 from sqlrules.model import Kind, Model
@@ -163,40 +163,11 @@ def classify(
 
 
 def _recipe(job: Classification, name: str | None, where: str | None) -> str | None:
-    """How to build a view again, if its model is stored beside it."""
+    """What `views.plan_rebuilds` needs to build a view again, if its model is stored beside it."""
     if name is None or job.table.relation is None:
         return None
     recipe = {"model": name, "table": job.table.relation.path, "where": where}
     return json.dumps(recipe | {"voting": asdict(job.voting), "answers": asdict(job.answers)})
-
-
-def rebuild_views(engine: Engine, model: Model, name: str, listener: Listener) -> None:
-    """Make each view that was built from the model of this name use `model`."""
-    for path, text in engine.our_views():
-        try:
-            recipe = json.loads(text)
-            if recipe["model"].casefold() != name.casefold():
-                continue
-            voting, answers = Voting(**recipe["voting"]), Answers(**recipe["answers"])
-            relation = engine.describe(tuple(recipe["table"]))
-        except (ValueError, TypeError, KeyError, AttributeError):
-            continue  # someone rewrote the comment, so the view is no longer ours
-        if relation is None:
-            listener.note(f"left view {path[-1]!r} as it was, because its table is gone")
-            continue
-        try:
-            applied = voting.applied_to(model)
-            table = Table(engine, relation.path[-1], nodes.table(relation.path), relation.columns)
-            table = replace(table, marks=applied.marks, relation=relation)
-            if recipe["where"] is not None:
-                table = table.where(nodes.user_sql(recipe["where"], engine.dialect_name, "--where"))
-            query, added = Classification(applied, table, voting, answers).query()
-            engine.create_view(path, query, added, replace=engine.describe(path), recipe=text)
-        except SqlRulesError as error:
-            raise InputError(
-                f"cannot rebuild view {path[-1]!r}, so drop it first: {error}"
-            ) from None
-        listener.note(f"rebuilt view {path[-1]!r}")
 
 
 def _types(outputs: Mapping[str, Node]) -> dict[str, Node]:

@@ -10,7 +10,6 @@ from sqlrules.judging.evaluation import Evaluation
 from sqlrules.listener import Listener
 from sqlrules.model.votes import Voting
 from sqlrules.sources.open import default_model_name
-from sqlrules.syntax import nodes
 
 
 def evaluate(
@@ -26,7 +25,7 @@ def evaluate(
     applied = voting.applied_to(model)
     with opened_for([applied], connection, source, options, listener, labelled=True) as table:
         listener.progress("Scoring")
-        period = None if by is None else nodes.user_sql(by, table.engine.dialect_name, "--by")
+        period = None if by is None else table.expression(by, "--by")
         evaluation = scoring.evaluate(applied, table, voting, period)
     if evaluation.unlabelled:
         listener.note(f"left out {evaluation.unlabelled:,} row(s) with no {model.target.name}")

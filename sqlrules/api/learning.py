@@ -16,7 +16,6 @@ from sqlrules.listener import Listener
 from sqlrules.model import Origin
 from sqlrules.model.rules import WEIGHTED
 from sqlrules.model.votes import Voting
-from sqlrules.syntax import nodes
 from sqlrules.version import VERSION
 
 
@@ -75,16 +74,15 @@ def cross_validate(
         whole = profile_of(source, target, settings, listener)
         columns = [attribute.name for attribute in whole.attributes]
         settings = replace(settings, algorithm=whole.algorithm, include=columns, exclude=())
-        dialect = source.engine.dialect_name
 
         def learned(rows: Table, told: Listener) -> Model:
             model = fit(profile_of(rows, whole.target.name, settings, told), settings, told)
             return Model.of(voting.applied_to(model))
 
         if folds is None:
-            condition = nodes.user_sql(test_where or "", dialect, "--test-where")
+            condition = source.expression(test_where or "", "--test-where")
             train, test = split_where(whole.table, condition)
-            period = None if by is None else nodes.user_sql(by, dialect, "--by")
+            period = None if by is None else source.expression(by, "--by")
             return evaluate(learned(train, listener), test, voting, period)
         with (
             stratified_folds(whole, folds, seed, settings.weight) as splits,

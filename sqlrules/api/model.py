@@ -41,13 +41,18 @@ class Model(plain.Model):
         """Store the model, with its macro on DuckDB, and rebuild its views: all or nothing."""
         from sqlrules.store import write
 
-        engine = engine_for(connection)
+        engine, listener = engine_for(connection), listener or Listener()
         with engine.transaction():
-            write.save(engine, self, name, replace=replace)
-            if replace and not self.stale:
-                from sqlrules.api.classifying import rebuild_views
+            rebuilds = {}
+            if replace and not self.stale and engine.our_views():
+                from sqlrules.api.views import plan_rebuilds
 
-                rebuild_views(engine, self, name, listener or Listener())
+                rebuilds = plan_rebuilds(engine, self, name, listener)
+            write.save(engine, self, name, replace=replace)
+            for rebuild in rebuilds.values():
+                rebuild()
+        for view in rebuilds:
+            listener.note(f"rebuilt view {view}")
 
     def classify(
         self,

@@ -78,9 +78,11 @@ class Cells:
         if not self._points:
             code = nodes.number(1)
         elif self._direct:
-            ends = {"low": nodes.number(self._direct[0]), "high": nodes.number(self._direct[-1])}
-            clamped = "CAST(LEAST(GREATEST($x, $low), $high) AS BIGINT) - ($low) + 1"
-            code = nodes.template(clamped, x=value, **ends)
+            low, high = nodes.number(self._direct[0]), nodes.number(self._direct[-1])
+            clamped = """CASE WHEN $x BETWEEN $low AND $high THEN CAST($x AS BIGINT) + $shift
+                              WHEN $x < $low THEN 1 ELSE $last END"""
+            shift, last = nodes.number(1 - self._direct[0]), nodes.number(len(self._direct))
+            code = nodes.template(clamped, x=value, low=low, high=high, shift=shift, last=last)
         elif self.attribute.kind.is_ordered:
             steps, code = self._binary_search(name, value)
         elif len(self._points) > _LONGEST_SCAN:
@@ -106,14 +108,14 @@ class Cells:
         for power in reversed(range(len(points).bit_length())):
             stride = 2**power
             # This step can only look at every other multiple of its stride, so list just those.
-            probes = table_of(points[stride - 1 :: 2 * stride], f"{self._list_type}")
+            probes = table_of(points[stride - 1 :: 2 * stride], str(self._list_type))
             probe = element(probes, nodes.template("$i + 1", i=count))
             step = nodes.template(
                 "2 * $i + CAST(($x >= $p) IS TRUE AS BIGINT)", i=count, x=value, p=probe
             )
             steps.append((f"{name}_{power}", step))
             count = nodes.column(steps[-1][0])
-        point = element(table_of(points, f"{self._list_type}"), count.copy())
+        point = element(table_of(points, str(self._list_type)), count.copy())
         code = "2 * $i + 1 - CAST(($x = $p) IS TRUE AS BIGINT)"
         return steps, nodes.template(code, i=count, x=value, p=point)
 

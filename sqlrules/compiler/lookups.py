@@ -77,7 +77,7 @@ class Lookups:
                 regions.setdefault(name, []).append((reduce(overlap, parts), 1 << bit))
 
         every = (1 << len(rules)) - 1
-        factors = [[_long(_word(every, w))] for w in range(len(words))]
+        factors: list[list[Node]] = [[] for _ in words]
         for name, tests in regions.items():
             tested = sum(bit for _, bit in tests)
             used = [w for w in range(len(words)) if _word(tested, w)]
@@ -88,8 +88,8 @@ class Lookups:
                 factors[w].append(
                     exp.Dot(this=nodes.column(column), expression=nodes.name(f"w{w}"))
                 )
-        for word, parts in zip(words, factors, strict=True):
-            self._matches[word] = nodes.bits_of_all(parts[1:] or parts)
+        for w, word in enumerate(words):
+            self._matches[word] = nodes.bits_of_all(factors[w] or [_long(_word(every, w))])
 
     def _mask_table(self, name: str, masks: list[int], words: Sequence[int]) -> Node:
         code: Node = nodes.column(self._codes[name])

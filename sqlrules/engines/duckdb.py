@@ -21,7 +21,7 @@ from sqlrules.engines.base import (
     Relation,
     Row,
 )
-from sqlrules.errors import EngineError, InputError
+from sqlrules.errors import EngineError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
@@ -59,6 +59,17 @@ class DuckDBEngine(Engine):
         sql = self.sql(query)
         with self.translated_errors(sql):
             return self.connection.sql(sql)
+
+    @contextmanager
+    def translated_errors(self, sql: str | None = None) -> Iterator[None]:
+        try:
+            with super().translated_errors(sql):
+                yield
+        except RuntimeError as error:
+            # This is how DuckDB reports Ctrl-C.
+            if str(error) == "Query interrupted":
+                raise KeyboardInterrupt from None
+            raise
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -176,7 +187,9 @@ class DuckDBEngine(Engine):
 
     def update_rows(self, table: Relation, update: InPlace) -> None:
         if any(column.name.lower() == "rowid" for column in table.columns):
-            raise InputError("a column called rowid hides DuckDB's row ids; use --into or --view")
+            # The table's own column hides the row ids, which leaves the slower way.
+            super().update_rows(table, update)
+            return
         names = map(self.quote, update.names)
         assignments = ", ".join(f"{name} = sqlrules_answers.{name}" for name in names)
         self.run(
@@ -190,6 +203,8 @@ class DuckDBEngine(Engine):
         message = super().explain_error(error)
         if "Could not set lock on file" in message:
             return "the database is in use by another process; close it there and try again"
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return f"{message}; raise --memory-limit, or use fewer --threads, columns or rows"
         return message
 
     @contextmanager

@@ -8,6 +8,7 @@ from typing import Self
 from sqlglot import exp
 
 from sqlrules.engines.base import Engine, Relation
+from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column, match_name
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -48,6 +49,17 @@ class Table:
     def unqualified(self) -> Operands:
         """Reads this table's columns in a condition for `where`."""
         return Operands(self.engine.dialect, None, marks=self.marks)
+
+    def expression(self, text: str, option: str) -> Node:
+        """A user's own SQL over this table, which the engine has accepted."""
+        node = nodes.user_sql(text, self.engine.dialect_name, option)
+        try:
+            self.engine.fetch(
+                self.select([nodes.number(1)], where=nodes.is_null(node.copy()), limit=0)
+            )
+        except EngineError as error:
+            raise InputError(f"{option} does not work on {self.name}: {error}") from error
+        return node
 
     def where(self, condition: Node) -> Self:
         return replace(self, filters=(*self.filters, condition))

@@ -111,7 +111,7 @@ def open_table(
         if (stage or target) and not expect and isinstance(engine, DuckDBEngine):
             table = with_marked_numbers(table, target)
     if where is not None:
-        table = table.where(nodes.user_sql(where, engine.dialect_name, "--where"))
+        table = table.where(table.expression(where, "--where"))
     if stage and kind not in ("relation", "parquet"):
         with _staged(_duckdb(engine, table.name), table) as staged:
             yield staged

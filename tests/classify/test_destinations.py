@@ -71,6 +71,12 @@ def test_in_place_keeps_constraints_and_refreshes(con, hobby):
         con.execute("INSERT INTO u (id) VALUES (1)")
 
 
+def test_in_place_beside_a_column_called_rowid(con, hobby):
+    con.execute("ALTER TABLE t ADD COLUMN RowId INTEGER DEFAULT 7")
+    hobby.classify(con, "t", in_place=True, where="Age <> 27")
+    assert column(con, "t") == [HOBBIES[0], None, *HOBBIES[2:]]
+
+
 def test_in_place_never_writes_over_the_users_column(con, hobby):
     hobby.classify(con, "t", in_place=True)
     con.execute("CREATE OR REPLACE TABLE t AS SELECT Age, Gender, 'mine' AS Prediction FROM t")

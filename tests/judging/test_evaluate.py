@@ -53,9 +53,12 @@ def test_rules_are_counted_by_period(con, model):
     for score, whole, (label, predicate) in zip(
         found.periods[0].rules, found.rules, stored, strict=True
     ):
-        query = f"SELECT count(*) FILTER (outcome = '{label}'), count(*) FROM customers WHERE {predicate}"
+        query = f"SELECT count(*) FILTER (outcome = '{label}'), count(*)"
+        query += f" FROM customers WHERE {predicate}"
         assert (whole.strength, whole.domain_size) == con.sql(query).fetchall()[0]
-        assert (score.strength, score.domain_size) == con.sql(query + " AND month = 1").fetchall()[0]
+        assert (score.strength, score.domain_size) == con.sql(query + " AND month = 1").fetchall()[
+            0
+        ]
         assert score.firing_rate == score.domain_size / 100
 
 

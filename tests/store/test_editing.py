@@ -65,8 +65,12 @@ def test_recount_rebuilds_the_macro_the_views_and_the_text(con, hobby):
     con.execute("UPDATE sqlrules.conditions SET value = '50' WHERE attribute = 'Age'")
     sqlrules.recount(con, "t")
     for source in ("v", "sqlrules.classify_m('t')"):
-        assert con.sql(f"SELECT prediction FROM {source} WHERE Age = 45").fetchall()[0] == ("fishing",)
-    assert "Age >= 50" in con.sql("SELECT text FROM sqlrules.rules WHERE rule_id = 1").fetchall()[0][0]
+        assert con.sql(f"SELECT prediction FROM {source} WHERE Age = 45").fetchall()[0] == (
+            "fishing",
+        )
+    assert (
+        "Age >= 50" in con.sql("SELECT text FROM sqlrules.rules WHERE rule_id = 1").fetchall()[0][0]
+    )
 
 
 @pytest.mark.parametrize(

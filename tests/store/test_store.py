@@ -92,9 +92,9 @@ def test_the_file_can_have_any_name_and_be_renamed(cli, tmp_path, name):
     with duckdb.connect() as con:
         con.execute(f"ATTACH '{moved}' AS other (READ_ONLY)")
         for source in ("other.v", "other.sqlrules.classify_hobby('other.t')"):
-            assert con.sql(
-                f"SELECT count(*) FROM {source} WHERE prediction = Hobby"
-            ).fetchall()[0] == (5,)
+            assert con.sql(f"SELECT count(*) FROM {source} WHERE prediction = Hobby").fetchall()[
+                0
+            ] == (5,)
         tags = con.sql("SELECT tags FROM duckdb_databases() WHERE database_name = 'other'")
         assert tags.fetchall()[0][0]["storage_version"].startswith("v1.0.0")
 
