@@ -10,7 +10,7 @@ WITH diced AS (
 ),
 hopeful AS (
     -- `reach` is the greatest chance that a case of this pattern has in any goal.
-    SELECT * FROM diced JOIN totals USING (pattern) WHERE die < n * reach + least_chance
+    SELECT * FROM diced LEFT JOIN totals USING (pattern) WHERE die < n * reach + least_chance
 ),
 judged AS (
     -- `supports` lists only the patterns in which some rule of the class fires.
@@ -21,11 +21,10 @@ judged AS (
     FROM hopeful CROSS JOIN concepts LEFT JOIN supports USING (pattern, concept)
 ),
 drawn AS (
-    SELECT concept, codes, hit, p, n / chance AS n FROM judged WHERE die < chance
+    SELECT concept, codes, hit, p, ceil(n / chance * 1024) / 1024 AS n FROM judged WHERE die < chance
 )
 -- Multiples of a power of two add up exactly, so the order of the cases cannot change a sum.
 SELECT *,
        ceil(n * hit * (1 - p) * 65536) / 65536 AS pro,
-       ceil(n * (1 - hit) * p * 65536) / 65536 AS contra,
-       ceil(n * hit * 65536) / 65536 AS strength
+       ceil(n * (1 - hit) * p * 65536) / 65536 AS contra
 FROM drawn

@@ -14,9 +14,9 @@ import numpy as np
 from sqlrules.compiler.firing import RULES_A_WORD
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.weighted.ballot import Ballot
-from sqlrules.learners.weighted.drafts import Block, Draft, Floats, Integers, Language
+from sqlrules.learners.weighted.drafts import Block, Draft, Flags, Floats, Integers, Language
+from sqlrules.learners.weighted.histograms import Histograms
 from sqlrules.learners.weighted.patterns import Patterns
-from sqlrules.learners.weighted.splits import Histograms
 from sqlrules.queries import load_sql
 
 T = TypeVar("T")
@@ -56,13 +56,14 @@ class Cases:
         self.class_rows, self.count = np.bincount(concepts, rows, classes), sum(counts)
         symbols = max(len(scale.symbols) for scale in language.scales)
         self.goal_size = max(
-            min(goal, _ALL_GOALS // classes),
+            min(goal, _ALL_GOALS // (classes - 1)),
             _LEAST_GOAL,
             _GOAL_A_SYMBOL * symbols // (classes - 1),
         )
         self._codes = int(language.starts[-1])
         self._batch = min(RULES_A_WORD, max(_ENTRIES // self._codes, 4))
         self._goals_drawn = 0
+        self._aside = workspace.connection.cursor()
 
     def class_counts(self) -> Arrays:
         """The rows of each code, and those of its most common class."""
@@ -71,7 +72,7 @@ class Cases:
     def patterns(self, drafts: Sequence[Draft]) -> Patterns:
         drafts = list(dict.fromkeys(drafts))
         masks = _Masks(self.language)
-        words = [masks.word(batch) for batch in _batches(drafts, RULES_A_WORD)] or ["0::BIGINT"]
+        words = [masks.word(batch) for batch in _batches(drafts, RULES_A_WORD)] or [masks.word([])]
         names = [f"word{index}" for index in range(len(words))]
         listed = ", ".join(f"{word} AS {name}" for word, name in zip(words, names, strict=True))
         self._query("fired", {"masks": masks.table()}, words=listed)
@@ -83,6 +84,7 @@ class Cases:
 
     def set_goals(self, ballot: Ballot[Draft], concepts: Sequence[int]) -> None:
         """Weigh the cases for these classes by how wrong a ballot on the last `patterns` is."""
+        concepts = sorted(set(map(self.goal_of, concepts)))
         patterns, log_total = ballot.patterns, ballot.log_total()
         reach = np.zeros(len(log_total))
         factors, voted, votes = [], [], []
@@ -110,13 +112,11 @@ class Cases:
         floor = min(self.goal_size / self.count, 1) ** 2
         self._query("goals", tables, least_chance=f"{floor:e}", draw=self._goals_drawn)
 
-    def histograms(self, drafts: Sequence[Draft]) -> Iterator[tuple[Sequence[Draft], Histograms]]:
+    def histograms(self, drafts: Sequence[Draft]) -> Iterator[Histograms]:
         """The sums of g by code, over the cases of its class's goal that each draft covers."""
         for batch in _batches(drafts, self._batch):
             masks = _Masks(self.language)
-            word = masks.word(batch, classes=self.classes)
-            tables = {"masks": masks.table()}
-            yield batch, self._histograms("histograms", batch, tables, word=word)
+            yield self._histograms("histograms", batch, masks, {})
 
     def margins(
         self, relaxations: Sequence[Relaxation], *, every_attribute: bool
@@ -126,17 +126,16 @@ class Cases:
             drafts, attributes, rules, weights = zip(*batch, strict=True)
             masks = _Masks(self.language)
             parts = {
-                "word": masks.word(drafts, classes=self.classes),
                 "rules_word": masks.word(rules),
                 "codes": "unnest(codes)" if every_attribute else "codes[attribute + 1]",
             }
             described = {
                 "draft": np.arange(len(batch), dtype=np.int32),
                 "attribute": np.array(attributes),
-                "weight": np.array(weights),
+                "weight": np.where(self._opposes(rules), -1, 1) * weights,
             }
-            tables = {"masks": masks.table(), "relaxations": described}
-            yield batch, self._histograms("margins", drafts, tables, **parts)
+            tables = {"relaxations": described}
+            yield batch, self._histograms("margins", drafts, masks, tables, **parts)
 
     def sizes(self, drafts: Sequence[Draft]) -> dict[Draft, int]:
         """How many cases each draft covers."""
@@ -148,37 +147,52 @@ class Cases:
             sizes |= {batch[i]: int(n) for i, n in zip(found["draft"], found["n"], strict=True)}
         return sizes
 
+    def goal_of(self, concept: int) -> int:
+        """Two classes share one goal, with g of opposite signs."""
+        return 0 if self.classes == 2 else concept
+
+    def _opposes(self, drafts: Sequence[Draft]) -> Flags:
+        return np.array([draft.concept != self.goal_of(draft.concept) for draft in drafts])
+
     def _histograms(
-        self, name: str, drafts: Sequence[Draft], tables: Mapping[str, Arrays], **parts: str
+        self,
+        name: str,
+        drafts: Sequence[Draft],
+        masks: "_Masks",
+        tables: Mapping[str, Arrays],
+        **parts: str,
     ) -> Histograms:
-        concepts = [draft.concept for draft in drafts]
+        goals = [self.goal_of(draft.concept) for draft in drafts]
+        word = masks.word(drafts, goals if min(goals) < max(goals) else ())
         found = self._query(
             name,
-            tables,
-            first=min(concepts),
-            last=max(concepts),
+            {**tables, "masks": masks.table()},
+            word=word,
+            where=f"WHERE concept BETWEEN {min(goals)} AND {max(goals)}" * (self.classes > 2),
             drafts=len(drafts),
             stride=self._codes,
-            strength="sum(strength)" if self.least_strength.any() else "0::DOUBLE",
+            counts=", sum(n * hit) AS hits, sum(n) AS n" * bool(self.least_strength.any()),
             **parts,
         )
         order = np.argsort(found["cell"])
-        draft, code = np.divmod(found["cell"][order].astype(np.int64), self._codes)
-        attribute = self.language.attribute_of[code]
-        sums = np.array([found[column][order] for column in ("pro", "contra", "strength")])
-        histograms = Histograms(draft, attribute, code - self.language.starts[attribute], sums)
-        if self.max_conditions is None:
-            return histograms
-        open_to = np.ones((len(drafts), len(self.language.scales)), bool)
-        for row, full in zip(open_to, drafts, strict=True):
-            if len(full.blocks) >= self.max_conditions:
-                row[:] = False
-                row[[block.attribute for block in full.blocks]] = True
-        return histograms.where(open_to[draft, attribute])
+        found = {column: values[order] for column, values in found.items()}
+        draft, code = np.divmod(found["cell"].astype(np.int64), self._codes)
+        attribute, opposes = self.language.attribute_of[code], self._opposes(drafts)[draft]
+        if "gain" in found:
+            sums = [found["gain"], np.zeros(len(order))]
+        else:
+            sums = [found["pro"], found["contra"]]
+            sums = [np.where(opposes, *sums[::-1]), np.where(opposes, *sums)]
+        if "hits" in found:
+            sums.append(np.where(opposes, found["n"] - found["hits"], found["hits"]))
+        code -= self.language.starts[attribute]
+        return Histograms(drafts, draft, attribute, code, np.array(sums))
 
     def _query(self, name: str, tables: Mapping[str, Arrays], **parts: object) -> Arrays:
         """Run a query with our own small tables, and numbers and text of ours for its braces."""
-        sql, connection = load_sql(f"weighted/{name}").format(**parts), self.workspace.connection
+        sql = load_sql(f"weighted/{name}").format(**parts)
+        # Revision runs on a second thread, and so has a connection of its own.
+        connection = self._aside if name == "margins" else self.workspace.connection
         with self.workspace.translated_errors(sql):
             for table, columns in tables.items():
                 connection.register(table, columns)
@@ -193,8 +207,8 @@ class _Masks:
         self._masks: list[Integers] = [np.zeros(1, np.int64)]
         self._length = 1
 
-    def word(self, drafts: Sequence[Draft], classes: int = 0) -> str:
-        """SQL for the bits of the drafts that a case matches; with `classes`, in their own goal."""
+    def word(self, drafts: Sequence[Draft], goals: Sequence[int] = ()) -> str:
+        """SQL for the bits of the drafts that a case matches; with `goals`, in its own."""
         language, all_bits = self.language, (1 << len(drafts)) - 1
         users: dict[int, dict[Block, int]] = defaultdict(lambda: defaultdict(int))
         for bit, draft in enumerate(drafts):
@@ -209,11 +223,11 @@ class _Masks:
             self._lookup(f"codes[{attribute + 1}]", int(language.starts[attribute]), mask)
             for attribute, mask in masks.items()
         ]
-        if classes:
-            own = np.zeros(classes, np.int64)
-            np.add.at(own, [draft.concept for draft in drafts], 1 << np.arange(len(drafts)))
+        if goals:
+            own = np.zeros(max(goals) + 1, np.int64)
+            np.add.at(own, list(goals), 1 << np.arange(len(drafts)))
             lookups.append(self._lookup("concept", 0, own))
-        return " & ".join(lookups)
+        return " & ".join(lookups) or f"{all_bits}::BIGINT"
 
     def table(self) -> Arrays:
         return {"mask": np.concatenate(self._masks)}

@@ -24,7 +24,7 @@ def load_first_cases(
     sample: Sample, workspace: Workspace, max_cuts: int | None
 ) -> tuple[Sample, Language]:
     """Measure the scales on a sample, and code it. The sample may have to be drawn differently."""
-    with sample.held() as rows:
+    with sample.drawn() as rows:
         if sample.is_whole or sample.collapse or _is_fair(sample, rows):
             scales = measure_scales(sample.training, rows, max_cuts, whole=sample.is_whole)
             language = Language(scales)

@@ -4,14 +4,12 @@ import math
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Draft, Language
+from sqlrules.learners.weighted.drafts import Draft, Floats, Language
 
 # The best of many useless comparisons gains about the log of their number by chance.
 _CHANCE, _CHANCE_A_LOG = 1.0, 0.1
 # Chance finds more where more is unexplained: the price starts this many times higher.
 _NOISE = 2.0
-# On a large table nearly everything is significant, so a comparison must also matter.
-_A_ROW = 1e-4
 # A rule's first comparison is chosen among far fewer than the combinations that follow it.
 _FIRST_IS_CHEAPER = 0.65
 # With more values than this, one value holds too few rows to matter by itself.
@@ -19,19 +17,22 @@ _FEW_VALUES = 20
 
 
 class Prices:
-    def __init__(self, language: Language, rows: float, classes: int) -> None:
+    def __init__(self, language: Language, class_rows: Floats, matters: float) -> None:
+        """On a large table nearly everything is significant, so a comparison must also matter: it
+        must gain `matters` nats for each row of the sample.
+        """
         self.language = language
         choices = np.maximum(np.array(language.last) - 1, 1)
         self._chance = _CHANCE + _CHANCE_A_LOG * np.log(len(choices) * choices)
-        self._matter = _A_ROW * rows * math.sqrt(2 / classes)
+        self._matter = matters * class_rows.sum() * math.sqrt(2 / len(class_rows))
         self._matter_a_value = np.where(language.numeric, 1, np.minimum(_FEW_VALUES / choices, 1))
-        self._unexplained = 1.0
+        self.unexplained = 1.0
         self.update(1.0)
 
     def update(self, unexplained: float) -> None:
         """Follow the share of the loss that is left. Prices only fall, so the search must end."""
-        self._unexplained = min(self._unexplained, unexplained)
-        chance = self._chance * (1 + _NOISE * self._unexplained)
+        self.unexplained = min(self.unexplained, unexplained)
+        chance = self._chance * (1 + _NOISE * self.unexplained)
         self.first = chance + self._matter  # by attribute: a block's first comparison
         self.further = chance + self._matter * self._matter_a_value  # and each of its others
         self._listed: list[list[float]] = np.array([self.first, self.further]).T.tolist()

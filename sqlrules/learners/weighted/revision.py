@@ -10,9 +10,10 @@ import numpy as np
 
 from sqlrules.learners.weighted.cases import Cases, Relaxation
 from sqlrules.learners.weighted.drafts import Block, Draft, Floats, Language, ends, span
+from sqlrules.learners.weighted.histograms import Histograms
 from sqlrules.learners.weighted.prices import Prices
 from sqlrules.learners.weighted.selection import Revisions
-from sqlrules.learners.weighted.splits import Histograms, best_splits
+from sqlrules.learners.weighted.splits import Splitter
 
 # Thresholds are averaged under a flattened likelihood, because each was picked for its luck.
 _TEMPERATURE = 1.5
@@ -25,11 +26,11 @@ def revise(
     nets: dict[Draft, dict[Draft, float]] = {rule: {} for rule in rules}
     relaxations = list(_relaxations(rules, cases.language))
     for batch, histograms in cases.margins(relaxations, every_attribute=thorough):
-        for relaxation, total in zip(batch, _totals(histograms, len(batch)), strict=True):
+        for relaxation, total in zip(batch, _totals(histograms), strict=True):
             if relaxation.draft.blocks:
                 nets[relaxation.rule][relaxation.draft] = total - prices.of(relaxation.draft)
-        least = cases.least_strength[[relaxation.rule.concept for relaxation in batch]]
-        for split in best_splits(histograms, np.subtract, np.subtract, prices, 1, least):
+        splitter = Splitter(histograms.within(cases.max_conditions), np.subtract, prices)
+        for split in splitter.best_blocks(np.subtract, 1, cases.least_strength):
             relaxation = batch[split.draft]
             draft = relaxation.draft.narrowed(split.block)
             nets[relaxation.rule][draft] = split.gain - prices.of(draft)
@@ -50,7 +51,7 @@ def centre(cases: Cases, rules: Mapping[Draft, float]) -> Revisions:
         for index, relaxation in enumerate(batch):
             own = histograms.where(histograms.draft == index)
             gains = np.zeros(language.last[relaxation.attribute] + 1)
-            gains[own.code] = own.sums[0] - own.sums[1]
+            gains[own.code] = own.sums[0]
             centred[relaxation.rule] = _moved(centred[relaxation.rule], relaxation, gains)
     return [(rule, new) for rule, new in centred.items() if new != rule]
 
@@ -80,13 +81,10 @@ def _relaxations(rules: Mapping[Draft, float], language: Language) -> Iterator[R
             yield Relaxation(draft, attribute, rule, weight)
 
 
-def _totals(histograms: Histograms, drafts: int) -> Floats:
+def _totals(histograms: Histograms) -> Floats:
     """What all the cases of each draft gain. Any one of its histograms adds up to that."""
-    totals = np.zeros(drafts)
-    if len(histograms.code):
-        starts = histograms.starts()
-        gains = np.add.reduceat(histograms.sums[0] - histograms.sums[1], starts)
-        totals[histograms.draft[starts]] = gains
+    totals, starts = np.zeros(len(histograms.drafts)), histograms.starts()
+    totals[histograms.draft[starts]] = np.add.reduceat(histograms.sums[0], starts)
     return totals
 
 

@@ -33,11 +33,11 @@ from sqlrules.syntax.operands import Operands
 # The mass of a sampled row that is one row's worth of evidence.
 UNIT = 1024
 
-LEAST_DOUBT = 0.02
+LEAST_DOUBT = 0.03
 
-_ROWS = 24_000
+_ROWS = 20_000
 _WHOLE_ROWS = 60_000
-_FOCUS_GROWTH = 2
+_FOCUS_GROWTH = 2.5
 _MOST_ROWS = 400_000
 _FEWEST_ROWS = 5_000
 _CELLS = 6_000_000
@@ -64,6 +64,7 @@ class Sample:
     rates: Mapping[Value, float]  # the share of each class that is drawn
     collapse: bool = False  # equal rows are merged before the draw
     focus: Model | None = None  # a row's chance is also in proportion to this model's doubt
+    spare: float = 1  # and to this, where the table has too few doubtful rows to fill the sample
 
     @classmethod
     def of(cls, training: Training, weights: RowWeights, *, balanced: bool) -> Self:
@@ -79,7 +80,8 @@ class Sample:
         """A sample that is mostly of the rows that a model of this one is unsure about."""
         boost = _FOCUS_GROWTH / mean_doubt
         rates = {label: min(rate * boost, 1.0) for label, rate in self.rates.items()}
-        return replace(self, rates=rates, focus=model)
+        spare = max(min(self.rates.values()) * boost, 1)
+        return replace(self, rates=rates, focus=model, spare=spare)
 
     @property
     def is_whole(self) -> bool:
@@ -90,19 +92,15 @@ class Sample:
         return sum(self.evidence[label] * rate for label, rate in self.rates.items())
 
     @contextmanager
-    def held(self) -> Iterator[Node]:
-        """Something to select from several times."""
+    def drawn(self) -> Iterator[Node]:
+        """Something to select the rows from."""
         engine = self.training.table.engine
         if isinstance(engine, DuckDBEngine) and not self.is_whole:
-            # Only here is a temporary table always allowed. Other engines draw the rows again.
+            # Only here is a temporary table always allowed. Other engines draw for each query.
             with engine.temporary_table(self._query()) as path:
                 yield nodes.table(path)
         else:
-            yield self.drawn()
-
-    def drawn(self) -> Node:
-        """Something to select from once."""
-        return nodes.subquery(self._query(), "sampled")
+            yield nodes.subquery(self._query(), "sampled")
 
     def _query(self) -> Node:
         """A row's `worth` is its evidence at its class's rate, and so also its chance."""
@@ -133,7 +131,9 @@ class Sample:
             rows = self.training.table.engine.dialect.fence(
                 kept(rows, lucky, worth, worth=worth.copy(), **supports)
             )
-            worth = nodes.template("(worth * $doubt)", doubt=_doubt_sql(list(supports)))
+            worth = nodes.template(
+                f"(worth * LEAST($doubt * {self.spare:e}, 1))", doubt=_doubt_sql(list(supports))
+            )
         evidence = "$worth" if self.is_whole else "GREATEST($worth, 1)"
         mass = nodes.template(f"CAST(CEIL({evidence} * {UNIT}) AS BIGINT)", worth=worth)
         return kept(rows, "$worth > 0" if self.is_whole else lucky, worth, mass=mass)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from sqlrules.learners.weighted.coding import load_cases, load_first_cases
 from sqlrules.learners.weighted.covering import Covering
 from sqlrules.learners.weighted.drafts import Draft, Floats
 from sqlrules.learners.weighted.leaks import telling_columns
+from sqlrules.learners.weighted.prices import Prices
 from sqlrules.learners.weighted.pruning import keep_at_most, prune
 from sqlrules.learners.weighted.revision import without_redundancy
 from sqlrules.learners.weighted.sample import Sample, doubt
@@ -26,8 +28,11 @@ from sqlrules.model.rules import WEIGHT_SCALE
 _UNSURE_SHARE, _UNSURE = 0.01, 0.8
 # The engine works out every class's support for each row that it might draw.
 _MOST_CLASSES_TO_FOCUS = 30
-_FIRST_GOAL, _SECOND_GOAL = 6_000, 16_000
-_PILOT_RULES = 1000
+_FIRST_GOAL, _SECOND_GOAL = 12_000, 60_000
+_FIRST_HASTE, _SECOND_HASTE = 0.15, 0.1
+_MATTERS, _MATTERS_IN_DOUBT = 1e-4, 2.5e-5
+_WHOLE_GOAL = 6_000
+_SMALL = 1_000_000
 
 
 class Search:
@@ -47,7 +52,11 @@ class Search:
         )
         listener.progress("Sampling the table")
         # The queries are small, and handing them to other threads takes longer than it saves.
+        self._aside = ThreadPoolExecutor(1)
         workspace.run("SET threads = 1")
+        workspace.run(
+            "SET disabled_optimizers = 'join_order,build_side_probe_side,compressed_materialization,common_subplan,join_filter_pushdown'"
+        )
         self.sample, self.language = load_first_cases(sample, workspace, options.max_cuts)
         self.trace = Trace(model, self.language, listener, on=options.trace)
 
@@ -56,13 +65,18 @@ class Search:
         limit = self.options.max_rules
         enough_rules = math.inf if limit is None else 3 * limit + 10
 
-        covering = self._covering({}, _FIRST_GOAL)
+        covering = self._covering(
+            {}, _WHOLE_GOAL if self.sample.is_whole else _FIRST_GOAL, _MATTERS
+        )
         self._point_out_leaks(covering.cases)
-        covering.cover(min(enough_rules, math.inf if self.sample.is_whole else _PILOT_RULES))
-        if self._refocus(covering.ballot):
-            covering = self._covering(covering.ballot.rules, _SECOND_GOAL)
-            covering.cover(enough_rules)
-        covering.centre_thresholds()
+        if self.sample.is_whole and covering.cases.count * len(self.language.scales) < _SMALL:
+            covering.cover(enough_rules, haste=0)
+            covering.centre_thresholds()
+        else:
+            covering.cover(enough_rules, haste=_FIRST_HASTE)
+            if self._refocus(covering.ballot):
+                covering = self._covering(covering.ballot.rules, _SECOND_GOAL, _MATTERS_IN_DOUBT)
+            covering.cover(enough_rules, haste=_SECOND_HASTE)
 
         evidence = np.array(list(self.sample.evidence.values()), float)
         ballot = prune(
@@ -77,7 +91,7 @@ class Search:
             votes[shortest] = votes.get(shortest, 0) + weights[rule]
         return self._model(votes, ballot.bases - np.log(self._rates()))
 
-    def _covering(self, start: Mapping[Draft, float], goal: int) -> Covering:
+    def _covering(self, start: Mapping[Draft, float], goal: int, matters: float) -> Covering:
         cases = Cases(
             self.workspace,
             self.language,
@@ -87,7 +101,9 @@ class Search:
         )
         rows = np.array([concept.cases for concept in self.model.classes])
         cases.least_strength = (self.options.min_strength or 0) * cases.class_rows / rows
-        return Covering(cases, self.trace, start, not self.sample.is_whole)
+        return Covering(
+            cases, Prices(self.language, cases.class_rows, matters), start, self._aside, self.trace
+        )
 
     def _refocus(self, ballot: Ballot[Draft]) -> bool:
         """Replace the cases by those near the ballot's boundaries, if that can teach it more."""
@@ -98,7 +114,8 @@ class Search:
             return False
         mean_doubt = float(np.average(doubt(confidence), weights=rows))
         self.sample = self.sample.focused(self._model(ballot.rules, ballot.bases), mean_doubt)
-        load_cases(self.sample.training, self.sample.drawn(), self.language, self.workspace)
+        with self.sample.drawn() as drawn:
+            load_cases(self.sample.training, drawn, self.language, self.workspace)
         return True
 
     def _rates(self) -> Floats:

@@ -14,7 +14,7 @@ Revisions = Sequence[tuple[Draft, Draft]]  # a rule, and one that might replace 
 # A candidate is tried if its estimated gain is this share of its price,
 _WORTH_TRYING = 0.5
 # and this share of the round's best. A weaker one waits for residuals that the best have shaped.
-_OF_THE_BEST = 0.2
+_OF_THE_BEST = 0.0
 _DROPS_TO_TRY = 3
 
 

@@ -1,130 +1,146 @@
 """The best blocks to narrow drafts by, chosen from histograms."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sqlrules.learners.weighted.drafts import Block, Flags, Floats, Integers, code_set, span
+from sqlrules.learners.weighted.histograms import Histograms
 from sqlrules.learners.weighted.prices import Prices
 
-# From the sums for and against a block, its worth in nats.
+# From the evidence for and against, a worth in nats.
 Gain = Callable[[Floats, Floats], Floats]
-
-# A block is the codes up to one or those after it, and either may admit missing values too.
-_BELOW, _ABOVE, _BELOW_OR_MISSING, _ABOVE_OR_MISSING = range(4)
-
-
-@dataclass(frozen=True)
-class Histograms:
-    """One entry for each draft, attribute and code that some case has, in that order."""
-
-    draft: Integers
-    attribute: Integers
-    code: Integers
-    sums: Floats  # three rows: the evidence for, the evidence against, the rows of the class
-
-    def where(self, kept: Flags | Integers) -> "Histograms":
-        return Histograms(
-            self.draft[kept], self.attribute[kept], self.code[kept], self.sums[:, kept]
-        )
-
-    def starts(self) -> Integers:
-        """Where each histogram of one draft and one attribute starts."""
-        changes = (self.draft[1:] != self.draft[:-1]) | (self.attribute[1:] != self.attribute[:-1])
-        return np.flatnonzero(np.concatenate([[True], changes]))
 
 
 class Split(NamedTuple):
+    """A block, and the block of the draft's other cases, each with its evidence for and against."""
+
     draft: int
-    block: Block
     gain: float
+    block: Block
+    sums: Floats
+    rest: Block
+    rest_sums: Floats
 
 
-def best_splits(
-    histograms: Histograms, gain: Gain, merit: Gain, prices: Prices, count: int, least: Floats
-) -> Iterator[Split]:
-    """For each draft, the `count` blocks that gain most net of their price.
+class _Side(NamedTuple):
+    """For each entry, the codes up to it or else those after it, and perhaps missing values too."""
 
-    Symbols are taken in order of `merit`. A block needs `least[draft]` rows of the draft's class.
+    after: bool
+    or_missing: bool
+    sums: Floats
+    possible: Flags
+    price: Floats
+
+
+class Splitter:
+    """Running sums over histograms, with symbols in order of `merit`.
+
+    In that order the best set is a run from the start, just as an interval is.
     """
-    if not len(histograms.code):
-        return
-    language = prices.language
-    starts = histograms.starts()
-    lengths = np.diff(starts, append=len(histograms.code))
-    owner = np.repeat(np.arange(len(starts)), lengths)
-    numeric, missing = language.numeric[histograms.attribute], histograms.code == 0
 
-    # With symbols in order of merit, the best set is a run from the start, as an interval is.
-    order, symbols = np.arange(len(owner)), np.flatnonzero(~numeric & ~missing)
-    merits = merit(histograms.sums[0, symbols], histograms.sums[1, symbols])
-    order[symbols] = symbols[np.lexsort((-merits, owner[symbols]))]
-    code, sums = histograms.code[order], histograms.sums[: 3 if least.any() else 2, order]
+    def __init__(self, histograms: Histograms, merit: Gain, prices: Prices) -> None:
+        self.histograms, self.prices = histograms, prices
+        self.starts = histograms.starts()
+        self.lengths = np.diff(self.starts, append=len(histograms.code))
+        self.numeric = prices.language.numeric[histograms.attribute]
+        self.missing = histograms.code == 0
 
-    def within(values: Floats) -> tuple[Floats, Floats]:
+        order = np.arange(len(histograms.code))
+        symbols = np.flatnonzero(~self.numeric & ~self.missing)
+        merits = merit(histograms.sums[0, symbols], histograms.sums[1, symbols])
+        owner = np.searchsorted(self.starts, symbols, side="right")
+        order[symbols] = symbols[np.lexsort((-merits, owner))]
+        self.code, self.sums = histograms.code[order], histograms.sums.take(order, axis=1)
+        self.totals = np.add.reduceat(self.sums[:2], self.starts, axis=1)
+
+    def best_blocks(self, gain: Gain, count: int, least_strength: Floats) -> Iterator[Split]:
+        """For each draft, the `count` blocks that gain most net of their price."""
+        sides = self._sides()
+        if least_strength.any():
+            least = least_strength[[draft.concept for draft in self.histograms.drafts]]
+            needed = least[self.histograms.draft]
+            sides = [s._replace(possible=s.possible & (s.sums[2] >= needed)) for s in sides]
+        return self._best(sides, [gain(side.sums[0], side.sums[1]) for side in sides], count)
+
+    def best_partitions(self, gain: Gain) -> Iterator[Split]:
+        """For each draft, the block that best tells its cases apart, counting both parts."""
+        sides = [side for side in self._sides() if not side.after]
+        whole, before = self._spread(self.totals), self._spread(np.abs(gain(*self.totals)))
+        gains = [
+            np.abs(gain(*side.sums[:2])) + np.abs(gain(*(whole - side.sums[:2]))) - before
+            for side in sides
+        ]
+        return self._best(sides, gains, 1)
+
+    def _sides(self) -> list[_Side]:
+        attribute, numeric, missing = self.histograms.attribute, self.numeric, self.missing
+        below, above = self._running(self.sums * ~missing)
+        taken, left = self._running(~missing * 1.0)
+        has_missing, parts = self._spread(missing[self.starts]), (taken > 0) & (left > 0)
+        further = self.prices.further[attribute]
+        listed = ~numeric * np.maximum(np.minimum(taken, left) - 1, 0)
+        price = self.prices.first[attribute] + further * listed
+        sides = [
+            _Side(False, False, below, parts | (has_missing & (taken > 0)), price),
+            _Side(True, False, above, parts & numeric, price),
+        ]
+        if missing.any():
+            absent = self._spread(self.sums[:, self.starts] * missing[self.starts])
+            price = price + further * (taken > 0)
+            sides += [
+                _Side(False, True, below + absent, has_missing & (left > 0), price),
+                _Side(True, True, above + absent, has_missing & parts & numeric, price),
+            ]
+        return sides
+
+    def _running(self, values: Floats) -> tuple[Floats, Floats]:
         """Each histogram's running sums, and what is left after them."""
         running = np.cumsum(values, axis=-1)
-        before, total = (running - values)[..., starts], running[..., starts + lengths - 1]
-        return running - before.repeat(lengths, -1), total.repeat(lengths, -1) - running
+        before = running[..., self.starts] - values[..., self.starts]
+        total = running[..., self.starts + self.lengths - 1]
+        return running - self._spread(before), self._spread(total) - running
 
-    below, above = within(sums * ~missing)
-    taken, left = within(~missing * 1.0)
-    has_missing = missing[starts][owner]
-    further = prices.further[histograms.attribute]
-    price = np.where(numeric, 0, further * np.maximum(np.minimum(taken, left) - 1, 0))
-    price += prices.first[histograms.attribute]
-    sides = [
-        (below, (taken > 0) & ((left > 0) | has_missing), price),
-        (above, numeric & (taken > 0) & (left > 0), price),
-    ]
-    if missing.any():
-        absent = (sums[:, starts] * missing[starts]).repeat(lengths, -1)
-        price = price + further * (taken > 0)
-        sides += [
-            (below + absent, has_missing & (left > 0), price),
-            (above + absent, has_missing & sides[_ABOVE][1], price),
-        ]
-    gains = np.array([gain(side[0], side[1]) for side, _, _ in sides])
-    nets = np.full(gains.shape, -np.inf)
-    for net, worth, (side, possible, cost) in zip(nets, gains, sides, strict=True):
-        if least.any():
-            possible = possible & (side[2] >= least[histograms.draft])
-        np.subtract(worth, cost, out=net, where=possible)
+    def _spread(self, values: Any) -> Any:
+        """From a value for each histogram to one for each of its entries."""
+        return values.repeat(self.lengths, axis=-1)
 
-    best = np.maximum.reduceat(nets, starts, axis=1)
-    for side_index, histogram in _top(best, histograms.draft[starts], count):
-        start, end = starts[histogram], starts[histogram] + lengths[histogram]
-        place = start + int(nets[side_index, start:end].argmax())
-        attribute = int(histograms.attribute[start])
-        inside, outside = code[start + missing[start] : place + 1], code[place + 1 : end]
-        codes = _codes(inside, outside, side_index, attribute, prices)
-        yield Split(int(histograms.draft[start]), Block(attribute, codes), gains[side_index, place])
+    def _best(self, sides: list[_Side], gains: list[Floats], count: int) -> Iterator[Split]:
+        nets = np.array(
+            [np.where(s.possible, g - s.price, -np.inf) for s, g in zip(sides, gains, strict=True)]
+        )
+        best = np.maximum.reduceat(nets, self.starts, axis=1)
+        histogram, side = np.nonzero(-np.inf < best.T)
+        draft = self.histograms.draft[self.starts[histogram]]
+        order = np.lexsort((-best[side, histogram], draft))
+        for chosen in order[np.arange(len(order)) - np.searchsorted(draft, draft) < count]:
+            which, start = side[chosen], self.starts[histogram[chosen]]
+            end = start + self.lengths[histogram[chosen]]
+            entry = start + int(nets[which, start:end].argmax())
+            block, rest = self._blocks(sides[which], start, entry + 1, end)
+            sums = sides[which].sums[:2, entry]
+            rest_sums = self.totals[:, histogram[chosen]] - sums
+            yield Split(
+                int(draft[chosen]), float(gains[which][entry]), block, sums, rest, rest_sums
+            )
 
-
-def _top(best: Floats, drafts: Integers, count: int) -> Iterator[tuple[int, int]]:
-    """The places in `best`, sides by histograms, of each draft's greatest values."""
-    histogram, side = np.nonzero(-np.inf < best.T)
-    order = np.lexsort((-best[side, histogram], drafts[histogram]))
-    ranked = drafts[histogram[order]]
-    chosen = order[np.arange(len(order)) - np.searchsorted(ranked, ranked) < count]
-    return zip(side[chosen].tolist(), histogram[chosen].tolist(), strict=True)
+    def _blocks(self, side: _Side, start: int, cut: int, end: int) -> tuple[Block, Block]:
+        attribute, has_missing = int(self.histograms.attribute[start]), int(self.missing[start])
+        last = self.prices.language.last[attribute]
+        before, after = self.code[start + has_missing : cut], self.code[cut:end]
+        codes = _codes_before(before, after, last, numeric=bool(self.numeric[start]))
+        codes = (span(1, last) & ~codes if side.after else codes) | side.or_missing
+        return Block(attribute, codes), Block(attribute, span(1 - has_missing, last) & ~codes)
 
 
-def _codes(before: Integers, after: Integers, side: int, attribute: int, prices: Prices) -> int:
-    """The codes on one side of a split of those that the cases have."""
-    scale, last = prices.language.scales[attribute], prices.language.last[attribute]
+def _codes_before(before: Integers, after: Integers, last: int, *, numeric: bool) -> int:
+    """All the codes on the first side of a split, given those that the cases have on each."""
     if not len(before):
-        codes = 0
-    elif not len(after):
-        codes = span(1, last)
-    elif scale.numeric:
+        return 0
+    if not len(after):
+        return span(1, last)
+    if numeric:
         # Codes that no covered case has are shared evenly, for the widest margin.
-        middle = int(before[-1] + after[0] - 1) // 2
-        codes = span(1, middle) if side in (_BELOW, _BELOW_OR_MISSING) else span(middle + 1, last)
-    elif len(before) <= len(after):
-        codes = code_set(before)
-    else:
-        codes = span(1, last) & ~code_set(after)
-    return codes | (side in (_BELOW_OR_MISSING, _ABOVE_OR_MISSING))
+        return span(1, int(before[-1] + after[0] - 1) // 2)
+    return code_set(before) if len(before) <= len(after) else span(1, last) & ~code_set(after)
