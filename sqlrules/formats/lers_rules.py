@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from sqlrules import limits
-from sqlrules.errors import OptionError
+from sqlrules.errors import InputError, OptionError
 from sqlrules.formats.lers_syntax import Pair, Word, WrittenRule, parse_rules
 from sqlrules.model import (
     Attribute,
