@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that help and short commands start fast.
 """
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -113,6 +115,10 @@ def _plain_errors() -> Iterator[None]:
 def main() -> None:
     # NumPy only does arithmetic on counts here, and starting its threads costs more than that.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting garbage among freshly imported modules, and again at exit, takes a quarter of a
+    # short command's time.
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     build_app(sys.argv[1:3])(prog_name="sqlrules")

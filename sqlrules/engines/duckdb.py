@@ -21,7 +21,7 @@ from sqlrules.engines.base import (
     Relation,
     Row,
 )
-from sqlrules.errors import EngineError
+from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
@@ -185,11 +185,12 @@ class DuckDBEngine(Engine):
         )
         return [((schema, name), text.removeprefix(OUR_VIEW)) for schema, name, text in found]
 
-    def update_rows(self, table: Relation, update: InPlace) -> None:
+    def set_columns(self, table: Relation, update: InPlace) -> None:
         if any(column.name.lower() == "rowid" for column in table.columns):
-            # The table's own column hides the row ids, which leaves the slower way.
-            super().update_rows(table, update)
-            return
+            raise InputError("a column called rowid hides DuckDB's row ids; use --into or --view")
+        super().set_columns(table, update)
+
+    def update_rows(self, table: Relation, update: InPlace) -> None:
         names = map(self.quote, update.names)
         assignments = ", ".join(f"{name} = sqlrules_answers.{name}" for name in names)
         self.run(

@@ -65,8 +65,41 @@ def check_version(version: object, what: str) -> None:
 
 def to_document(model: Model) -> Document:
     origin = model.origin
-    document = {
+    return {
         "format_version": FORMAT_VERSION,
+        **_write_head(model),
+        "edited": model.edited,
+        "origin": {
+            "source": origin.source,
+            "rows": origin.rows,
+            "options": dict(origin.options),
+            "version": origin.version,
+            "notes": list(origin.notes),
+        },
+        "rules": [_write_rule(model, rule) for rule in model.rules],
+        "checksum": "" if model.stale else checksum(model),
+    }
+
+
+def checksum(model: Model) -> str:
+    """Of all that decides a prediction or a count. Stored models hold it: never change it."""
+    rules = [
+        [rule.id, format_value(rule.label), rule.strength, rule.domain_size, rule.vote]
+        + [
+            [
+                c.attribute,
+                *sorted({f"{test.operator} {_text(test.value)}" for test in c.comparisons}),
+            ]
+            for c in rule.conditions
+        ]
+        for rule in sorted(model.rules, key=lambda rule: rule.id)
+    ]
+    content = json.dumps([_write_head(model), rules], sort_keys=True)
+    return sha256(content.encode()).hexdigest()[:32]
+
+
+def _write_head(model: Model) -> Document:
+    return {
         "algorithm": model.algorithm,
         "target": _write_attribute(model.target),
         "classes": [
@@ -78,31 +111,7 @@ def to_document(model: Model) -> Document:
         "missing": str(model.missing),
         "only_class": _text(model.only_class),
         "closed_range": model.closed_range,
-        "edited": model.edited,
-        "origin": {
-            "source": origin.source,
-            "rows": origin.rows,
-            "options": dict(origin.options),
-            "version": origin.version,
-            "notes": list(origin.notes),
-        },
-        "rules": [_write_rule(model, rule) for rule in model.rules],
     }
-    return document | {"checksum": "" if model.stale else _checksum(document)}
-
-
-def _checksum(document: Document) -> str:
-    """Of all that decides a prediction or a count. Stored models hold it: never change it."""
-    rules = sorted(
-        [
-            [rule[key] for key in ("id", "class", "strength", "domain_size", "weight")],
-            sorted(json.dumps(list(row.values())) for row in rule["conditions"]),
-        ]
-        for rule in document["rules"]
-    )
-    keys = ("algorithm", "target", "classes", "attributes", "marks", "missing", "only_class")
-    content = [rules, *(document[key] for key in keys), document["closed_range"]]
-    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _text(value: Value | None) -> str | None:
@@ -156,7 +165,7 @@ def from_document(document: Any) -> Model:
         model = _read_model(document)
     except (ValueError, NotFoundError) as error:
         raise InputError(f"the model is not valid: {error}") from None
-    return replace(model, stale=to_document(model)["checksum"] != document.get("checksum"))
+    return replace(model, stale=checksum(model) != document.get("checksum"))
 
 
 def _field(record: Any, key: str, kind: type[T], default: T | None = None) -> T:
@@ -220,12 +229,13 @@ def _read_model(document: Document) -> Model:
     if not model.classes or len({*model.labels}) < len(model.labels):
         raise ValueError("classes must list each class once")
     rules: dict[int, Rule] = {}
+    seen: dict[str, Condition] = {}  # rules share most of their conditions
     for record in records:
         rule_id = _field(record, "id", int)
         try:
             if rule_id in rules:
                 raise ValueError("two rules have this id")
-            rules[rule_id] = _read_rule(record, rule_id, model)
+            rules[rule_id] = _read_rule(record, rule_id, model, seen)
         except (ValueError, NotFoundError) as error:
             raise ValueError(f"rule {rule_id}: {error}") from None
     return replace(model, rules=tuple(rules[rule_id] for rule_id in sorted(rules)))
@@ -252,14 +262,19 @@ def _read_attribute(record: Any, target: Attribute | None) -> Attribute:
     )
 
 
-def _read_rule(record: Document, rule_id: int, model: Model) -> Rule:
+def _read_rule(record: Document, rule_id: int, model: Model, seen: dict[str, Condition]) -> Rule:
     label = _value(record.get("class"), model.target)
     if label not in model.labels:
         raise not_found("class", format_value(label), map(format_value, model.labels), "the model")
     by_position: dict[int, list[Document]] = {}
     for row in _field(record, "conditions", list):
         by_position.setdefault(_field(row, "position", int), []).append(row)
-    conditions = (_read_condition(by_position[p], model.attribute) for p in sorted(by_position))
+    conditions = []
+    for _, rows in sorted(by_position.items()):
+        key = str([(row.get("attribute"), row.get("operator"), row.get("value")) for row in rows])
+        if key not in seen:
+            seen[key] = _read_condition(rows, model.attribute)
+        conditions.append(seen[key])
     counts = [_field(record, key, int, 0) for key in ("strength", "domain_size")]
     rule = Rule(rule_id, label, tuple(conditions), *counts)
     if min(counts) < 0:

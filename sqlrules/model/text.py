@@ -20,6 +20,9 @@ def value_text(value: Value) -> str:
 
 def condition_text(condition: Condition) -> str:
     name = condition.attribute
+    first, *others = condition.comparisons
+    if not others and first.value is not None:
+        return f"{name} {first.operator} {value_text(first.value)}"
     lower = [c for c in condition.comparisons if c.operator in LOWER_BOUNDS]
     upper = [c for c in condition.comparisons if c.operator in UPPER_BOUNDS]
     limits = [value_text(value) for value in condition.values(*LOWER_BOUNDS)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlrules.engines.base import Engine
 from sqlrules.errors import EditedModelError, InputError, NotFoundError, not_found
-from sqlrules.formats.document import Document, check_version, from_document, to_document
+from sqlrules.formats.document import Document, check_version, checksum, from_document
 from sqlrules.listener import Listener
 from sqlrules.model import Model
 
@@ -54,7 +54,7 @@ def name_of(engine: Engine, model: Model) -> str | None:
     if not model_names(engine):
         return None
     query = f"SELECT model FROM {engine.store_table('models')} WHERE checksum = ? ORDER BY model"
-    names = [name for (name,) in engine.fetch(query, [to_document(model)["checksum"]])]
+    names = [name for (name,) in engine.fetch(query, [checksum(model)])]
     loaded_as = getattr(model, "name", None)
     return loaded_as if loaded_as in names else next(iter(names), None)
 
@@ -111,8 +111,8 @@ def load_for_recount(engine: Engine, name: str, listener: Listener) -> Model:
     for rule_id in conditions.keys() - {rule[0] for rule in rules}:
         listener.note(f"removed the conditions of rule {rule_id}, which is not among the rules")
     try:
-        ((definition, checksum),) = heads
-        document = json.loads(definition) | {"rules": records, "checksum": checksum}
+        ((definition, recorded),) = heads
+        document = json.loads(definition) | {"rules": records, "checksum": recorded}
     except (ValueError, TypeError, RecursionError):
         raise InputError("the model's row in sqlrules.models is damaged") from None
     return from_document(document)

@@ -1,4 +1,4 @@
-"""Times each command beside a bare scan or NumPy: `python -m tests.benchmarks.commands [SECTION]`."""
+"""Times the commands beside a scan or NumPy: `python -m tests.benchmarks.commands [SECTION]`."""
 
 import argparse
 import random
@@ -16,7 +16,7 @@ from tests.benchmarks.agrawal import write_agrawal
 from tests.making import HOBBY, condition, make_model
 
 CLI = [sys.executable, "-m", "sqlrules"]
-SCAN = "SELECT max(COLUMNS(*)) FROM t"
+SCAN = "SELECT bit_xor(hash(COLUMNS(*))) FROM t"  # MAX would be answered from statistics
 
 
 def best(action, repeats=3):
@@ -136,7 +136,9 @@ def random_rules(count, length, labels="ab"):
 
 
 def random_columns(rows, count=16):
-    columns = ", ".join(f"(hash(i, {j}) % 100)::BIGINT AS x{j}" for j in range(count))
+    columns = ", ".join(
+        f"(hash(hash(i * {count} + {j})) % 100)::BIGINT AS x{j}" for j in range(count)
+    )
     return f"SELECT {columns} FROM range({rows}) AS numbers(i)"
 
 
@@ -159,11 +161,10 @@ def many_rules(folder):
     with duckdb.connect() as con:
         con.execute(f"CREATE TABLE t AS {random_columns(1_000_000)}")
         symbols = ", ".join(f"x{j} % 4 AS x{j}" for j in range(7))
-        noise = "hash(x0 % 4, x1 % 4, x2 % 4, x3 % 4, x4 % 4) % 3"
-        con.execute(f"CREATE TABLE symbols AS SELECT {symbols}, {noise} AS y FROM t")
-        learned = sqlrules.learn(
-            con, "symbols", "y", algorithm="lem2", where="hash(x0, x1, x2, x3, x4, x5, x6) % 3 = 0"
-        )
+        label = "hash(concat(x0 % 4, x1 % 4, x2 % 4, x3 % 4, x4 % 4)) % 3"
+        con.execute(f"CREATE TABLE symbols AS SELECT {symbols}, {label} AS y FROM t")
+        seen = "hash(concat(x0, x1, x2, x3, x4, x5, x6)) % 2 = 0"
+        learned = sqlrules.learn(con, "symbols", "y", algorithm="lem2", where=seen)
         for kind, model, table in (
             ("random", random_rules(1000, 4), "t"),
             ("LEM2", learned, "symbols"),
@@ -182,25 +183,23 @@ def many_rules(folder):
 
 def shapes(folder):
     """Awkward tables, each at two sizes, to show how time and memory grow."""
-    label = "if(x0 < 30 AND x1 > 20 OR x2 > 90, 'a', 'b')"
-    holes = ", ".join(
-        f"if(hash(x{j}, x{(j + 1) % 16}, x{(j + 2) % 16}) % 10 = 0, x{j}, NULL) AS m{j}"
-        for j in range(16)
-    )
+    label = "if(x0 < 30 AND x1 > 20 OR x2 > 90, 'a', 'b') AS y"
+    holes = ", ".join(f"if(x{j + 16} < 10, x{j}, NULL) AS m{j}" for j in range(16))
     tables = {}
+
+    def add(name, columns, rows, count=16):
+        tables[name] = f"SELECT {columns} FROM ({random_columns(rows, count)})"
+
     for n in (500, 2000):
-        tables[f"{n:,} columns"] = f"SELECT *, {label} AS y FROM ({random_columns(5000, n)})"
+        add(f"{n:,} columns", f"*, {label}", 5000, n)
     for n in (250, 1000):
-        classes = f"'c' || (x0 % 50 + 50 * (x1 % {n // 50}))"
-        tables[f"{n:,} classes"] = (
-            f"SELECT 'u' || x0 % 50 AS u, 'v' || x1 % {n // 50} AS v, x2, x3, {classes} AS y FROM ({random_columns(50 * n)})"
-        )
+        pair = f"'u' || x0 % 50 AS u, 'v' || x1 % {n // 50} AS v"
+        add(f"{n:,} classes", f"{pair}, x2, x3, u || v AS y", 50 * n)
     for n in (100, 10_000):
         shop = f"(x0 * 100 + x1) % {n}"
-        tables[f"{n:,} symbols"] = (
-            f"SELECT 's' || {shop} AS shop, x2, if({shop} % 50 = 7 OR x2 > 80, 'a', 'b') AS y FROM ({random_columns(1_000_000)})"
-        )
-    tables["90% missing"] = f"SELECT {holes}, {label} AS y FROM ({random_columns(1_000_000)})"
+        chosen = f"if({shop} % 50 = 7 OR x2 > 80, 'a', 'b') AS y"
+        add(f"{n:,} symbols", f"'s' || {shop} AS shop, x2, {chosen}", 1_000_000)
+    add("90% missing", f"{holes}, {label}", 1_000_000, 32)
     for name, query in tables.items():
         db = folder / "shape.duckdb"
         db.unlink(missing_ok=True)

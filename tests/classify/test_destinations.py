@@ -73,8 +73,9 @@ def test_in_place_keeps_constraints_and_refreshes(con, hobby):
 
 def test_in_place_beside_a_column_called_rowid(con, hobby):
     con.execute("ALTER TABLE t ADD COLUMN RowId INTEGER DEFAULT 7")
-    hobby.classify(con, "t", in_place=True, where="Age <> 27")
-    assert column(con, "t") == [HOBBIES[0], None, *HOBBIES[2:]]
+    with pytest.raises(InputError, match="--into"):
+        hobby.classify(con, "t", in_place=True)
+    assert len(con.table("t").columns) == 4
 
 
 def test_in_place_never_writes_over_the_users_column(con, hobby):
