@@ -125,7 +125,7 @@ class Engine(ABC):
 
         Every change to the store starts with this, inside its transaction.
         """
-        self.run("CREATE SCHEMA IF NOT EXISTS sqlrules")
+        self.run(f"CREATE SCHEMA IF NOT EXISTS {self.store_table('').removesuffix('.')}")
         for name, columns in tables.items():
             self.run(f"CREATE TABLE IF NOT EXISTS {self.store_table(name)} ({columns})")
 
