@@ -18,7 +18,7 @@ Record = Mapping[str, Any]
 
 _MEASURED_ROWS = 1_000  # a longer table keeps the widths of its first rows
 _MARKDOWN = re.compile(r"[\\`*\[\]|~&$]|<(?![ =>])|(?<!\w)_|_(?!\w)")
-_NUMBER = re.compile(r"[-+]?[0-9.,]+%?|")
+_NUMBER = re.compile(r"[-+]?[0-9.,]+%?( -> [0-9]+)?|")
 
 
 class Section(NamedTuple):

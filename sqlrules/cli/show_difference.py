@@ -30,6 +30,12 @@ def print_difference(before: Model, after: Model, difference: Difference, style:
     rows = [["removed", *rule.values()] for rule in removed]
     rows += [["added", *rule.values()] for rule in added]
     for pair in changed:
+        if pair["before"]["text"] == pair["after"]["text"] and style is not Format.csv:
+            both = zip(pair["before"].values(), pair["after"].values(), strict=True)
+            rows.append(
+                ["changed", *(old if old == new else f"{old} -> {new}" for old, new in both)]
+            )
+            continue
         rows += [
             ["changed from", *pair["before"].values()],
             ["changed to", *pair["after"].values()],

@@ -109,7 +109,7 @@ def load_for_recount(engine: Engine, name: str, listener: Listener) -> Model:
         else:
             records.append(record)
     for rule_id in conditions.keys() - {rule[0] for rule in rules}:
-        listener.note(f"removed the conditions of rule {rule_id}, which is not among the rules")
+        listener.note(f"removed rule {rule_id}, which has no row in the rules table")
     try:
         ((definition, recorded),) = heads
         document = json.loads(definition) | {"rules": records, "checksum": recorded}
