@@ -1,7 +1,7 @@
 """Runs the manual's examples. SQLRULES_WRITE_DOCS=1 writes their output into the pages instead.
 
 In a `console` block, each `$` line is run and must print the lines below it, where `...` stands
-for any lines. `sql` blocks run on the page's latest DuckDB file, and `python` blocks in one namespace.
+for any lines. `sql` blocks run on the page's latest DuckDB file, and `python` ones in order.
 """
 
 import os
@@ -81,7 +81,7 @@ class Reader:
 
 @pytest.fixture
 def warehouse():
-    """Gives the URL of a new PostgreSQL database with a copy of the flights, if there is a server."""
+    """Gives the URL of a new PostgreSQL database with the flights, if there is a server."""
     server, urls = os.environ.get("SQLRULES_TEST_POSTGRES"), []
 
     def create(source):

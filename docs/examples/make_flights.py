@@ -1,4 +1,4 @@
-"""Creates flights.duckdb: a year of made-up flights, whose evening hub traffic worsens in December."""
+"""Creates flights.duckdb: a year of made-up flights. Hub evenings get worse in December."""
 
 import duckdb
 

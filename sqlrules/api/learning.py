@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlrules.api.inputs import opened, take
 from sqlrules.api.model import Model
+from sqlrules.compiler.answers import added_columns
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
 from sqlrules.judging.evaluation import Evaluation
@@ -125,8 +126,7 @@ def profile_of(table: Table, target: str | None, settings: Options, listener: Li
         raise OptionError("name the column to predict with --target")
     for option in ("include", "exclude", "symbolic"):
         settings = replace(settings, **{option: _split(table, getattr(settings, option))})  # type: ignore[arg-type]
-    added = [column.name for column in table.columns if column.added]
-    return profile(table, target, settings, listener, added)
+    return profile(table, target, settings, listener, added_columns(table.columns))
 
 
 def _split(table: Table, names: Sequence[str]) -> list[str]:
@@ -141,6 +141,11 @@ def fit(training: Training, settings: Options, listener: Listener) -> Model:
     else:
         from sqlrules.learners.exact import learn_exact as learner
 
+    incomplete = any(found.given < training.rows for found in training.statistics.values())
+    if training.algorithm == WEIGHTED and training.table.marks and incomplete:
+        listener.note(
+            "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
+        )
     model = learner(training, settings, listener)
     notes = tuple(listener.notes)
     origin = Origin(training.table.name, training.rows, settings.given(), VERSION, notes)

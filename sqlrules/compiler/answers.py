@@ -1,8 +1,9 @@
 """The columns that classification adds: their names, their types, and a class as a constant."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from sqlglot import exp
 
@@ -31,6 +32,22 @@ class Answers:
         role = name.removeprefix(self.prefix)
         by_class = role.startswith(("support_", "probability_"))
         return name.startswith(self.prefix) and (role in _ROLES or by_class)
+
+
+def added_columns(columns: Sequence[Column]) -> set[str]:
+    """The columns that classification added.
+
+    A copy of a classified table loses their marks, but has them side by side under one prefix.
+    """
+    added = {column.name for column in columns if column.added}
+    names = [column.name for column in columns]
+    for start, name in enumerate(names):
+        answers = Answers(prefix=name.removesuffix("prediction"))
+        if name not in added and names[start : start + 4] == [
+            answers.prefix + r for r in _ROLES[:4]
+        ]:
+            added.update(takewhile(answers.owns, names[start:]))
+    return added
 
 
 def class_suffixes(model: Model) -> list[str]:

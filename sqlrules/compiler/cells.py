@@ -32,9 +32,9 @@ class Cells:
         self._matcher = matcher
         constants = {
             value
-            for condition in conditions
-            for operator in {c.operator for c in matcher.as_applied(condition).comparisons}
-            for value in matcher.constants(matcher.as_applied(condition), operator)
+            for condition in map(matcher.model.as_applied, conditions)
+            for operator in {c.operator for c in condition.comparisons}
+            for value in matcher.constants(condition, operator)
         }
         self._points: list[Any] = sorted(constants)
         self._missing = 2 * len(self._points) + 1
@@ -58,7 +58,7 @@ class Cells:
     def region(self, condition: Condition) -> Region:
         """The cells that meet a condition."""
         if condition not in self._regions:
-            self._regions[condition] = self._region(self._matcher.as_applied(condition))
+            self._regions[condition] = self._region(self._matcher.model.as_applied(condition))
         return self._regions[condition]
 
     def totals(self, amounts: Iterable[tuple[Region, int]]) -> list[int]:

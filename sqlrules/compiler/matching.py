@@ -68,7 +68,7 @@ class Matcher:
         """True where the row meets the condition, and false or NULL where it does not."""
         attribute = self.model.attribute[condition.attribute]
         column = self.columns[attribute.name]
-        condition = self.as_applied(condition)
+        condition = self.model.as_applied(condition)
         ways = [self._comparisons(condition, attribute, column)]
         if self._may_hold_intervals(attribute, column) and condition.has(*_NODES):
             token = "..".join(map(format_value, closed(condition, attribute).values(*_NODES)))
@@ -77,11 +77,6 @@ class Matcher:
         if self._is_marked(attribute, column):
             ways += self._marks(condition, attribute, column)
         return nodes.any_of(ways)
-
-    def as_applied(self, condition: Condition) -> Condition:
-        if self.model.closed_range:
-            return closed(condition, self.model.attribute[condition.attribute])
-        return condition
 
     def value(self, attribute: Attribute) -> Node:
         """What the attribute's comparisons compare: NULL where it is missing or a mark."""

@@ -85,7 +85,8 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
 
     def check(condition: Condition) -> Check:
         value = row[table.column(condition.attribute).name]
-        return Check(condition_text(condition), condition.attribute, value, met[condition])
+        text = condition_text(model.as_applied(condition))
+        return Check(text, condition.attribute, value, met[condition])
 
     def described(rule: Rule, vote: int) -> RuleVote:
         checks = tuple(map(check, rule.conditions))

@@ -162,6 +162,14 @@ class Model:
     def labels(self) -> tuple[Value, ...]:
         return tuple(concept.label for concept in self.classes)
 
+    def as_applied(self, condition: Condition) -> Condition:
+        """The condition with the bounds that `closed_range` adds."""
+        return (
+            closed(condition, self.attribute[condition.attribute])
+            if self.closed_range
+            else condition
+        )
+
     @property
     def condition_count(self) -> int:
         """The model's size, in which each interval bound and each value of a set counts."""

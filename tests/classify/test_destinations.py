@@ -108,6 +108,11 @@ def test_added_columns_are_not_learned_from(con, hobby, destination):
     assert [a.name for a in named.used_attributes] == ["prediction"]
 
 
+def test_added_columns_are_known_in_a_copy(con, hobby, tmp_path):
+    hobby.classify(con, "t", output=tmp_path / "out.csv", prefix="p_", supports=True)
+    assert sqlrules.learn(con, tmp_path / "out.csv", "Hobby").attributes == hobby.attributes
+
+
 def test_replacing_a_model_rebuilds_its_views_only(con, hobby):
     hobby.classify(con, "t", view="ours", where="Age < 33", prefix="p_")
     hobby.classify(con, "t", view="taken")
