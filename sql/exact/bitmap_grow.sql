@@ -6,12 +6,12 @@ WITH RECURSIVE steps(taken, g, outside) AS (
     SELECT list_append(taken, t), g & getvariable('blocks_in_b')[t],
            outside & getvariable('blocks')[t]
     FROM (
-        SELECT *,
-               [if($barred, 0, bit_count(block & g))
-                FOR block, rank IN getvariable('blocks_in_b')] AS supports,
-               list_position(supports, nullif(list_max(supports), 0)) AS t
-        FROM steps
-        WHERE bit_count(outside) > 0
+        SELECT *, list_position(supports, nullif(list_max(supports), 0)) AS t
+        FROM (
+            SELECT *, [if($barred, 0, bit_count(block & g))
+                       FOR block, rank IN getvariable('blocks_in_b')] AS supports
+            FROM steps WHERE bit_count(outside) > 0
+        )
     )
     WHERE t > 0
 )

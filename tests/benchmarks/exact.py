@@ -101,7 +101,7 @@ def weka(_):
     if not (WEKA.exists() and shutil.which("java")):
         print("prism against Weka: skipped; install Debian's weka")
         return
-    label = "x0 = 0 AND x1 = 1 OR x2 = 2 AND x3 = 3 OR x4 = 0 AND x5 = 1 AND x6 = 2"
+    label = "x0 = 0 AND x1 = 1 OR x2 = 2"
     con = connect(generated(1_000_000, 12, 4, label, symbolic=True))
     seconds, model = timed(con, algorithm="prism")
     with TemporaryDirectory() as folder:
@@ -177,18 +177,16 @@ def warning(_):
 def shapes(_):
     """Tables of kinds that the targets do not cover."""
     both = "x0 + x1 > 4"
+    gappy = generated(2000, 10, 5, both, missing=20)
     tables = {
         "wide, 300 x 500 numbers": (generated(300, 500, 1000, "x0 + x1 > 1000"), {}),
         "wide, 2,000 x 300 symbols": (generated(2000, 300, 4, both, symbolic=True), {}),
         "100 classes, 5,000 x 8": (generated(5000, 8, 10, "x0 * 10 + x1"), {}),
         "70% lost, 1,000 x 12": (generated(1000, 12, 5, both, missing=70), {}),
-        "20% `*`, 2,000 x 10": (generated(2000, 10, 5, both, missing=20), {"missing": "do-not-care"}),
-        "20% `-`, 2,000 x 10": (
-            generated(2000, 10, 5, both, missing=20),
-            {"missing": "attribute-concept"},
-        ),
-        "5% noise, 20,000 x 10 symbols": (generated(20_000, 10, 5, both, noise=10, symbolic=True), {}),
-    }  # fmt: skip
+        "20% `*`, 2,000 x 10": (gappy, {"missing": "do-not-care"}),
+        "20% `-`, 2,000 x 10": (gappy, {"missing": "attribute-concept"}),
+        "5% noise, 20,000 x 10": (generated(20_000, 10, 5, both, noise=10, symbolic=True), {}),
+    }
     for name, (query, options) in tables.items():
         con = connect(query)
         for algorithm in ("mlem2", "prism"):

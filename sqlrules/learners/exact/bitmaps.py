@@ -41,6 +41,9 @@ class BitmapSearch:
         bitmaps = query("bitmaps", bits="bits_of_b", rows=size)
         rows = self._blocks.training.rows
         self._blocks.ask("bitmap_start", blocks_in_b=bitmaps, size=size, rows=rows)
+        # Until the goal is empty, the queries have no joins or filters to arrange, and optimising
+        # them would take longer than running them.
+        self._blocks.workspace.run("SET enable_optimizer = false")
 
     def grow(self) -> tuple[Sequence[int], bool]:
         ((taken, inside),) = self._blocks.ask("bitmap_grow", barred=self._barred)
@@ -55,4 +58,7 @@ class BitmapSearch:
 
     def remove(self, pairs: Sequence[int]) -> int:
         taken = listed(self._rank_of[pair] for pair in pairs)
-        return int(self._blocks.ask("bitmap_remove", taken=taken)[0][0])
+        left = int(self._blocks.ask("bitmap_remove", taken=taken)[0][0])
+        if not left:
+            self._blocks.workspace.run("SET enable_optimizer = true")
+        return left
