@@ -1,0 +1,128 @@
+"""The charts, as inline SVG. pygal lays them out, and the page's style sheet colours them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pygal  # type: ignore[import-untyped]
+from markupsafe import Markup
+from pygal.style import Style  # type: ignore[import-untyped]
+
+from sqlrules.model.text import counted
+from sqlrules.report.drift import period_name
+from sqlrules.report.rendering import legible, percent
+from sqlrules.report.rules import RuleRow
+
+if TYPE_CHECKING:
+    from sqlrules.judging.evaluation import Band, PeriodScore
+
+_FIFTHS = [step / 5 for step in range(6)]
+_PERIODS_LABELLED = 12
+
+
+def calibration_chart(bands: Sequence[Band]) -> Markup:
+    chart = _chart(pygal.XY, "Predicted probability", "How often it came true", xrange=(0, 1))
+    chart.x_labels = chart.y_labels = _FIFTHS
+    chart.add("", [(0, 0), (1, 1)], show_dots=False)
+    points = [
+        _point(
+            (band.predicted, band.observed),
+            f"{percent(band.predicted)} predicted, {percent(band.observed)} came true, "
+            f"in {counted(band.cases, 'case')}",
+        )
+        for band in bands
+    ]
+    chart.add("", points)
+    return _svg(chart)
+
+
+def precision_chart(rows: Sequence[RuleRow]) -> Markup:
+    """Each rule's precision on the scored rows, against its precision in training."""
+    chart = _chart(pygal.XY, "Precision in training", "Precision when scored", xrange=(0, 1))
+    chart.x_labels = chart.y_labels = _FIFTHS
+    chart.add("", [(0, 0), (1, 1)], show_dots=False)
+    series: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
+    most = max(row.scored.precision.whole for row in rows if row.scored)
+    for row in rows:
+        if row.scored is not None:
+            before, after = row.training.precision, row.scored.precision
+            words = f"Rule {row.rule.id}: {percent(before.value)}, then {percent(after.value)}"
+            point = _point((before.value, after.value), words)
+            point["node"] = {"r": round(2.5 + 7 * math.sqrt(after.whole / most), 1)}
+            series[bool(row.flags)].append(point)
+    for points in series.values():
+        chart.add("", points, stroke=False)
+    return _svg(chart)
+
+
+def period_chart(periods: Sequence[PeriodScore], overall: float) -> Markup:
+    names = [legible(period_name(period)) for period in periods]
+    every = math.ceil(len(names) / _PERIODS_LABELLED)
+    # Whole tenths, so that the axis does not blow up a wobble into a cliff.
+    low = min(math.floor(min(period.accuracy for period in periods) * 10), 9)
+    high = max(math.ceil(max(period.accuracy for period in periods) * 10), low + 1)
+    chart = _chart(
+        pygal.Line,
+        None,
+        "Accuracy",
+        range=(low / 10, high / 10),
+        width=720,
+        height=260,
+        x_labels=names,
+        x_labels_major_every=every,
+        show_minor_x_labels=False,
+        x_label_rotation=30 if max(map(len, names)) > 7 else 0,
+        truncate_label=16,
+        dots_size=4 if len(names) <= 60 else 1.5,
+        max_scale=6,
+    )
+    chart.add("", [overall] * len(periods), show_dots=False)
+    points = [
+        _point(p.accuracy, f"{name}: {percent(p.accuracy)} of {counted(p.rows, 'row')}")
+        for name, p in zip(names, periods, strict=True)
+    ]
+    chart.add("", points)
+    return _svg(chart)
+
+
+def _point(value: object, tooltip: str) -> dict[str, Any]:
+    return {"value": value, "label": tooltip}
+
+
+def _chart(kind: Any, x_title: str | None, y_title: str, **settings: Any) -> Any:
+    defaults = {"width": 440, "height": 340, "range": (0, 1), "dots_size": 4}
+    return kind(
+        x_title=x_title,
+        y_title=y_title,
+        value_formatter="{:.0%}".format,
+        x_value_formatter="{:.0%}".format,
+        style=Style(label_font_size=12, major_label_font_size=12, title_font_size=13),
+        show_legend=False,
+        margin=12,
+        js=[],  # by default, a script from the web
+        css=[],
+        no_prefix=True,  # the prefix is random, and the same model should give the same page
+        disable_xml_declaration=True,
+        **defaults | settings,
+    )
+
+
+def _svg(chart: Any) -> Markup:
+    chart.add_xml_filter(_drawing_only)
+    # An XML serialiser writes this, and so escapes the periods' names.
+    return Markup(chart.render())
+
+
+def _drawing_only(root: Any) -> Any:
+    """Drop the settings script, the dated comments, and the data kept for pygal's own tooltips."""
+    del root.attrib["id"]
+    for child in list(root):
+        if child.tag != "g":
+            root.remove(child)
+    for group in list(root.iter("g")):
+        for child in list(group):
+            if child.tag == "desc" or "tooltip-overlay" in child.get("class", ""):
+                group.remove(child)
+    return root

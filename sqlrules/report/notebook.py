@@ -1,0 +1,18 @@
+"""A model as a plain table, which takes the notebook's own style."""
+
+from sqlrules.model import Model
+from sqlrules.model.text import default_text, premise_text, summary_text
+from sqlrules.report.rendering import render
+
+# A notebook stores what it shows, so thousands of rules would swell the file.
+RULES_SHOWN = 100
+
+
+def rules_table(model: Model) -> str:
+    return render(
+        "notebook.html",
+        model=model,
+        summary=summary_text(model),
+        rules=[(rule, premise_text(rule)) for rule in model.rules[:RULES_SHOWN]],
+        default=default_text(model),
+    )

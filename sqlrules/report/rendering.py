@@ -1,0 +1,55 @@
+"""The templates' environment, in which everything is escaped unless it is marked as markup."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from sqlrules.model.text import condition_text, counted, value_text
+
+FILES = Path(__file__).parent
+_NO_VALUE = "\N{EN DASH}"
+
+
+def percent(share: float | None) -> str:
+    """To a tenth of a point, but never rounded to "none" or "all"."""
+    if share is None:
+        return _NO_VALUE
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def legible(text: str) -> str:
+    """Spell out the characters that a page would hide, or that would reorder their neighbours."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(FILES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # Markup is a subclass of str, and keeps its line breaks.
+        finalize=lambda value: legible(value) if type(value) is str else value,
+    )
+    environment.filters |= {
+        "condition": condition_text,
+        "counted": counted,
+        "decimal": lambda number: _NO_VALUE if number is None else f"{number:.3f}",
+        "number": "{:,}".format,
+        "percent": percent,
+        "sortable": lambda number: "" if number is None else f"{number:.6g}",
+        "value": value_text,
+    }
+    return environment
