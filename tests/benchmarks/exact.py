@@ -112,7 +112,7 @@ def weka(_):
         rows = body.read_text()
         train.write_text(header + rows)
         test.write_text(header + rows[: rows.index("\n") + 1])
-        command = ["java", "-Xmx4g", "-cp", WEKA, "weka.classifiers.rules.Prism"]
+        command = ["java", "-Xmx8g", "-cp", WEKA, "weka.classifiers.rules.Prism"]
         output = subprocess.run(
             [*command, "-t", train, "-T", test], capture_output=True, text=True, check=True
         ).stdout

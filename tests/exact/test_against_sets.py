@@ -140,6 +140,7 @@ def test_rules_by_the_means_that_large_tables_get(algorithm, sample, data):
     with (
         patch.object(bitmaps, "_MOST_PAIRS", 0),
         patch.object(coding, "_ALWAYS_A_CASE", 2),
+        patch.object(coding, "_LARGEST_CASE", 5),
         patch.object(peeling, "_FIRST_ROUNDS", 1),
     ):
         check(sample, {"algorithm": algorithm, **chosen})

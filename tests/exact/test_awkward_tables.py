@@ -42,6 +42,15 @@ def test_neighbours_are_separated(con, type_name, below, above, bounds):
     assert_counts_hold(model, table)
 
 
+@pytest.mark.parametrize("type_name", ["FLOAT", "DOUBLE", "DECIMAL(9,3)", "HUGEINT"])
+def test_many_distinct_numbers_are_coded_exactly(con, type_name):
+    rows = [(round(i * 1.137, 3), i > 7) for i in range(-40, 40)]
+    table = create(con, f"x {type_name}, y BOOLEAN", rows)
+    model = learn(table, algorithm="prism")
+    assert [(rule.strength, rule.domain_size) for rule in model.rules] == [(48, 48), (32, 32)]
+    assert_counts_hold(model, table)
+
+
 def test_missing_labels_and_nan_make_no_cutpoints(con):
     rows = [(1, "a"), (2, None), (9, "b"), (float("nan"), "a")]
     listener = Recorder()
@@ -116,6 +125,15 @@ def test_a_slow_run_warns_once_and_goes_on(con, monkeypatch, seconds_a_rule, war
     assert len(learn(table, listener, algorithm="prism").rules) == 8
     assert len(listener.warnings) == warnings
     assert all("--max-cuts" in warning for warning in listener.warnings)
+
+
+@pytest.mark.parametrize(("max_cuts", "warnings"), [(None, 1), (2, 0)])
+def test_very_many_cutpoints_warn_at_once(con, monkeypatch, max_cuts, warnings):
+    monkeypatch.setattr(pace, "_MANY_CUTPOINTS", 5)
+    listener = Recorder()
+    table = create(con, "x INTEGER, y BOOLEAN", [(i, i > 3) for i in range(8)])
+    learn(table, listener, max_cuts=max_cuts)
+    assert len(listener.warnings) == warnings
 
 
 HOBBY = [

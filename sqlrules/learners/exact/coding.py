@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from sqlrules.learners.exact.scales import Scale
 from sqlrules.learners.profile import Training
-from sqlrules.model import Attribute, Kind, Missing, Value
+from sqlrules.model import Attribute, Kind, Missing, Value, format_value
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -69,8 +69,8 @@ def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing)
             branches = [(nodes.string(text), nodes.number(code)) for text, code in marks]
             absent = nodes.case(branches, absent, of=nodes.column(f"m{coding.number}"))
         is_absent = nodes.is_null(nodes.column(value))
-        if _fits_a_case(coding.scale, training.rows):
-            keys[name] = nodes.when(is_absent, absent, _bin_code(training, coding, value))
+        if (looked_up := _look_up(training, coding, value)) is not None:
+            keys[name] = nodes.when(is_absent, absent, looked_up)
             code: Node = nodes.column(name)
         else:
             keys[name], keys[value] = nodes.when(is_absent, absent), nodes.column(value)
@@ -99,10 +99,23 @@ def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing)
     return nodes.select(outputs, nodes.subquery(collapsed, "collapsed"))
 
 
-def _fits_a_case(scale: Scale, rows: int) -> bool:
+def _look_up(training: Training, coding: Coding, value: str) -> Node | None:
+    """A given value's code from constants, or None where ranking the rows is cheaper."""
+    scale, kind = coding.scale, coding.attribute.kind
     if scale.bins < scale.distinct:
-        return True
-    return scale.bins <= min(max(_ALWAYS_A_CASE, rows // _ROWS_A_BRANCH), _LARGEST_CASE)
+        return _bin_code(training, coding, value)
+    if scale.bins > _LARGEST_CASE:
+        return None
+    if scale.bins <= max(_ALWAYS_A_CASE, training.rows // _ROWS_A_BRANCH):
+        return _bin_code(training, coding, value)
+    if not kind.is_number or training.table.engine.dialect_name != "duckdb":
+        return None
+    # Each rank sorts every column, which is slow on a wide table. A list is one cheap constant.
+    values = nodes.string(f"[{', '.join(map(format_value, scale.lows))}]")
+    element = "DOUBLE" if kind is Kind.FLOAT else coding.attribute.type
+    arguments = [nodes.cast(values, f"{element}[]"), nodes.column(value)]
+    position = exp.Anonymous(this="list_position", expressions=arguments)
+    return nodes.total([position, nodes.number(coding.first_value - 1)])
 
 
 def _class_code(training: Training) -> Node:

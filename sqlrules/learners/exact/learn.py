@@ -26,13 +26,15 @@ def learn_exact(training: Training, options: Options, listener: Listener) -> Mod
     """Learn the `mlem2`, `lem2` or `prism` rules of a table."""
     only = _only_concept(training, options)
     concepts = range(len(training.classes)) if only is None else [only]
+    pace = Pace(listener, training)
+    pace.foresee(options.max_cuts)
     with open_blocks(training, options, listener) as blocks:
         _note_cuts(blocks, options, listener)
         coverage = Coverage(blocks)
         if training.algorithm == "prism":
-            drafts, reasons = _prism(blocks, concepts, options, listener), dict[int, str]()
+            drafts, reasons = _prism(blocks, concepts, pace, options, listener), dict[int, str]()
         else:
-            drafts, reasons = _lem2(blocks, concepts, coverage, options, listener)
+            drafts, reasons = _lem2(blocks, concepts, coverage, pace, options, listener)
         listener.progress("Counting the rules")
         if options.merge:
             drafts = [draft.merged() for draft in drafts]
@@ -56,6 +58,7 @@ def _lem2(
     blocks: Blocks,
     concepts: Sequence[int],
     coverage: Coverage,
+    pace: Pace,
     options: Options,
     listener: Listener,
 ) -> tuple[list[Draft], dict[int, str]]:
@@ -63,7 +66,7 @@ def _lem2(
     approximate(blocks, [options.threshold], options.approximation, listener)
     sizes = approximation_cases(blocks)
     goals = {concept: sizes.get((0, concept), 0) for concept in concepts}
-    pace = Pace(listener, blocks.training, sum(goals.values()))
+    pace.begin(sum(goals.values()))
     search: lem2.Search = (
         BitmapSearch(blocks, options.drop_supersets)
         if fits_bitmaps(blocks)
@@ -89,10 +92,10 @@ def _lem2(
 
 
 def _prism(
-    blocks: Blocks, concepts: Sequence[int], options: Options, listener: Listener
+    blocks: Blocks, concepts: Sequence[int], pace: Pace, options: Options, listener: Listener
 ) -> list[Draft]:
     classes = blocks.training.classes
-    pace = Pace(listener, blocks.training, sum(classes[concept].cases for concept in concepts))
+    pace.begin(sum(classes[concept].cases for concept in concepts))
     drafts = []
     for concept in concepts:
         remaining = prism.Remaining(blocks, concept, options.criterion)

@@ -6,7 +6,7 @@ from sqlrules.learners.exact.blocks import Blocks, Pair, in_block
 from sqlrules.learners.exact.pace import Pace
 
 # A first try at a rule reads about this many codes at most, so a slow run is noticed in seconds.
-_CODES_A_TRY = 10_000_000
+_CODES_A_TRY = 1_000_000
 _FIRST_ROUNDS = 64
 _NEVER = 2**31 - 1
 
