@@ -30,7 +30,7 @@ class BitmapSearch:
         self._blocks = blocks
         self._barred = _SUPERSET if drop_supersets else _TAKEN
         workspace = blocks.workspace
-        self._pair_of = dict(workspace.fetch("SELECT rank, pair FROM pairs"))
+        self._pair_of: dict[int, int] = dict(workspace.fetch("SELECT rank, pair FROM pairs"))
         self._rank_of = {pair: rank for rank, pair in self._pair_of.items()}
         blocks.ask("bits", bits="bits", cases="cases")
         bitmaps = query("bitmaps", bits="bits", rows=blocks.training.rows)
