@@ -1,0 +1,212 @@
+"""A scikit-learn classifier that learns rules."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin  # type: ignore[import-untyped]
+from sklearn.utils import check_array, check_consistent_length  # type: ignore[import-untyped]
+from sklearn.utils.multiclass import check_classification_targets  # type: ignore[import-untyped]
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # type: ignore[import-untyped]
+
+from sqlrules import learn
+from sqlrules.errors import InputError, OptionError
+
+Array = NDArray[Any]
+
+# The names of our own columns start with this, to keep clear of the features.
+_OURS = "sqlrules_"
+# To scikit-learn a whole weight is that many copies of a row, which the learner's own weights only
+# approximate. So rows are repeated, unless the table would grow by more than this factor.
+_MOST_REPEATS = 5
+
+
+class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """If-then rules, from numbers, text, categories, booleans, dates and missing values.
+
+    Each parameter is the option of `sqlrules.learn` of that name. `algorithm` defaults to
+    `weighted`, not `auto`, so that folds of different sizes are fitted by the same learner.
+    After `fit`, `model_` is the `sqlrules.Model`.
+    """
+
+    def __init__(
+        self,
+        algorithm: str = "weighted",
+        *,
+        max_rules: int | None = None,
+        max_conditions: int | None = None,
+        min_strength: int | None = None,
+        max_cuts: int | None = None,
+        symbolic: Sequence[str] | None = None,
+        balanced: bool = False,
+        missing: str | None = None,
+        alpha: float | str | None = None,
+        criterion: str | None = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.min_strength = min_strength
+        self.max_cuts = max_cuts
+        self.symbolic = symbolic
+        self.balanced = balanced
+        self.missing = missing
+        self.alpha = alpha
+        self.criterion = criterion
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from every column of X. Small whole weights repeat rows; others need `weighted`."""
+        target = getattr(y, "name", None)
+        X = _checked(X)
+        validate_data(self, X, y, skip_check_array=True)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(X, y)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+
+        options = {name: getattr(self, name) for name in RuleClassifier._get_param_names()}
+        with _connect() as connection:
+            features = self._features(connection, X)
+            self._columns = features.columns
+            taken = {name.casefold() for name in self._columns}
+            target = target if isinstance(target, str) and target else "target"
+            while target.casefold() in taken:
+                target += "_"
+            outcomes = {target: _scannable(y)}
+            samples = "FROM features POSITIONAL JOIN outcomes"
+            if sample_weight is not None:
+                weight = f"{_OURS}weight"
+                outcomes[weight] = weights = _weights(sample_weight, len(y))
+                if not (weights % 1).any() and weights.mean() <= _MOST_REPEATS:
+                    copies = f"SELECT *, unnest(range({weight}::BIGINT)) AS {_OURS}copy {samples}"
+                    samples = f"SELECT * EXCLUDE ({weight}, {_OURS}copy) FROM ({copies})"
+                elif self.algorithm in ("weighted", "auto"):
+                    options["weight"] = weight
+                    # A row of no weight must not add a class, a value or a cut.
+                    samples += f" WHERE {weight} > 0"
+                else:
+                    raise OptionError(
+                        "a fractional or large sample_weight needs algorithm='weighted'"
+                    )
+            connection.execute(f"CREATE TABLE samples AS {samples}")
+            # In scikit-learn every column is a feature, so none is left out for being a key.
+            self.model_ = learn(connection, "samples", target, include=self._columns, **options)
+        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        self._places = np.array([places[label] for label in self.model_.labels])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class."""
+        winners, _ = self._classify(X, supports=False)
+        return np.asarray(self.classes_[winners])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's probability, in the order of `classes_`.
+
+        An exact model has no probabilities, so it gives each class's share of the votes or, where
+        no rule votes, of the training rows. Those rank rows, but are not calibrated.
+        """
+        winners, columns = self._classify(X, supports=True)
+        scores = np.column_stack(columns).astype(float)
+        scores[~scores.any(axis=1)] = [concept.cases for concept in self.model_.classes]
+        shares = np.zeros((len(winners), len(self.classes_)))
+        shares[:, self._places] = scores / scores.sum(axis=1, keepdims=True)
+        # The model gives a tie to the more frequent class, and argmax to the first in `classes_`.
+        tied = np.flatnonzero(shares.argmax(axis=1) != winners)
+        shares[tied, winners[tied]] = np.nextafter(shares[tied].max(axis=1), 1)
+        return shares
+
+    def _classify(self, X: Any, *, supports: bool) -> tuple[Array, list[Array]]:
+        """Each row's place in `classes_` and, if asked for, a score for each class of the model."""
+        check_is_fitted(self)
+        X = _checked(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        model = self.model_
+        with _connect() as connection:
+            features = self._features(connection, X)
+            # By position, because either of the two inputs may have had no names.
+            used = {attribute.name for attribute in model.used_attributes}
+            picks = [
+                duckdb.SQLExpression(f"#{place}").alias(name)
+                for place, name in enumerate(self._columns, start=1)
+                if name in used or place == 1
+            ]
+            features.select(*picks).create("samples")
+            numbered = connection.sql(f"SELECT *, row_number() OVER () AS {_OURS}row FROM samples")
+            answers = model.classify(connection, numbered, prefix=_OURS, supports=supports)
+            score = _OURS + ("probability_" if model.is_weighted else "support_")
+            scores = [
+                duckdb.SQLExpression(f"#{place}").alias(f"score{place}")
+                for place, name in enumerate(answers.columns, start=1)
+                if name.startswith(score)
+            ]
+            winner = duckdb.FunctionExpression(
+                "list_position",
+                duckdb.ConstantExpression(list(model.labels)),
+                duckdb.ColumnExpression(f"{_OURS}prediction"),
+            )
+            fetched = answers.select(f"{_OURS}row", winner, *scores).fetchnumpy()
+        rows, winners, *columns = fetched.values()
+        # SQL promises no order of rows.
+        order = np.argsort(rows, kind="stable")
+        return self._places[winners[order] - 1], [column[order] for column in columns]
+
+    @staticmethod
+    def _features(connection: duckdb.DuckDBPyConnection, X: Any) -> duckdb.DuckDBPyRelation:
+        if isinstance(X, np.ndarray):
+            X = {f"x{place}": _scannable(column) for place, column in enumerate(X.T)}
+        elif hasattr(X, "iloc") and not all(isinstance(name, str) for name in X.columns):
+            X = X.set_axis([f"x{place}" for place in range(X.shape[1])], axis=1)
+        return connection.sql("FROM X")
+
+
+def _connect() -> duckdb.DuckDBPyConnection:
+    # The type of a column of objects is decided by all of its values, not by a sample.
+    connection = duckdb.connect(config={"pandas_analyze_sample": 2**40})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def _checked(X: Any) -> Any:
+    """A frame as it is, since an array would lose its columns' types; anything else as an array."""
+    if hasattr(X, "columns") and hasattr(X, "shape") and all(X.shape):
+        return X
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+        X = np.array(X, dtype=object)  # or the numbers beside the text would become text
+    return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+
+
+def _scannable(column: Array) -> Array:
+    """A column in one of the NumPy types that DuckDB reads."""
+    if column.dtype.kind in "SUT":
+        return (column.astype(str) if column.dtype.kind == "S" else column).astype(object)
+    if column.dtype.kind == "M":
+        return column.astype("datetime64[us]")
+    if column.dtype.kind == "O":
+        cells = (cell.item() if isinstance(cell, np.generic) else cell for cell in column)
+        return np.fromiter(cells, dtype=object, count=len(column))
+    return np.ascontiguousarray(column, dtype=column.dtype.newbyteorder("="))
+
+
+def _weights(sample_weight: Any, rows: int) -> Array:
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape not in ((), (rows,)):
+        raise InputError(
+            f"sample_weight has shape {weights.shape}; give one for each of {rows} rows"
+        )
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise InputError("sample_weight must be finite and not negative")
+    if not weights.any():
+        raise InputError("every sample weight is zero, so there is nothing to learn from")
+    return np.full(rows, weights)
