@@ -1,13 +1,12 @@
 """Rules with their weights, and the probabilities that follow for each firing pattern."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import copy
-from functools import reduce
 from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Floats
+from sqlrules.learners.weighted.drafts import Flags, Floats, Integers
 from sqlrules.learners.weighted.patterns import Patterns
 from sqlrules.learners.weighted.regression import Regression, Solution
 
@@ -15,7 +14,7 @@ from sqlrules.learners.weighted.regression import Regression, Solution
 _OFFSET_STEP = 0.2
 
 
-class Voter(Protocol):
+class Voter(Hashable, Protocol):
     @property
     def concept(self) -> int: ...
 
@@ -40,7 +39,7 @@ class Ballot(Generic[V]):
     def read(self, patterns: Patterns) -> None:
         """Go on with other patterns, which must know all the rules."""
         self.patterns = patterns
-        self._total: Floats = sum(np.exp(self.supports(k)) for k in range(self.classes))
+        self._total = self.total_odds(np.zeros(self.classes))
 
     def hold(self, rules: Mapping[V, float]) -> None:
         """Start from these rules and weights."""
@@ -64,10 +63,14 @@ class Ballot(Generic[V]):
 
     def supports(self, concept: int) -> Floats:
         """A class's support under each pattern, in nats."""
-        supports = np.full(len(self.patterns.rows), self.bases[concept])
+        supports = np.full(len(self.patterns.rows), self.bases[concept], np.float64)
         for rule, weight in self.weights[concept].items():
-            supports += self.patterns.fires(rule) * (weight if rule.concept == concept else -weight)
+            supports[self.patterns.entries(rule)] += weight if rule.concept == concept else -weight
         return supports
+
+    def total_odds(self, shifts: Floats) -> Floats:
+        """The denominator of the softmax, after adding `shifts` to the bases."""
+        return np.asarray(sum(np.exp(own + shifts[k]) for k, own in self.all_supports()))
 
     def log_total(self) -> Floats:
         """What to subtract from a support to get the log of a probability."""
@@ -77,15 +80,27 @@ class Ballot(Generic[V]):
         # One class at a time, because classes by patterns may not fit in memory.
         return ((concept, self.supports(concept)) for concept in range(self.classes))
 
-    def confidence(self) -> Floats:
-        """The probability of the likeliest class under each pattern."""
-        best = reduce(np.maximum, (supports for _, supports in self.all_supports()))
-        return np.exp(best - self.log_total())
+    def winners(self, shifts: Floats | None = None) -> Integers:
+        """The likeliest class under each pattern, after adding `shifts` to the bases."""
+        best, winners = np.full(len(self._total), -np.inf), np.zeros(len(self._total), np.int64)
+        for concept, supports in self.all_supports():
+            supports += 0 if shifts is None else shifts[concept]
+            winners[supports > best] = concept
+            np.maximum(best, supports, out=best)
+        return winners
+
+    def support_of(self, concepts: Integers) -> Floats:
+        """Under each pattern, the support of the class that is given for it."""
+        chosen = np.zeros(len(concepts))
+        for concept, supports in self.all_supports():
+            np.copyto(chosen, supports, where=concepts == concept)
+        return chosen
+
+    def probability_of(self, concepts: Integers) -> Floats:
+        return np.exp(self.support_of(concepts)) / self._total
 
     def loss(self) -> float:
-        own = np.zeros(len(self.patterns.rows))
-        for concept, supports in self.all_supports():
-            np.copyto(own, supports, where=self.patterns.concept == concept)
+        own = self.support_of(self.patterns.concept)
         return float(self.patterns.rows @ (self.log_total() - own))
 
     def contest(self, concept: int, newcomers: Sequence[V] = ()) -> "Contest[V]":
@@ -104,13 +119,15 @@ class Ballot(Generic[V]):
         self._total = contest.rivals + np.exp(self.supports(contest.concept))
 
     def refit(self, tolerance: float, sweeps: int) -> None:
+        """Fit each contest in turn. A rule that drops out gets another chance in each sweep."""
+        offered = [list(weights) for weights in self.weights]
         for _ in range(1 if self.classes == 2 else sweeps):
             gained = 0.0
             for concept in self.contests:
-                contest = self.contest(concept)
-                start = contest.start
-                solution = contest.solve_positive(start.active, start.weights, tolerance)
-                gained += abs(start.loss - solution.loss)
+                contest = self.contest(concept, offered[concept])
+                everyone = np.ones_like(contest.start.active)
+                solution = contest.solve_positive(everyone, contest.start.weights, tolerance)
+                gained += abs(contest.start.loss - solution.loss)
                 self.accept(contest, solution)
             if gained < tolerance * self.classes:
                 return
@@ -121,6 +138,7 @@ class Contest(Regression, Generic[V]):
 
     def __init__(self, ballot: Ballot[V], concept: int, rules: Sequence[V], rivals: Floats) -> None:
         self.concept, self.rules, self.rivals = concept, rules, rivals
+        self.column = {rule: index + 1 for index, rule in enumerate(rules)}
         patterns, offsets = ballot.patterns, -np.log(rivals)
         members, group = patterns.groups(rules, np.rint(offsets / _OFFSET_STEP).astype(np.int64))
         rows = np.bincount(group, patterns.rows).astype(np.float64)
@@ -133,7 +151,7 @@ class Contest(Regression, Generic[V]):
         weights = np.array([ballot.bases[concept], *(held.get(rule, 0.0) for rule in rules)])
         self.start = self.at(np.arange(len(weights)) <= len(held), weights)
 
-    def counts(self) -> tuple[Floats, Floats]:
+    def counts(self) -> tuple[Floats, Flags]:
         """For each column, the rows of its own class that it matches, and whether it reads true.
 
         A rule reads true if its precision is above its class's share of all rows.

@@ -1,11 +1,5 @@
-"""The queries over the coded cases. They give counts and sums, and never a case.
+"""The queries over the coded cases. They give counts and sums, and never a case."""
 
-Up to 62 drafts are matched at once. For each code of an attribute, a mask has the bits of the
-drafts that admit it, and a case matches the drafts whose bits survive the AND of its masks. So the
-SQL stays short, which matters because DuckDB plans a comparison for longer than it takes to run.
-"""
-
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,19 +7,20 @@ import numpy as np
 
 from sqlrules.compiler.firing import RULES_A_WORD
 from sqlrules.engines.workspace import Workspace
+from sqlrules.learners.options import Options
 from sqlrules.learners.weighted.ballot import Ballot
-from sqlrules.learners.weighted.drafts import Block, Draft, Flags, Floats, Integers, Language
+from sqlrules.learners.weighted.drafts import Draft, Flags, Floats, Integers, Language
 from sqlrules.learners.weighted.histograms import Histograms
+from sqlrules.learners.weighted.masks import Masks
 from sqlrules.learners.weighted.patterns import Patterns
 from sqlrules.queries import load_sql
 
 T = TypeVar("T")
 Arrays = Mapping[str, Any]
 
-# About how many cases a class's goal holds, within bounds on all the goals together.
+# A goal must show each symbol several times, and all the goals must be quick to read together.
 _GOAL_A_SYMBOL = 15
-_ALL_GOALS = 150_000
-_LEAST_GOAL = 200
+_ALL_GOALS, _LEAST_GOAL = 150_000, 200
 # A batch of histograms has at most about this many entries.
 _ENTRIES = 1_000_000
 
@@ -40,30 +35,21 @@ class Relaxation(NamedTuple):
 
 
 class Cases:
+    """The workspace's table `cases`, drawn from a table whose classes have `table_rows`."""
+
     def __init__(
-        self,
-        workspace: Workspace,
-        language: Language,
-        classes: int,
-        max_conditions: int | None,
-        goal: int,
+        self, workspace: Workspace, language: Language, table_rows: Integers, options: Options
     ) -> None:
-        self.workspace, self.language, self.classes = workspace, language, classes
-        self.max_conditions = max_conditions
-        self.least_strength: Floats = np.zeros(classes)
+        self.workspace, self.language, self.classes = workspace, language, len(table_rows)
         totals = workspace.fetch("SELECT concept, sum(n), count(*) FROM cases GROUP BY concept")
         concepts, rows, counts = zip(*totals, strict=True)
-        self.class_rows, self.count = np.bincount(concepts, rows, classes), sum(counts)
-        symbols = max(len(scale.symbols) for scale in language.scales)
-        self.goal_size = max(
-            min(goal, _ALL_GOALS // (classes - 1)),
-            _LEAST_GOAL,
-            _GOAL_A_SYMBOL * symbols // (classes - 1),
-        )
+        self.class_rows: Floats = np.bincount(concepts, rows, self.classes).astype(np.float64)
+        self.count: int = sum(counts)
+        self.max_rules, self.max_conditions = options.max_rules, options.max_conditions
+        self.least_strength: Floats = (options.min_strength or 0) * self.class_rows / table_rows
         self._codes = int(language.starts[-1])
         self._batch = min(RULES_A_WORD, max(_ENTRIES // self._codes, 4))
         self._goals_drawn = 0
-        self._aside = workspace.connection.cursor()
 
     def class_counts(self) -> Arrays:
         """The rows of each code, and those of its most common class."""
@@ -71,7 +57,7 @@ class Cases:
 
     def patterns(self, drafts: Sequence[Draft]) -> Patterns:
         drafts = list(dict.fromkeys(drafts))
-        masks = _Masks(self.language)
+        masks = Masks(self.language)
         words = [masks.word(batch) for batch in _batches(drafts, RULES_A_WORD)] or [masks.word([])]
         names = [f"word{index}" for index in range(len(words))]
         listed = ", ".join(f"{word} AS {name}" for word, name in zip(words, names, strict=True))
@@ -82,16 +68,20 @@ class Cases:
         stacked = np.array([found[name] for name in names])
         return Patterns(places, stacked, found["concept"].astype(np.int64), found["n"])
 
-    def set_goals(self, ballot: Ballot[Draft], concepts: Sequence[int]) -> None:
+    def set_goals(
+        self, ballot: Ballot[Draft], concepts: Sequence[int], size: int = _ALL_GOALS
+    ) -> None:
         """Weigh the cases for these classes by how wrong a ballot on the last `patterns` is."""
         concepts = sorted(set(map(self.goal_of, concepts)))
+        symbols, rivals = max(len(s.symbols) for s in self.language.scales), self.classes - 1
+        size = max(min(size, _ALL_GOALS // rivals), _LEAST_GOAL, _GOAL_A_SYMBOL * symbols // rivals)
         patterns, log_total = ballot.patterns, ballot.log_total()
         reach = np.zeros(len(log_total))
         factors, voted, votes = [], [], []
         for concept in concepts:
             supports = ballot.supports(concept)
             errors = np.abs((patterns.concept == concept) - np.exp(supports - log_total))
-            factors.append(self.goal_size / (patterns.rows @ errors + 1e-9))
+            factors.append(size / (patterns.rows @ errors + 1e-9))
             np.maximum(reach, errors * factors[-1], out=reach)
             voted.append(np.flatnonzero(supports != ballot.bases[concept]))
             votes.append(supports[voted[-1]])
@@ -109,13 +99,13 @@ class Cases:
                 "support": np.concatenate(votes),
             },
         }
-        floor = min(self.goal_size / self.count, 1) ** 2
+        floor = min(size / self.count, 1) ** 2
         self._query("goals", tables, least_chance=f"{floor:e}", draw=self._goals_drawn)
 
     def histograms(self, drafts: Sequence[Draft]) -> Iterator[Histograms]:
         """The sums of g by code, over the cases of its class's goal that each draft covers."""
         for batch in _batches(drafts, self._batch):
-            masks = _Masks(self.language)
+            masks = Masks(self.language)
             yield self._histograms("histograms", batch, masks, {})
 
     def margins(
@@ -124,7 +114,7 @@ class Cases:
         """What the cases that each relaxation covers gain from its rule's vote, by code."""
         for batch in _batches(relaxations, self._batch if every_attribute else RULES_A_WORD):
             drafts, attributes, rules, weights = zip(*batch, strict=True)
-            masks = _Masks(self.language)
+            masks = Masks(self.language)
             parts = {
                 "rules_word": masks.word(rules),
                 "codes": "unnest(codes)" if every_attribute else "codes[attribute + 1]",
@@ -141,7 +131,7 @@ class Cases:
         """How many cases each draft covers."""
         sizes = dict.fromkeys(drafts, 0)
         for batch in _batches(list(sizes), RULES_A_WORD):
-            masks = _Masks(self.language)
+            masks = Masks(self.language)
             word = masks.word(batch)
             found = self._query("sizes", {"masks": masks.table()}, word=word, drafts=len(batch))
             sizes |= {batch[i]: int(n) for i, n in zip(found["draft"], found["n"], strict=True)}
@@ -158,12 +148,12 @@ class Cases:
         self,
         name: str,
         drafts: Sequence[Draft],
-        masks: "_Masks",
+        masks: Masks,
         tables: Mapping[str, Arrays],
         **parts: str,
     ) -> Histograms:
         goals = [self.goal_of(draft.concept) for draft in drafts]
-        word = masks.word(drafts, goals if min(goals) < max(goals) else ())
+        word = masks.word(drafts, goals)
         found = self._query(
             name,
             {**tables, "masks": masks.table()},
@@ -191,52 +181,14 @@ class Cases:
     def _query(self, name: str, tables: Mapping[str, Arrays], **parts: object) -> Arrays:
         """Run a query with our own small tables, and numbers and text of ours for its braces."""
         sql = load_sql(f"weighted/{name}").format(**parts)
-        # Revision runs on a second thread, and so has a connection of its own.
-        connection = self._aside if name == "margins" else self.workspace.connection
-        with self.workspace.translated_errors(sql):
+        # A connection of its own lets a query run beside another thread's.
+        with (
+            self.workspace.translated_errors(sql),
+            self.workspace.connection.cursor() as connection,
+        ):
             for table, columns in tables.items():
                 connection.register(table, columns)
             return connection.execute(sql).fetchnumpy()
-
-
-class _Masks:
-    """Collects the masks of a query's words into one list."""
-
-    def __init__(self, language: Language) -> None:
-        self.language = language
-        self._masks: list[Integers] = [np.zeros(1, np.int64)]
-        self._length = 1
-
-    def word(self, drafts: Sequence[Draft], goals: Sequence[int] = ()) -> str:
-        """SQL for the bits of the drafts that a case matches; with `goals`, in its own."""
-        language, all_bits = self.language, (1 << len(drafts)) - 1
-        users: dict[int, dict[Block, int]] = defaultdict(lambda: defaultdict(int))
-        for bit, draft in enumerate(drafts):
-            for block in draft.blocks:
-                users[block.attribute][block] |= 1 << bit
-        masks = {
-            attribute: all_bits
-            - np.array(list(bits.values())) @ ~np.array([*map(language.admitted, bits)])
-            for attribute, bits in users.items()
-        }
-        lookups = [
-            self._lookup(f"codes[{attribute + 1}]", int(language.starts[attribute]), mask)
-            for attribute, mask in masks.items()
-        ]
-        if goals:
-            own = np.zeros(max(goals) + 1, np.int64)
-            np.add.at(own, list(goals), 1 << np.arange(len(drafts)))
-            lookups.append(self._lookup("concept", 0, own))
-        return " & ".join(lookups) or f"{all_bits}::BIGINT"
-
-    def table(self) -> Arrays:
-        return {"mask": np.concatenate(self._masks)}
-
-    def _lookup(self, code: str, first_code: int, mask: Integers) -> str:
-        shift = self._length + 1 - first_code
-        self._masks.append(mask)
-        self._length += len(mask)
-        return f"masks[{code} + {shift}]"
 
 
 def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlrules.learners.weighted.scales import Scale
-from sqlrules.model import Comparison, Condition, Operator, Rule, Value
+from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, Value
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -69,7 +69,7 @@ class Language:
         """Each bound counts, as do each value of a set and "or missing"."""
         given, last = block.codes >> 1, self.last[block.attribute]
         if self.scales[block.attribute].numeric:
-            size = given and (not given & 1) + (given.bit_length() < last)
+            size = given and (not given & 1) + (given.bit_length() < last) - self._is_point(block)
         else:
             size = given.bit_count() if self._is_listed(block) else last - given.bit_count()
         return max(size + (block.codes & 1), 1)
@@ -109,6 +109,8 @@ class Language:
 
     def _bounds(self, block: Block) -> list[Comparison]:
         cuts, (first, last) = self.scales[block.attribute].cuts, ends(block)
+        if self._is_point(block):
+            return [Comparison(Operator.EQ, self.scales[block.attribute].bounds[first - 1])]
         bounds = []
         if first > 1:
             cut = cuts[first - 2]
@@ -123,6 +125,13 @@ class Language:
         symbols = zip(self.scales[block.attribute].symbols, self.admitted(block)[1:], strict=False)
         operator = Operator.EQ if listed else Operator.NE
         return [Comparison(operator, symbol) for symbol, flag in symbols if flag == listed]
+
+    def _is_point(self, block: Block) -> bool:
+        """Whether an interval with two bounds holds a single whole number."""
+        scale, (first, last) = self.scales[block.attribute], ends(block)
+        if scale.column.kind is not Kind.INTEGER or not 1 < first == last <= len(scale.bounds):
+            return False
+        return bool(scale.bounds[first - 1] - scale.bounds[first - 2] == 1)
 
     def _is_listed(self, block: Block) -> bool:
         """Whether a set is said by naming its values, not those outside it."""

@@ -92,12 +92,16 @@ def _descendants(
     cases: Cases, nodes: Histograms, prices: Prices, depth: int
 ) -> Iterator[tuple[Draft, float]]:
     """The nodes below these, each with its gain."""
-    splits = Splitter(nodes.within(cases.max_conditions), _purity, prices).best_partitions(_gain)
+    splitter = Splitter(nodes.within(cases.max_conditions), _purity, prices)
+    # With many classes, a block that only speaks against one of them makes no rule.
+    two_sided = cases.classes == 2
+    splits = splitter.best_partitions(_gain) if two_sided else splitter.best_blocks(_gain, 1)
     families: dict[Draft, tuple[Draft, int]] = {}  # the lighter child: its sibling and its parent
     made: Counter[int] = Counter()
     for split in sorted(splits, key=lambda split: -split.gain):
         parent = nodes.drafts[split.draft]
-        is_slight = split.gain < _WORTH_SPLITTING * prices.first[split.block.attribute]
+        before = 0 if two_sided else max(_gain(*(split.sums + split.rest_sums)), 0)
+        is_slight = split.gain - before < _WORTH_SPLITTING * prices.first[split.block.attribute]
         if (is_slight and depth > 1) or made[parent.concept] == _SPLITS_A_LEVEL:
             continue
         made[parent.concept] += 1

@@ -42,7 +42,7 @@ class Histograms:
     def with_siblings(
         self, siblings: Sequence[Draft], parents: "Histograms", places: Sequence[int]
     ) -> "Histograms":
-        """Add what is left of each draft's parent without it. The sums are exact, so this is too."""
+        """Add what is left of each draft's parent without it. Sums are exact, so this is too."""
         firsts = np.searchsorted(parents.draft, places)
         lengths = np.searchsorted(parents.draft, places, side="right") - firsts
         taken = np.arange(lengths.sum()) + np.repeat(firsts - np.cumsum(lengths) + lengths, lengths)

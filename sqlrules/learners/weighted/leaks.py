@@ -20,4 +20,4 @@ def telling_columns(cases: Cases) -> list[str]:
     errors = np.bincount(attribute, counts["n"] - counts["winners"])
     errors = errors + np.where(language.numeric, excess, lone)
     telling = errors < _ERRORS_LEFT * (cases.class_rows.sum() - cases.class_rows.max())
-    return [language.scales[index].column.name for index in np.flatnonzero(telling)]
+    return [language.scales[index].column.name for index in np.flatnonzero(telling).tolist()]

@@ -9,32 +9,32 @@ from sqlrules.learners.weighted.drafts import Draft, Floats, Language
 # The best of many useless comparisons gains about the log of their number by chance.
 _CHANCE, _CHANCE_A_LOG = 1.0, 0.1
 # Chance finds more where more is unexplained: the price starts this many times higher.
-_NOISE = 2.0
+_NOISE = 3.5
 # A rule's first comparison is chosen among far fewer than the combinations that follow it.
-_FIRST_IS_CHEAPER = 0.65
+_FIRST_IS_CHEAPER = 0.8
+# Among hundreds of classes, some always have two or three stray rows that look alike.
+_FEW_CLASSES, _A_LOG_OF_CLASSES = 20, 2.0
 # With more values than this, one value holds too few rows to matter by itself.
 _FEW_VALUES = 20
 
 
 class Prices:
-    def __init__(self, language: Language, class_rows: Floats, matters: float) -> None:
-        """On a large table nearly everything is significant, so a comparison must also matter: it
-        must gain `matters` nats for each row of the sample.
-        """
+    def __init__(self, language: Language, class_rows: Floats) -> None:
         self.language = language
         choices = np.maximum(np.array(language.last) - 1, 1)
         self._chance = _CHANCE + _CHANCE_A_LOG * np.log(len(choices) * choices)
-        self._matter = matters * class_rows.sum() * math.sqrt(2 / len(class_rows))
+        self._rows = float(class_rows.sum()) * math.sqrt(2 / len(class_rows))
         self._matter_a_value = np.where(language.numeric, 1, np.minimum(_FEW_VALUES / choices, 1))
+        self._a_rule = _A_LOG_OF_CLASSES * max(math.log(len(class_rows) / _FEW_CLASSES), 0)
         self.unexplained = 1.0
-        self.update(1.0)
 
-    def update(self, unexplained: float) -> None:
+    def update(self, unexplained: float, matters: float) -> None:
         """Follow the share of the loss that is left. Prices only fall, so the search must end."""
         self.unexplained = min(self.unexplained, unexplained)
         chance = self._chance * (1 + _NOISE * self.unexplained)
-        self.first = chance + self._matter  # by attribute: a block's first comparison
-        self.further = chance + self._matter * self._matter_a_value  # and each of its others
+        matter = matters * self._rows
+        self.first = chance + matter  # by attribute: a block's first comparison
+        self.further = chance + matter * self._matter_a_value  # and each of its others
         self._listed: list[list[float]] = np.array([self.first, self.further]).T.tolist()
 
     def of(self, draft: Draft) -> float:
@@ -43,4 +43,4 @@ class Prices:
             first, each = self._listed[block.attribute]
             firsts += first
             further += each * (self.language.block_size(block) - 1)
-        return firsts * (1 - _FIRST_IS_CHEAPER / max(len(draft.blocks), 1)) + further
+        return firsts * (1 - _FIRST_IS_CHEAPER / max(len(draft.blocks), 1)) + further + self._a_rule

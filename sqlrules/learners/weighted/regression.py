@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Flags, Floats
+from sqlrules.learners.weighted.drafts import Flags, Floats, Integers
 
 # A Gaussian prior on each weight. It keeps a pure rule's weight finite, and a weak rule's small.
 RIDGE = 0.3
@@ -37,7 +37,16 @@ class Regression:
 
     def at(self, active: Flags, weights: Floats) -> Solution:
         weights = weights * active
-        logits = self.offsets + weights @ self.columns
+        return self._solution(active, weights, self.offsets + weights @ self.columns)
+
+    def swapped(self, solution: Solution, old: int, new: int) -> Solution:
+        """The solution with one column's weight moved to another."""
+        weights = solution.weights.copy()
+        weights[new], weights[old] = weights[old], 0
+        logits = solution.logits + weights[new] * (self.columns[new] - self.columns[old])
+        return self._solution(switched(solution.active, old, new), weights, logits)
+
+    def _solution(self, active: Flags, weights: Floats, logits: Floats) -> Solution:
         softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
         loss = self.rows @ softplus - self.hits @ logits + self.ridge @ weights**2 / 2
         return Solution(active, weights, logits, float(loss))
@@ -63,7 +72,7 @@ class Regression:
             curvature = self.curvature(solution, fresh=stale)[free[:, None], free]
             step = np.zeros(len(active))
             step[free] = np.linalg.solve(curvature, slope)
-            promised = slope @ step[free] / 2
+            promised = float(slope @ step[free]) / 2
             if promised < tolerance:
                 break
             stale, previous = promised > previous / 3 and not stale, promised
@@ -105,6 +114,11 @@ class Regression:
         weights = np.tile(solution.weights, (len(losses), 1))
         weights[free[:, None], free] -= inverse * ratios[:, None]
         return losses, weights
+
+
+def ranking(values: Floats) -> Integers:
+    """Places from the least value up. Equal ones keep their order, however sums were rounded."""
+    return np.argsort(values.round(6), kind="stable")
 
 
 def switched(active: Flags, *columns: int) -> Flags:

@@ -4,7 +4,7 @@ Each bound or set is taken out in turn. With the rule's weight held, what a case
 vote is known exactly, so a histogram of those gains shows the best block to put back.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -56,10 +56,10 @@ def centre(cases: Cases, rules: Mapping[Draft, float]) -> Revisions:
     return [(rule, new) for rule, new in centred.items() if new != rule]
 
 
-def without_redundancy(cases: Cases, rules: Sequence[Draft]) -> dict[Draft, Draft]:
-    """Each rule without the comparisons that change none of its cases."""
-    shortest = {rule: rule for rule in rules}
-    unsettled = list(rules)
+def without_redundancy(cases: Cases, votes: Mapping[Draft, float]) -> dict[Draft, float]:
+    """The rules without the comparisons that change none of their cases."""
+    shortest = {rule: rule for rule in votes}
+    unsettled = list(votes)
     while unsettled:
         simpler = {rule: list(cases.language.simpler(shortest[rule])) for rule in unsettled}
         sizes = cases.sizes([d for rule in unsettled for d in (shortest[rule], *simpler[rule])])
@@ -71,7 +71,10 @@ def without_redundancy(cases: Cases, rules: Sequence[Draft]) -> dict[Draft, Draf
         }
         shortest |= equal
         unsettled = list(equal)
-    return shortest
+    merged: dict[Draft, float] = {}
+    for rule, draft in shortest.items():
+        merged[draft] = merged.get(draft, 0) + votes[rule]
+    return merged
 
 
 def _relaxations(rules: Mapping[Draft, float], language: Language) -> Iterator[Relaxation]:

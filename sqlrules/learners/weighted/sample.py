@@ -41,6 +41,7 @@ _FOCUS_GROWTH = 2.5
 _MOST_ROWS = 400_000
 _FEWEST_ROWS = 5_000
 _CELLS = 6_000_000
+_ROWS_A_FEW_CLASSES = 2_000
 _ROWS_A_CLASS = 60
 _ROWS_A_SYMBOL = 30
 
@@ -51,7 +52,7 @@ def value_name(attribute: int) -> str:
 
 def doubt(best: NDArray[np.float64]) -> NDArray[np.float64]:
     """How much rows matter to the answers, given the probability of their likeliest class."""
-    return np.minimum(2 - 2 * best, 1) ** 2 + LEAST_DOUBT
+    return np.asarray(np.minimum(2 - 2 * best, 1) ** 2 + LEAST_DOUBT)
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class Sample:
                 group_by=[key.copy() for key in keys],
             )
 
-        def kept(rows: Node, test: str, worth: Node, /, **more: Node) -> Node:
+        def kept(rows: Node, test: str, worth: Node, /, **more: Node) -> exp.Select:
             outputs = [*map(nodes.column, names), *nodes.aliased(more)]
             where = nodes.template(test, worth=worth)
             return nodes.select(outputs, nodes.subquery(rows, "offered"), where=where)
@@ -204,6 +205,7 @@ def _wanted_rows(training: Training, evidence: float) -> float:
     symbols = max(training.statistics[a.name].distinct or 1 for a in training.attributes)
     needed = max(
         _ROWS if evidence > _WHOLE_ROWS else _WHOLE_ROWS,
+        min(_ROWS_A_FEW_CLASSES * len(training.classes), _WHOLE_ROWS),
         _ROWS_A_CLASS * len(training.classes),
         _ROWS_A_SYMBOL << round(math.log2(symbols)),
     )

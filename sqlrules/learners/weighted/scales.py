@@ -56,7 +56,7 @@ class Scale:
 
     column: Column
     numeric: bool
-    bounds: Sequence[Value]  # the greatest value of each code from 1 but the last
+    bounds: Sequence[Any]  # the greatest value of each code from 1 but the last
     cuts: Sequence[Cut] = ()
     symbols: Sequence[Value] = ()
     has_others: bool = False  # the last code is for all symbols too rare to have their own

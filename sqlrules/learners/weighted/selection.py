@@ -7,14 +7,12 @@ import numpy as np
 from sqlrules.learners.weighted.ballot import Ballot, Contest
 from sqlrules.learners.weighted.drafts import Draft, Flags, Floats
 from sqlrules.learners.weighted.prices import Prices
-from sqlrules.learners.weighted.regression import Solution, switched
+from sqlrules.learners.weighted.regression import Solution, ranking, switched
 
 Revisions = Sequence[tuple[Draft, Draft]]  # a rule, and one that might replace it
 
-# A candidate is tried if its estimated gain is this share of its price,
+# A candidate is tried if its estimated gain is this share of its price.
 _WORTH_TRYING = 0.5
-# and this share of the round's best. A weaker one waits for residuals that the best have shaped.
-_OF_THE_BEST = 0.0
 _DROPS_TO_TRY = 3
 
 
@@ -52,7 +50,6 @@ class _Choice:
 
     def __init__(self, contest: Contest[Draft], prices: Prices, least_strength: Floats) -> None:
         self.contest = contest
-        self.column = {rule: index + 1 for index, rule in enumerate(contest.rules)}
         self.prices = np.array([0, *map(prices.of, contest.rules)])
         self.tolerance = float(prices.first.min()) / 50
         strengths, read_true = contest.counts()
@@ -67,24 +64,22 @@ class _Choice:
 
     def revised(self, solution: Solution, revisions: Revisions, slack: float) -> Solution:
         for rule, revision in revisions:
-            old, new = self.column[rule], self.column[revision]
+            old, new = self.contest.column[rule], self.contest.column[revision]
             if solution.active[old] and self.allowed[new] and not solution.active[new]:
-                weights = solution.weights.copy()
-                weights[new] = weights[old]
-                trial = self.solve(switched(solution.active, old, new), weights)
+                start = self.contest.swapped(solution, old, new)
+                trial = self.solve(start.active, start.weights)
                 if self.cost(trial) < self.cost(solution) + slack - self.tolerance:
                     solution = trial
         return solution
 
     def extended(self, solution: Solution, candidates: Sequence[Draft]) -> Solution:
         untried = np.zeros(len(self.prices), bool)
-        untried[[self.column[candidate] for candidate in candidates]] = True
+        untried[[self.contest.column[candidate] for candidate in candidates]] = True
         untried &= self.allowed
-        floor = 0.0
         while (untried := untried & ~solution.active).any():
             gains = self.contest.gains_of_adding(solution)
-            column = int(np.where(untried, gains - self.prices, -np.inf).argmax())
-            if gains[column] < max(self.prices[column] * _WORTH_TRYING, floor):
+            column = int(ranking(np.where(untried, self.prices - gains, np.inf))[0])
+            if gains[column] < self.prices[column] * _WORTH_TRYING:
                 break
             untried[column] = False
             trial = self.solve(switched(solution.active, column), solution.weights)
@@ -92,7 +87,6 @@ class _Choice:
                 # It may yet pay by taking the place of others.
                 trial = self.pruned(trial, keep=column)
             if self.cost(trial) < self.cost(solution) - self.tolerance:
-                floor = floor or (solution.loss - trial.loss) * _OF_THE_BEST
                 solution = trial
         return solution
 
@@ -100,7 +94,7 @@ class _Choice:
         while True:
             losses, weights = self.contest.losses_of_dropping(solution)
             losses[keep] = np.inf
-            hopeful = np.argsort(losses - self.prices, kind="stable")[:_DROPS_TO_TRY]
+            hopeful = ranking(losses - self.prices)[:_DROPS_TO_TRY]
             trials = (
                 self.solve(switched(solution.active, column), weights[column])
                 for column in hopeful

@@ -69,8 +69,11 @@ def unpivoted(source: Node, names: Sequence[str], dialect: Dialect) -> Node:
     """One row for each cell of these columns of one type: its column's `place`, and its `value`."""
     places = range(len(names))
     if dialect.name == "duckdb":
-        lists = {"place": map(nodes.number, places), "value": map(nodes.column, names)}
-        cells = {k: _call("UNNEST", [exp.Array(expressions=list(v))]) for k, v in lists.items()}
+        lists: dict[str, list[Node]] = {
+            "place": [*map(nodes.number, places)],
+            "value": [*map(nodes.column, names)],
+        }
+        cells = {k: _call("UNNEST", [exp.Array(expressions=v)]) for k, v in lists.items()}
         return nodes.select(nodes.aliased(cells), source)
     place = nodes.template(f"(high.digit * {_UNION} + low.digit)")
     value = _search(place, list(map(nodes.number, places[:-1])), lambda i: nodes.column(names[i]))

@@ -55,10 +55,12 @@ class Splitter:
         self.code, self.sums = histograms.code[order], histograms.sums.take(order, axis=1)
         self.totals = np.add.reduceat(self.sums[:2], self.starts, axis=1)
 
-    def best_blocks(self, gain: Gain, count: int, least_strength: Floats) -> Iterator[Split]:
+    def best_blocks(
+        self, gain: Gain, count: int, least_strength: Floats | None = None
+    ) -> Iterator[Split]:
         """For each draft, the `count` blocks that gain most net of their price."""
         sides = self._sides()
-        if least_strength.any():
+        if least_strength is not None and least_strength.any():
             least = least_strength[[draft.concept for draft in self.histograms.drafts]]
             needed = least[self.histograms.draft]
             sides = [s._replace(possible=s.possible & (s.sums[2] >= needed)) for s in sides]

@@ -15,6 +15,10 @@ class Trace:
         self.model, self.language, self.listener, self.on = model, language, listener, on
         self._rounds = 0
 
+    def say(self, line: str) -> None:
+        if self.on:
+            self.listener.trace(line)
+
     def changes(
         self, before: Mapping[Draft, float], ballot: Ballot[Draft], stage: str = ""
     ) -> None:

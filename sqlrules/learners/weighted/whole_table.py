@@ -1,6 +1,6 @@
 """The last pass: counts and weights for fixed rules, from every row of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
 from sqlrules.learners.weighted.ballot import Ballot
-from sqlrules.learners.weighted.drafts import Floats
 from sqlrules.learners.weighted.patterns import Patterns
 from sqlrules.learners.weighted.row_weights import RowWeights, read_weights
 from sqlrules.learners.weighted.scales import symbolic_scale
@@ -21,7 +20,8 @@ from sqlrules.syntax import nodes
 
 _MOST_PATTERNS = 100_000
 _TOLERANCE = 0.002
-_SWEEPS = 30
+# Contests are fitted in turn, so many classes take several sweeps, as far as these allow.
+_FEWEST_SWEEPS, _MOST_SWEEPS = 3, 30
 _SWEPT_PATTERNS = 100_000_000
 
 
@@ -33,12 +33,13 @@ class Place(NamedTuple):
 
 
 def refit(model: Model, table: Table, *, weight: str | None, balanced: bool) -> Model:
-    """New counts, bases and weights for a model's rules. A rule that does not help gets weight 1."""
+    """New counts, bases and weights for a model's rules. One that does not help gets weight 1."""
     label = table.unqualified.label(table.column(model.target.name))
     table = table.where(nodes.negate(nodes.is_null(label)))
     with table.engine.open_workspace() as workspace:
         tally = Tally(model, table, read_weights(table, weight), workspace)
-    return tally.fitted(dict.fromkeys(tally.places, 0.0), balanced=balanced)[0]
+    ballot = tally.fit(dict.fromkeys(tally.places, 0.0))
+    return tally.weighed(ballot, tally.places, balanced=balanced)
 
 
 class Tally:
@@ -74,46 +75,63 @@ class Tally:
         self.counts = Patterns(bits, stacked, concept, np.asarray(found["n"], np.float64))
         self.evidence = replace(self.counts, rows=np.asarray(found["mass"]) / weights.unit)
         self.model = model
+        self._class_evidence = self.evidence.class_rows(len(concepts))
 
-    def matched(self, place: Place, patterns: Patterns) -> tuple[float, float]:
+    def counted(self, place: Place) -> tuple[int, int]:
         """A rule's strength and domain size."""
-        fires = patterns.fires(place)
-        own = fires & (patterns.concept == place.concept)
-        return float(patterns.rows @ own), float(patterns.rows @ fires)
+        strength, domain_size = _matched(place, self.counts)
+        return int(strength), int(domain_size)
 
     def reads_true(self, place: Place) -> bool:
         """Whether a rule's precision is above its class's share of the table."""
-        strength, domain_size = self.matched(place, self.evidence)
-        own = self.evidence.rows @ (self.evidence.concept == place.concept)
-        return bool(strength * self.evidence.rows.sum() > domain_size * own)
+        strength, domain_size = _matched(place, self.evidence)
+        return bool(
+            strength * self._class_evidence.sum()
+            > domain_size * self._class_evidence[place.concept]
+        )
 
-    def fitted(
-        self, start: Mapping[Place, float], *, balanced: bool, bases: Floats | None = None
-    ) -> tuple[Model, Floats]:
-        """The model with these rules' fitted weights, and those as they were before rounding."""
+    def fit(self, start: Mapping[Place, float], bases: Sequence[float] = ()) -> Ballot[Place]:
+        """The likeliest weights for these rules. One that would vote against its class is gone."""
         classes = len(self.model.classes)
         ballot: Ballot[Place] = Ballot(self.evidence.thinned(_MOST_PATTERNS), classes)
         if classes > 1:
-            ballot.bases = ballot.bases if bases is None else bases - bases[-1]
+            if bases:
+                ballot.bases = np.array(bases) - bases[-1]
             ballot.hold(start)
             sweeps = _SWEPT_PATTERNS // (classes * len(ballot.patterns.rows))
-            ballot.refit(_TOLERANCE, min(max(sweeps, 3), _SWEEPS))
-        weights = np.array([ballot.rules.get(place, 0.0) for place in start])
+            ballot.refit(_TOLERANCE, min(max(sweeps, _FEWEST_SWEEPS), _MOST_SWEEPS))
+        return ballot
 
-        bases, evidence = ballot.bases, self.evidence.class_rows(classes)
+    def weighed(self, ballot: Ballot[Place], places: Sequence[Place], *, balanced: bool) -> Model:
+        """The model with only these rules, their counts, and the ballot's votes as integers."""
+        bases, evidence = ballot.bases, self._class_evidence
         if balanced:
             # Rules' weights do not depend on the classes' shares, so only the bases move.
             bases = bases - np.log(np.where(evidence > 0, evidence, evidence.sum()))
         supports = np.rint((bases - bases.min()) * WEIGHT_SCALE)
-        cases = self.counts.class_rows(classes)
-        concepts = (
+        cases = self.counts.class_rows(len(evidence))
+        classes = (
             replace(concept, cases=int(rows), base=int(base))
             for concept, rows, base in zip(self.model.classes, cases, supports, strict=True)
         )
-        rules = []
-        for place, weight in zip(start, weights, strict=True):
-            strength, domain_size = map(int, self.matched(place, self.counts))
-            vote = max(round(weight * WEIGHT_SCALE), 1)
+        rules, votes = [], ballot.rules
+        for place in places:
+            strength, domain_size = self.counted(place)
+            weight = max(round(votes.get(place, 0) * WEIGHT_SCALE), 1)
             rule = self.model.rules[place.rule]
-            rules.append(replace(rule, strength=strength, domain_size=domain_size, weight=vote))
-        return replace(self.model, classes=tuple(concepts), rules=tuple(rules)), weights
+            rules.append(replace(rule, strength=strength, domain_size=domain_size, weight=weight))
+        return replace(self.model, classes=tuple(classes), rules=tuple(rules))
+
+    def error_rate(self, model: Model) -> float:
+        """The share of the rows that a model from `weighed` gets wrong."""
+        places = dict(zip((rule.id for rule in self.model.rules), self.places, strict=True))
+        ballot: Ballot[Place] = Ballot(self.counts, len(model.classes))
+        ballot.bases = np.array([concept.base / WEIGHT_SCALE for concept in model.classes])
+        ballot.hold({places[rule.id]: rule.vote / WEIGHT_SCALE for rule in model.rules})
+        return float(np.average(ballot.winners() != self.counts.concept, weights=self.counts.rows))
+
+
+def _matched(place: Place, patterns: Patterns) -> tuple[float, float]:
+    entries = patterns.entries(place)
+    rows = patterns.rows[entries]
+    return float(rows @ (patterns.concept[entries] == place.concept)), float(rows.sum())

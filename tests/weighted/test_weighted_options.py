@@ -1,0 +1,176 @@
+"""The limits, row weights, balancing, the trace and refitting."""
+
+from dataclasses import replace
+
+import pytest
+from weighted.tables import (
+    accuracy,
+    assert_counts_are_true,
+    create,
+    learn,
+    measure,
+    noisy,
+    notes,
+    numbers,
+    predicates,
+)
+
+from sqlrules.engines.duckdb import DuckDBEngine
+from sqlrules.errors import InputError
+from sqlrules.learners.weighted import refit
+from sqlrules.model import Comparison, Condition, Operator, Rule
+from sqlrules.sources.tables import open_relation
+
+SLOPE = f"{numbers(4)}, {noisy('x0 + x1 + x2 > 1.5')}"
+sizes = pytest.mark.parametrize("rows", [1_500, 80_000])
+
+
+@sizes
+@pytest.mark.parametrize("limit", [1, 4])
+def test_max_rules(con, rows, limit):
+    create(con, "t", rows, SLOPE)
+    model = learn(con, max_rules=limit)
+    assert len(model.rules) == limit
+    assert accuracy(con, model) > 0.63
+
+
+@sizes
+@pytest.mark.parametrize("limit", [1, 2])
+def test_max_conditions(con, rows, limit):
+    create(con, "t", rows, SLOPE)
+    model = learn(con, max_conditions=limit)
+    assert max(rule.specificity for rule in model.rules) == limit
+    assert accuracy(con, model) > 0.85
+
+
+def test_what_a_limit_costs_is_reported(con):
+    columns = "i % 2 = 0 AS p, i // 2 % 2 = 0 AS q, i // 4 % 2 = 0 AS r, (p <> q) <> r AS class"
+    create(con, "t", 800, columns)
+    assert "within --max-conditions 2, the rules get 50.0%" in notes(con, max_conditions=2)
+    assert "within" not in notes(con, max_conditions=3)
+
+
+@sizes
+def test_min_strength(con, rows):
+    create(con, "t", rows, SLOPE)
+    model = learn(con, min_strength=rows // 4)
+    assert min(rule.strength for rule in model.rules) >= rows // 4
+    assert accuracy(con, model) > 0.8
+
+
+@sizes
+def test_max_cuts(con, rows):
+    create(con, "t", rows, SLOPE)
+    conditions = [c for rule in learn(con, max_cuts=3).rules for c in rule.conditions]
+    cuts = {bound.value for c in conditions if c.attribute == "x0" for bound in c.comparisons}
+    assert sorted(cuts) == pytest.approx([0.25, 0.5, 0.75], abs=0.04)
+
+
+@sizes
+def test_no_condition_is_redundant(con, rows):
+    create(con, "t", rows, f"{numbers(2)}, x0 * 2 AS twice, {noisy('x0 + x1 > 1')}")
+    model = learn(con)
+    longer = [rule for rule in model.rules if rule.specificity > 1]
+    shorter = [
+        replace(rule, conditions=tuple(c for c in rule.conditions if c is not dropped))
+        for rule in longer
+        for dropped in rule.conditions
+    ]
+    assert shorter
+    numbered = tuple(replace(rule, id=i) for i, rule in enumerate(shorter, start=1))
+    for rule, sql in zip(shorter, predicates(con, replace(model, rules=numbered)), strict=True):
+        assert (
+            con.execute(f"SELECT count(*) FROM t WHERE {sql}").fetchall()[0][0] > rule.domain_size
+        )
+
+
+@sizes
+def test_balanced_finds_the_minority(con, rows):
+    create(con, "t", rows, f"{numbers(2)}, u(-1) < if(x0 > 0.7, 0.3, 0.02) AS class")
+    recall = "avg(prediction::INTEGER) FILTER (class)"
+    assert measure(con, learn(con), "t", recall) < 0.2
+    assert measure(con, learn(con, balanced=True), "t", recall) > 0.8
+
+
+@sizes
+def test_weights_decide_and_counts_stay_rows(con, rows):
+    columns = f"{numbers(2)}, u(-1) < if(x0 > 0.5, 0.3, 0.02) AS class, if(class, 7.5, 0.5) AS w"
+    create(con, "t", rows, columns)
+    model = learn(con, weight="w")
+    assert measure(con, model, "t", "avg((prediction = (x0 > 0.5))::INTEGER)") > 0.95
+    assert_counts_are_true(con, model)
+
+
+def test_whole_weights_are_repeated_rows(con):
+    create(con, "t", 600, f"i % 4 AS a, i // 4 % 3 AS b, {noisy('a > 1 AND b < 2', 0.1)}")
+    con.execute("CREATE TABLE counted AS SELECT *, count(*) AS n FROM t GROUP BY ALL")
+
+    def votes(model):
+        return {(rule.label, rule.conditions, rule.weight) for rule in model.rules}
+
+    assert votes(learn(con, "counted", weight="n")) == votes(learn(con)) != set()
+
+
+def test_large_weights_are_not_evidence(con):
+    create(con, "t", 500, f"{numbers(4)}, u(-1) < 0.4 AS class, 5000 + i AS w")
+    assert learn(con, weight="w").condition_count <= 2
+
+
+@pytest.mark.parametrize("label", ["0", "1", "2"])
+def test_a_class_may_weigh_nothing(con, label):
+    columns = f"{numbers(1)}, floor(x0 * 3)::INTEGER AS class, (class <> {label})::INTEGER AS w"
+    create(con, "t", 300, columns)
+    assert measure(con, learn(con, weight="w"), "t", "min(prediction = class) FILTER (w = 1)")
+
+
+@pytest.mark.parametrize(
+    ("weight", "message"),
+    [
+        ("i - 3", "holds -3"),
+        ("nullif(i, 5)", "missing in 1 row"),
+        ("if(i = 0, 'nan'::DOUBLE, 1)", "missing in 1 row"),
+        ("if(i = 0, 'inf'::DOUBLE, 1)", "holds inf"),
+        ("'heavy'", "must hold numbers"),
+        ("0", "0 in every row"),
+    ],
+)
+def test_bad_weights(con, weight, message):
+    create(con, "t", 200, f"{SLOPE}, {weight} AS w")
+    with pytest.raises(InputError, match=message):
+        learn(con, weight="w")
+
+
+def test_trace_shows_rounds_and_rules(con, capsys):
+    create(con, "t", 200, "i % 10 AS x, x > 6 AS class")
+    learn(con)
+    assert not capsys.readouterr().out
+    learn(con, trace=True)
+    first, second, *_ = capsys.readouterr().out.splitlines()
+    assert first.startswith("round 1: ")
+    assert second.startswith("  + IF x ")
+
+
+@pytest.mark.parametrize("label", ["x0 > 0.5", "floor(x0 * 3)::INTEGER"])
+def test_refit_restores_weights_and_keeps_every_rule(con, label):
+    create(
+        con, "t", 2_000, f"{numbers(2)}, {label.replace('x0', '(x0 * 0.8 + u(-1) * 0.2)')} AS class"
+    )
+    model = learn(con)
+    never = Condition("x0", (Comparison(Operator.GT, 5.0),))
+    rules = [replace(rule, weight=None, strength=0) for rule in model.rules]
+    rules.append(Rule(len(rules) + 1, model.labels[0], (never,)))
+    table = open_relation(DuckDBEngine(con), "t")
+    *kept, useless = refit(
+        replace(model, rules=tuple(rules)), table, weight=None, balanced=False
+    ).rules
+    assert (useless.weight, useless.domain_size) == (1, 0)
+    assert [rule.strength for rule in kept] == [rule.strength for rule in model.rules]
+    assert [r.weight for r in kept] == pytest.approx([r.weight for r in model.rules], abs=25)
+
+
+def test_refit_needs_known_labels(con):
+    create(con, "t", 200, "i % 10 AS x, if(x > 6, 'a', 'b') AS class")
+    model = learn(con)
+    con.execute("UPDATE t SET class = 'c'")
+    with pytest.raises(InputError, match="that the model knows"):
+        refit(model, open_relation(DuckDBEngine(con), "t"), weight=None, balanced=False)
