@@ -1,5 +1,6 @@
 """Opens a table and judges a model on it."""
 
+from os import PathLike
 from typing import Any
 
 from sqlrules.api.inputs import opened_for, refuse_stale, take
@@ -60,11 +61,15 @@ def report(
     from sqlrules.report import render_report
 
     refuse_stale(model)
+    if take(options, Voting) != Voting():
+        raise OptionError("a report describes the vote as it is stored; use evaluate for others")
     if source is None:
         if any(value is not None for value in options.values()):
             raise OptionError("--where, --by and the reading options need a TABLE")
         return render_report(model, model.name, None, None)
-    scored_on = default_model_name(source)
+    scored_on = (
+        default_model_name(source) if isinstance(source, str | PathLike) else "the data frame"
+    )
     if options.get("where"):
         scored_on += f" where {options['where']}"
     evaluation = evaluate(model, connection, source, options.pop("by", None), options, listener)

@@ -86,7 +86,7 @@ def explain(
     print_explanations(model, rows, style)
 
 
-@with_options(VOTING, READING, CONNECTION)
+@with_options(READING, CONNECTION)
 def report(
     database: Database,
     output: Annotated[Path, Option("--output", metavar="FILE", help="The HTML file to write.")],

@@ -1,7 +1,7 @@
 """The one model that every learner makes and every format, store and compiler reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -169,6 +169,12 @@ class Model:
             if self.closed_range
             else condition
         )
+
+    def as_read(self, rule: Rule) -> Rule:
+        """The rule as people should read it, with every bound that is applied."""
+        if not self.closed_range:
+            return rule
+        return replace(rule, conditions=tuple(map(self.as_applied, rule.conditions)))
 
     @property
     def condition_count(self) -> int:

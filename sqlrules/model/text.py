@@ -52,9 +52,9 @@ def premise_text(rule: Rule) -> str:
 
 def rule_text(model: Model, rule: Rule) -> str:
     conclusion = f"{model.target.name} = {value_text(rule.label)}"
-    return (
-        f"IF {premise_text(rule)} THEN {conclusion}" if rule.conditions else f"ALWAYS {conclusion}"
-    )
+    if not rule.conditions:
+        return f"ALWAYS {conclusion}"
+    return f"IF {premise_text(model.as_read(rule))} THEN {conclusion}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

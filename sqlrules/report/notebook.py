@@ -13,6 +13,6 @@ def rules_table(model: Model) -> str:
         "notebook.html",
         model=model,
         summary=summary_text(model),
-        rules=[(rule, premise_text(rule)) for rule in model.rules[:RULES_SHOWN]],
+        rules=[(rule, premise_text(model.as_read(rule))) for rule in model.rules[:RULES_SHOWN]],
         default=default_text(model),
     )

@@ -67,7 +67,7 @@ def rule_rows(model: Model, evaluation: Evaluation | None) -> list[RuleRow]:
     rows = training_rows(model)
     return [
         RuleRow(r, places[r.label], Numbers.of(r.strength, r.domain_size, rows), scored.get(r.id))
-        for r in model.rules
+        for r in map(model.as_read, model.rules)
     ]
 
 

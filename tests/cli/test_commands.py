@@ -137,6 +137,7 @@ def test_lers_rules_import_to_the_same_predictions(cli, db, tmp_path):
         cli("learn", db, HOBBY, "--target", "Hobby", "--format", "lers").stdout
     )
     cli("import", db, tmp_path / "copy.r")
+    assert "IF 40 <= Age <= 63 THEN" in cli("rules", db, "--model", "copy").stdout
     rows = "Age,Gender\n70,male\n30,male\n"
     learned = cli("classify", db, "-", "--model", "hobby", input=rows).stdout
     assert cli("classify", db, "-", "--model", "copy", "--open-range", input=rows).stdout == learned
