@@ -4,6 +4,7 @@
 
 FOLDER holds credit-g.csv and nursery.csv from the UCI repository, with the target `class`.
 Every time covers the whole of learning from a table that is already in DuckDB.
+Weka takes several minutes on its million rows.
 """
 
 import argparse
@@ -125,7 +126,7 @@ def weka(_):
 
 
 def _peak_megabytes(rows, values):
-    con = connect(generated(rows, 8, values, f"x0 > {values // 2} AND x1 > {values // 2}"))
+    con = connect(generated(rows, 8, values, f"x0 > {values // 2}"))
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     seconds, _ = timed(con, algorithm="mlem2")
     return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024, seconds
