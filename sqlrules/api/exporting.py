@@ -18,8 +18,10 @@ from sqlrules.syntax.dialects import dialect_named
 
 
 def to_sql(model: Model, table: str, dialect: str, options: dict[str, Any]) -> str:
-    source = nodes.table(parse_path(table, dialect_named(dialect).name))
-    return _export(model, source, dialect, options)
+    path = parse_path(table, dialect_named(dialect).name)
+    # Whoever made a table whose own name needs quotes has quoted its columns too.
+    keeps_case = path[-1] != dialect_named(dialect).folded(path[-1])
+    return _export(model, nodes.table(path), dialect, options, keeps_case=keeps_case)
 
 
 def to_dbt(model: Model, table: str, dialect: str, options: dict[str, Any]) -> str:
@@ -33,8 +35,12 @@ def to_dbt(model: Model, table: str, dialect: str, options: dict[str, Any]) -> s
     return sql.replace("{", "{{ '{' }}").replace(slot, reference)
 
 
-def _export(model: Model, source: exp.Table, dialect: str, options: dict[str, Any]) -> str:
+def _export(
+    model: Model, source: exp.Table, name: str, options: dict[str, Any], *, keeps_case: bool = False
+) -> str:
     refuse_stale(model)
     voting, answers = take(options, Voting), take(options, Answers)
     refuse_rest(options)
-    return export_sql(voting.applied_to(model), source, dialect_named(dialect), voting, answers)
+    dialect, applied = dialect_named(name), voting.applied_to(model)
+    upper_case = dialect.folds == "upper" and not keeps_case
+    return export_sql(applied, source, dialect, voting, answers, upper_case=upper_case)

@@ -77,11 +77,21 @@ def prediction_type(model: Model, dialect: Dialect, target: Column | None) -> No
         return exp.DataType(this=exp.DType.ENUM, expressions=list(map(nodes.string, levels)))
     if dialect.name == "postgres" and target and {*model.labels} <= {*target.levels}:
         return exp.DataType(this=exp.DType.USERDEFINED, kind=target.native)
-    if dialect.name != "duckdb" and model.target.kind is Kind.INTEGER:
-        name = name if name in _PORTABLE_INTEGERS else "DECIMAL(38,0)"
-    elif name == "DECIMAL":
+    kind = model.target.kind
+    if dialect.loose and (kind.is_time or kind is Kind.TEXT):
+        name = "VARCHAR"
+    elif dialect.name != "duckdb" and kind is Kind.INTEGER and name not in _PORTABLE_INTEGERS:
+        name = "DECIMAL(38,0)" if name.endswith(("HUGEINT", "UBIGINT")) else "BIGINT"
+        name = "BIGINT" if dialect.loose else name
+    elif kind is Kind.DECIMAL and not fits_a_decimal(name):
         return exp.DataType.build("DECIMAL" if dialect.name == "postgres" else "DOUBLE")
     return nodes.data_type(name)
+
+
+def fits_a_decimal(type_name: str) -> bool:
+    """Whether engines other than PostgreSQL have this DECIMAL type."""
+    digits = type_name.removeprefix("DECIMAL(").partition(",")[0]
+    return digits.isdigit() and int(digits) <= 38
 
 
 def prediction(label: Value, model: Model, dialect: Dialect) -> Node:

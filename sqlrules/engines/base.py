@@ -31,6 +31,13 @@ ADDED_COLUMN = "added by sqlrules classify"
 OUR_VIEW = "rebuilt by sqlrules: "
 
 
+def draft_name() -> str:
+    """A name for a table that is still being written."""
+    from uuid import uuid4
+
+    return f"sqlrules_{uuid4().hex}"
+
+
 @dataclass(frozen=True)
 class Relation:
     """A table or view that exists."""
@@ -45,6 +52,7 @@ class Engine(ABC):
 
     dialect_name: ClassVar[str]
     driver_errors: tuple[type[Exception], ...]
+    workspace_settings: tuple[int | None, str | None] = (None, None)  # threads and memory limit
 
     @cached_property
     def dialect(self) -> Dialect:
@@ -106,6 +114,10 @@ class Engine(ABC):
     def describe(self, path: Path) -> Relation | None:
         """The table or view of that name, with its full path, or None."""
 
+    def find(self, path: Path) -> Relation | None:
+        """`describe`, for a caller that needs no columns."""
+        return self.describe(path)
+
     @abstractmethod
     def table_names(self) -> list[str]:
         """Names to suggest when one is not found."""
@@ -135,16 +147,17 @@ class Engine(ABC):
         if rows:
             self.insert(self.store_table(name), rows)
 
-    @abstractmethod
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         """Append rows to a table, given its name as SQL."""
+        for row in rows:
+            self.run(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
     # -- Whole-table passes
 
     def open_workspace(self) -> Workspace:
         from sqlrules.engines.workspace import Workspace
 
-        return Workspace()
+        return Workspace(*self.workspace_settings)
 
     def pull(self, query: Node, workspace: Workspace, table: str, types: Mapping[str, str]) -> None:
         """Copy a query's result to a new workspace table, with these column names and types."""
@@ -152,9 +165,9 @@ class Engine(ABC):
         for batch in self.stream(query):
             workspace.insert(table, batch)
 
+    @abstractmethod
     def result(self, query: Node) -> Any:
         """A query's result in the form that this engine's users expect."""
-        raise NotImplementedError
 
     # -- Writing. `added` gives the name and type of each column that classification adds.
 
@@ -162,14 +175,12 @@ class Engine(ABC):
         self, path: Path, query: Node, added: Mapping[str, Node], *, replace: Relation | None
     ) -> None:
         """Create a table from a query, all or nothing, in place of `replace` if there is one."""
-        from uuid import uuid4
-
         with self.transaction():
             if replace is None:
                 self.run(f"CREATE TABLE {self.quote(*path)} AS {self.sql(query)}")
             else:
                 # The query may read the table that it replaces, through a view.
-                draft = self.quote(*path[:-1], f"sqlrules_{uuid4().hex}")
+                draft = self.quote(*path[:-1], draft_name())
                 self.run(f"CREATE TABLE {draft} AS {self.sql(query)}")
                 self.drop(replace)
                 self.run(f"ALTER TABLE {draft} RENAME TO {self.quote(path[-1])}")

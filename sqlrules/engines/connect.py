@@ -1,6 +1,10 @@
 """From what a user names or passes to an `Engine`."""
 
 import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -8,11 +12,16 @@ import duckdb
 
 from sqlrules.engines.base import Engine
 from sqlrules.engines.duckdb import DuckDBEngine
-from sqlrules.errors import EngineError, InputError, NotFoundError
+from sqlrules.engines.passwords import concealed, is_keyword_string, revealed
+from sqlrules.errors import EngineError, InputError, NotFoundError, OptionError, SqlRulesError
 
 Mode = Literal["read", "write", "create"]
 
 MEMORY = ":memory:"
+
+_SQLITE_HEADER = b"SQLite format 3\0"
+_SQLITE_SUFFIXES = (".sqlite", ".sqlite3")
+_EXTRAS = {"postgres": "psycopg[binary]", "spark": "pyspark[connect]"}
 
 
 def engine_for(connection: object) -> Engine:
@@ -21,10 +30,27 @@ def engine_for(connection: object) -> Engine:
         return connection
     if isinstance(connection, duckdb.DuckDBPyConnection):
         return DuckDBEngine(connection)
+    if _is_a(connection, "sqlite3", "Connection"):
+        from sqlrules.engines.sqlite import SQLiteEngine
+
+        return SQLiteEngine(connection)  # type: ignore[arg-type]
+    if _is_a(connection, "psycopg", "Connection"):
+        from sqlrules.engines.postgres import PostgresEngine
+
+        return PostgresEngine(connection)  # type: ignore[arg-type]
+    if any(_is_a(connection, f"pyspark.sql{m}.session", "SparkSession") for m in ("", ".connect")):
+        from sqlrules.engines.spark import SparkEngine
+
+        return SparkEngine(connection)
     raise InputError(
         "expected a duckdb, sqlite3 or psycopg connection or a SparkSession, "
         f"not {type(connection).__name__}"
     )
+
+
+def _is_a(connection: object, module: str, name: str) -> bool:
+    """A driver that has not been imported cannot have made the connection."""
+    return isinstance(connection, getattr(sys.modules.get(module), name, ()))
 
 
 def local_engine(beside: Engine) -> DuckDBEngine:
@@ -34,16 +60,54 @@ def local_engine(beside: Engine) -> DuckDBEngine:
 
 def exists(database: str) -> bool:
     """Whether there is something to connect to, as far as can be told without connecting."""
-    return "://" in database or database == MEMORY or os.path.exists(database)
+    return _is_remote(database) or database == MEMORY or os.path.exists(database)
+
+
+def _is_remote(database: str) -> bool:
+    return "://" in database or is_keyword_string(database)
 
 
 def connect(
     database: str, mode: Mode, *, threads: int | None = None, memory_limit: str | None = None
 ) -> Engine:
     """Open the DB of a command line. The last two settings are DuckDB's."""
-    if database != MEMORY:
-        _check_file(Path(database), mode)
-    return open_duckdb(database, mode, threads=threads, memory_limit=memory_limit)
+    if _is_remote(database):
+        engine = _connect_remote(revealed(database), mode)
+    elif database != MEMORY and _is_sqlite(Path(database), mode):
+        from sqlrules.engines.sqlite import SQLiteEngine
+
+        engine = SQLiteEngine.open(database, read_only=mode == "read")
+    else:
+        return open_duckdb(database, mode, threads=threads, memory_limit=memory_limit)
+    engine.workspace_settings = (threads, memory_limit)
+    return engine
+
+
+def _connect_remote(url: str, mode: Mode) -> Engine:
+    if re.match("postgres(ql)?://", url):
+        with _extra("postgres"):
+            from sqlrules.engines.postgres import PostgresEngine
+
+        return PostgresEngine.open(url, read_only=mode == "read")
+    if url.startswith("sc://"):
+        with _extra("spark"):
+            from sqlrules.engines.spark import SparkEngine
+
+            return SparkEngine.open(url)
+    raise OptionError(
+        f"cannot connect to {concealed(url)}; DB is a DuckDB or SQLite file, postgresql://... "
+        "or sc://..., and export writes SQL for other databases"
+    )
+
+
+@contextmanager
+def _extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        raise SqlRulesError(
+            f"this database needs the '{name}' extra; add it with: pip install '{_EXTRAS[name]}'"
+        ) from None
 
 
 def open_duckdb(
@@ -70,15 +134,20 @@ def open_duckdb(
     return engine
 
 
-def _check_file(path: Path, mode: Mode) -> None:
+def _is_sqlite(path: Path, mode: Mode) -> bool:
+    """Whether a database file is SQLite's and not DuckDB's. One that cannot serve is refused."""
+    named_so = path.suffix.lower() in _SQLITE_SUFFIXES
     if not path.exists():
         if mode != "create":
             raise NotFoundError(f"no database file {str(path)!r}; learn and import create one")
-        return
+        return named_so
     with path.open("rb") as file:
         header = file.read(16)
+    # SQLite leaves a new file empty until its first table.
+    is_sqlite = header == _SQLITE_HEADER or (named_so and not header)
     # DuckDB would open a CSV file as a database in memory, and the model would be lost.
-    if header[8:12] != b"DUCK":
+    if not is_sqlite and header[8:12] != b"DUCK":
         raise InputError(f"{path} is not a DuckDB or SQLite file; the database comes before TABLE")
     if mode != "read" and not os.access(path, os.W_OK):
         raise EngineError(f"{path} is read-only; keep models elsewhere with --store FILE")
+    return is_sqlite

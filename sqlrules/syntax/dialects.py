@@ -1,20 +1,28 @@
 """What sqlglot does not translate: the few places where dialects mean different things."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialects
 
 from sqlrules.errors import OptionError
 from sqlrules.model.values import NUMBER
-from sqlrules.syntax import nodes
+from sqlrules.syntax import loose, nodes
 from sqlrules.syntax.nodes import Node
+
+# sqlglot reads these languages, but they have no SELECT for it to write.
+NOT_SQL = ("dax", "prql", "tableau")
+
+_OWN = "OWN_FUNCTION_"
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """Each `str` field but `name` is a template over `$x`, for `nodes.template`."""
+    """Templates are DuckDB SQL over `$x`. A function in lower case is the dialect's own."""
 
     name: str
     # A double, with NaN as NULL. Most engines put NaN above every number.
@@ -29,6 +37,11 @@ class Dialect:
     distinct: str = "COUNT(DISTINCT $x)"
     # A 64-bit hash of a text. Only learning and folds need it, so only engines have one.
     hash: str = ""
+    # By type, where a plain CAST would guess or give NULL: a text as that type, or else an
+    # error. `$complaint` starts a message that names the column.
+    conversions: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # Whether any column can hold any value, so that every value read must be converted.
+    loose: bool = False
     # How a query that cannot list a table's columns hides its own working columns: with
     # `* EXCEPT`, or else in a lateral subquery. With neither, they stay in the result.
     star_except: bool = False
@@ -36,9 +49,18 @@ class Dialect:
     # Whether a subquery needs `OFFSET 0` to keep the planner from pasting its expressions into
     # each place that uses them.
     fences: bool = False
+    # The case that the engine gives a name without quotes, where quoted names keep theirs.
+    folds: str = ""
+    # The dialect's own spelling of the types that sqlglot translates too narrowly or not at all.
+    types: Mapping[str, str] = field(default_factory=dict, hash=False)
 
-    def apply(self, template: str, node: Node) -> Node:
-        return node if template == "$x" else nodes.template(template, x=node)
+    def apply(self, template: str, node: Node, **more: Node) -> Node:
+        if template == "$x":
+            return node
+        filled = nodes.template(re.sub(r"\b(?=[a-z][a-z_]+\()", _OWN, template), x=node, **more)
+        for call in filled.find_all(exp.Anonymous):
+            call.set("this", call.name.removeprefix(_OWN))
+        return filled
 
     def render(self, node: Node, *, pretty: bool = False) -> str:
         return nodes.render(node, self.name, pretty=pretty)
@@ -48,19 +70,56 @@ class Dialect:
             query.set("offset", exp.Offset(expression=nodes.number(0)))
         return query
 
+    def folded(self, name: str) -> str:
+        """The name that the engine takes this one for when it has no quotes."""
+        if not self.folds:
+            return name
+        fold = str.upper if self.folds == "upper" else str.lower
+        return "".join(fold(char) if char.isascii() else char for char in name)
+
 
 _NAN_EQUALS_NAN = "NULLIF($x, CAST('NaN' AS DOUBLE))"
 _NAN_DIFFERS = "CASE WHEN $x = $x THEN $x END"
 _APPROXIMATE = "APPROX_COUNT_DISTINCT($x)"
+_AT_UTC = "CAST(($x AT TIME ZONE 'UTC') AS TIMESTAMP)"
+# Engines guess the order of day and month, and drop a time zone, so neither may get that far.
+_ISO = "'^ *[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9:.]+Z?)? *$'"
+
+
+def _spark_conversion(type_name: str) -> str:
+    # Outside ANSI mode a failed CAST is NULL.
+    value = f"TRY_CAST($x AS {type_name})"
+    if type_name in ("DATE", "TIMESTAMP"):
+        value = f"CASE WHEN rlike($x, {_ISO}) THEN {value} END"
+    return f"COALESCE({value}, CASE WHEN $x IS NOT NULL THEN raise_error($complaint || $x) END)"
+
+
 _SPARK = {
     "without_nan": _NAN_EQUALS_NAN,
     "exact_text": "$x COLLATE UTF8_BINARY",
-    "utc": "TO_UTC_TIMESTAMP($x, CURRENT_TIMEZONE())",
+    # By way of the session's time zone, the hour that repeats in autumn would be ambiguous.
+    "utc": "(CAST('1970-01-01' AS TIMESTAMP)"
+    " + unix_micros($x) * make_dt_interval(0, 0, 0, 0.000001))",
     "distinct": _APPROXIMATE,
     "hash": "XXHASH64($x)",
+    "conversions": {
+        name: _spark_conversion(name)
+        for name in ("DOUBLE", "FLOAT", "BOOLEAN", "DATE", "TIMESTAMP")
+    },
     "star_except": True,
 }
-_TRAITS: dict[str, dict[str, object]] = {
+_HIVE = {"without_nan": _NAN_EQUALS_NAN, "types": {"UUID": "STRING"}}
+_LIKE_POSTGRES = {"without_nan": _NAN_EQUALS_NAN, "utc": _AT_UTC, "folds": "lower"}
+_TRINO = {"without_nan": _NAN_DIFFERS, "utc": _AT_UTC, "lateral": True}
+_TSQL = {
+    "exact_text": "$x COLLATE Latin1_General_100_BIN2",
+    "utc": _AT_UTC,
+    "lateral": True,
+    "types": {"TEXT": "NVARCHAR(MAX)"},
+}
+_DATETIME = {"TIMESTAMPNTZ": "DATETIME(6)", "TIMESTAMPTZ": "DATETIME(6)", "UUID": "CHAR(36)"}
+_TIMESTAMP = {"TIMESTAMPNTZ": "TIMESTAMP", "TIMESTAMPTZ": "TIMESTAMP", "UUID": "VARCHAR"}
+_TRAITS: dict[str, dict[str, Any]] = {
     "duckdb": {
         "without_nan": _NAN_EQUALS_NAN,
         "exact_text": '$x COLLATE "binary"',
@@ -70,37 +129,88 @@ _TRAITS: dict[str, dict[str, object]] = {
         "star_except": True,
     },
     "postgres": {
-        "without_nan": _NAN_EQUALS_NAN,
+        **_LIKE_POSTGRES,
         "exact_text": '$x COLLATE "C"',
         "number_or_null": f"CASE WHEN REGEXP_MATCHES($x, '^{NUMBER}$') THEN CAST($x AS DOUBLE) END",
-        "utc": "($x AT TIME ZONE 'UTC')",
         "hash": "HASHTEXTEXTENDED($x, 0)",
+        "conversions": {
+            name: f"CAST(CASE WHEN REGEXP_MATCHES($x, {_ISO}) THEN $x"
+            f" ELSE 'not ISO 8601: ' || $x END AS {name})"
+            for name in ("DATE", "TIMESTAMP")
+        },
         "lateral": True,
         "fences": True,
     },
     "sqlite": {
         "exact_text": '$x COLLATE "binary"',
-        "number_or_null": "CASE WHEN CAST($x AS DOUBLE) = $x THEN CAST($x AS DOUBLE) END",
+        "number_or_null": "CASE WHEN CAST($x AS NUM) = $x THEN CAST($x AS NUM) END",
         "hash": "SQLRULES_HASH($x)",
+        "conversions": loose.CONVERSIONS,
+        "loose": True,
         "fences": True,
     },
     "spark": _SPARK,
     "databricks": _SPARK,
-    "clickhouse": {"without_nan": _NAN_DIFFERS, "star_except": True},
-    "bigquery": {"without_nan": _NAN_DIFFERS, "star_except": True},
-    "snowflake": {"without_nan": _NAN_EQUALS_NAN, "star_except": True},
-    "redshift": {"without_nan": _NAN_EQUALS_NAN, "star_except": True},
-    "trino": {"without_nan": _NAN_DIFFERS, "lateral": True},
-    "presto": {"without_nan": _NAN_DIFFERS, "lateral": True},
-    "athena": {"without_nan": _NAN_DIFFERS, "lateral": True},
-    "mysql": {"exact_text": "$x COLLATE utf8mb4_bin", "lateral": True},
+    "spark2": _HIVE,
+    "hive": {**_HIVE, "without_nan": _NAN_DIFFERS},
+    "clickhouse": {
+        "without_nan": _NAN_DIFFERS,
+        "star_except": True,
+        "types": dict.fromkeys(("TIMESTAMPNTZ", "TIMESTAMPTZ"), "Nullable(DateTime64(6, 'UTC'))")
+        | {"DATE": "Nullable(Date32)"},
+    },
+    "bigquery": {"without_nan": _NAN_DIFFERS, "exact_text": "collate($x, '')", "star_except": True},
+    "snowflake": {
+        "without_nan": _NAN_EQUALS_NAN,
+        "exact_text": "collate($x, 'utf8')",
+        "utc": "CAST(convert_timezone('UTC', $x) AS TIMESTAMP)",
+        "star_except": True,
+        "folds": "upper",
+    },
+    "redshift": {
+        **_LIKE_POSTGRES,
+        "exact_text": "collate($x, 'case_sensitive')",
+        "star_except": True,
+        "types": {"UUID": "VARCHAR"},
+    },
+    "materialize": {**_LIKE_POSTGRES, "lateral": True},
+    "risingwave": {**_LIKE_POSTGRES, "types": {"UUID": "VARCHAR"}},
+    "trino": {**_TRINO, "types": {"TIMESTAMPNTZ": "TIMESTAMP(6)"}},
+    "presto": _TRINO,
+    "athena": _TRINO,
+    "dune": _TRINO,
+    "mysql": {"exact_text": "$x COLLATE utf8mb4_0900_bin", "lateral": True, "types": _DATETIME},
+    "doris": {"star_except": True, "types": _DATETIME},
+    "starrocks": {"types": {"UUID": "STRING"}},
+    "tsql": _TSQL,
+    "fabric": {**_TSQL, "exact_text": "$x COLLATE Latin1_General_100_BIN2_UTF8", "types": {}},
+    "oracle": {
+        "without_nan": _NAN_EQUALS_NAN,
+        "exact_text": '$x COLLATE "BINARY"',
+        "utc": "sys_extract_utc($x)",
+        "lateral": True,
+        "folds": "upper",
+        "types": dict.fromkeys(("TEXT", "UUID"), "VARCHAR2(4000)") | {"DOUBLE": "BINARY_DOUBLE"},
+    },
+    "exasol": {"folds": "upper", "types": {"UUID": "CHAR(36)"}},
+    "teradata": {
+        "types": {"TEXT": "VARCHAR(4000)", "UUID": "CHAR(36)", "TIMESTAMPNTZ": "TIMESTAMP"}
+        | {"BOOLEAN": "BYTEINT"}
+    },
+    "dremio": {"types": _TIMESTAMP},
+    "drill": {"types": _TIMESTAMP},
+    "druid": {"types": _TIMESTAMP | {"TEXT": "VARCHAR"}},
 }
+
+
+def sql_dialects() -> list[str]:
+    return sorted(d.value for d in Dialects if d.value and d.value not in NOT_SQL)
 
 
 @cache
 def dialect_named(name: str) -> Dialect:
-    known = sorted(dialect.value for dialect in Dialects if dialect.value)
     name = {"postgresql": "postgres"}.get(name.lower(), name.lower())
-    if name not in known:
-        raise OptionError(f"unknown dialect {name!r}; choose from {', '.join(known)}")
-    return Dialect(name, **_TRAITS.get(name, {}))  # type: ignore[arg-type]
+    if name not in sql_dialects():
+        fault = f"{name} is not SQL" if name in NOT_SQL else f"unknown dialect {name!r}"
+        raise OptionError(f"{fault}; choose from {', '.join(sql_dialects())}")
+    return Dialect(name, **_TRAITS.get(name, {}))

@@ -40,9 +40,17 @@ def literal(value: Value, dialect: Dialect, *, double: bool = False) -> Node:
             return nodes.cast(nodes.string(f"{sign}Infinity"), "DOUBLE")
         case float() | Decimal():
             text = format_value(float(value) if double else value)
+            if dialect.name == "sqlite" and _nearly_a_tie(text):
+                text = f"{float(text):.19g}"
             return nodes.number(text + "e0" if double and "." in text and "e" not in text else text)
         case _:
             return nodes.number(value)
+
+
+def _nearly_a_tie(text: str) -> bool:
+    """Whether a number is so near halfway between two doubles that SQLite may read the wrong one."""
+    nearest = float(text)
+    return abs(Decimal(text) - Decimal(nearest)) > Decimal(math.ulp(nearest)) * Decimal("0.495")
 
 
 class Operands:
@@ -62,12 +70,12 @@ class Operands:
         if kind in _TEXTUAL:
             return self._text(column)
         if column.kind is Kind.TEXT:
-            type_name = {Kind.INTEGER: "DOUBLE", Kind.DECIMAL: "DOUBLE"}.get(kind, kind.name)
-            return self._plain(nodes.cast(self._text(column), type_name), type_name, kind)
+            converted = self._converted(self._text(column), column, kind)
+            return self._plain(converted, _type_name(kind), kind)
         if kind is Kind.BOOLEAN and column.kind.is_number:
             return exp.Paren(this=exp.NEQ(this=self.value(column), expression=nodes.number(0)))
         if kind.is_number and column.kind is Kind.BOOLEAN:
-            return nodes.cast(self.raw(column), "INTEGER")
+            return nodes.cast(self.value(column), "INTEGER")
         if (kind.is_number, kind.is_time) != (column.kind.is_number, column.kind.is_time) or (
             column.kind is Kind.OTHER
         ):
@@ -75,6 +83,8 @@ class Operands:
                 f"column {column.name!r} is {column.native or column.type}, but the model was "
                 f"learned from {kind} values; cast it in a view"
             )
+        if self.dialect.loose:
+            return self._converted(self.raw(column), column, kind)
         value = self._plain(self.raw(column), column.type, column.kind)
         return nodes.cast(value, kind.name) if kind.is_time and kind is not column.kind else value
 
@@ -99,8 +109,20 @@ class Operands:
             return exp.Trim(this=nodes.column(column.written, self.alias))
         return nodes.cast(self.raw(column), "VARCHAR")
 
+    def _converted(self, node: Node, column: Column, kind: Kind) -> Node:
+        """A value as `kind`; the query fails on one that does not fit."""
+        template = self.dialect.conversions.get(_type_name(kind))
+        if template is None:
+            return nodes.cast(node, _type_name(kind))
+        what = "number" if kind.is_number else kind
+        complaint = nodes.string(f"column {column.name} holds a value that is not a {what}: ")
+        return self.dialect.apply(template, node, complaint=complaint)
+
     def _text(self, column: Column) -> Node:
         text = self.raw(column)
+        if self.dialect.loose and column.kind is Kind.BOOLEAN:
+            spellings = [(exp.true(), nodes.string("true")), (exp.false(), nodes.string("false"))]
+            return nodes.case(spellings, of=self.value(column))
         if column.type != "VARCHAR" or column.native.upper() not in ("", "VARCHAR", "TEXT"):
             text = nodes.cast(text, "VARCHAR")
         text = self.dialect.apply(self.dialect.exact_text, text)
@@ -109,7 +131,7 @@ class Operands:
         return text
 
     def _plain(self, node: Node, type_name: str, kind: Kind) -> Node:
-        if type_name == "FLOAT":
+        if type_name == "FLOAT" and not self.dialect.loose:
             # Engines disagree on FLOAT against a constant, and agree on DOUBLE.
             node = nodes.cast(node, "DOUBLE")
         if type_name in ("FLOAT", "DOUBLE"):
@@ -117,3 +139,7 @@ class Operands:
         if kind is Kind.DECIMAL and self.dialect.name == "postgres":
             return exp.Nullif(this=node, expression=nodes.string("NaN"))
         return self.dialect.apply(self.dialect.utc, node) if type_name == "TIMESTAMPTZ" else node
+
+
+def _type_name(kind: Kind) -> str:
+    return "DOUBLE" if kind in (Kind.INTEGER, Kind.DECIMAL) else kind.name
