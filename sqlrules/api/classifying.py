@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 from sqlrules.api.inputs import opened_for, refuse_stale, take
-from sqlrules.compiler.answers import Answers, check_clashes
+from sqlrules.compiler.answers import Answers, check_clashes, fits_a_decimal
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.engines.base import InPlace, Path, Relation
 from sqlrules.engines.connect import engine_for
@@ -19,6 +19,7 @@ from sqlrules.errors import ExistsError, InputError, OptionError
 from sqlrules.formats.files import is_text_output, write_file
 from sqlrules.listener import Listener
 from sqlrules.model import Kind, Model
+from sqlrules.model.column import Column
 from sqlrules.model.votes import Voting
 from sqlrules.sources.tables import parse_path
 from sqlrules.store.read import name_of
@@ -55,7 +56,7 @@ class Classification:
         if isinstance(self.engine, DuckDBEngine):
             write_file(self.engine, query, path, replace=overwrite)
             return
-        types = {c.name: _local_type(c.type, c.kind) for c in self.table.columns}
+        types = {c.name: _local_type(c) for c in self.table.columns}
         types |= dict.fromkeys(added, "VARCHAR")
         types |= {name: node.sql("duckdb") for name, node in added.items() if _is_plain(node)}
         with self.engine.open_workspace() as workspace:
@@ -106,7 +107,7 @@ class Classification:
         self, name: str, overwrite: bool, *, view: bool
     ) -> tuple[Path, Relation | None]:
         path = parse_path(name, self.engine.dialect_name)
-        existing = self.engine.describe(path)
+        existing = self.engine.find(path)
         if self.engine.is_in_store(existing.path if existing else path):
             raise OptionError(f"{name} would be among the stored models; choose another name")
         if existing is None:
@@ -178,8 +179,8 @@ def _is_plain(type_node: Node) -> bool:
     return type_node.this is not exp.DType.USERDEFINED and type_node.sql() != "DECIMAL"
 
 
-def _local_type(type_name: str, kind: Kind) -> str:
+def _local_type(column: Column) -> str:
     """The DuckDB type that holds a warehouse column's values unchanged."""
-    digits = type_name.removeprefix("DECIMAL(").partition(",")[0]
-    too_wide = kind is Kind.DECIMAL and not (digits.isdigit() and int(digits) <= 38)
-    return "VARCHAR" if kind is Kind.OTHER or too_wide else type_name
+    too_wide = column.kind is Kind.DECIMAL and not fits_a_decimal(column.type)
+    fits = column.faithful and column.kind is not Kind.OTHER and not too_wide
+    return column.type if fits else "VARCHAR"

@@ -46,7 +46,7 @@ def plan_rebuilds(
             raise InputError(
                 f"cannot rebuild view {path[-1]!r}, so drop it first: {error}"
             ) from None
-        old = engine.describe(path)
+        old = engine.find(path)
         place = old.path if old else path
         create = partial(engine.create_view, place, query, added, replace=old, recipe=text)
         rebuilds[".".join(path)] = create
