@@ -56,7 +56,8 @@ class Matcher:
         self.operands = operands
         self.prefix = prefix
         self.by_blocks = by_blocks
-        self.round_bounds = round_bounds
+        # SQLite's INTEGER columns can come to hold fractions after a view is made.
+        self.round_bounds = round_bounds and not operands.dialect.loose
         self.inputs: dict[str, Node] = {}
         self._names: dict[tuple[str, str], str] = {}
         self._marked: dict[str, bool] = {}
