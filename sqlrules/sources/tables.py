@@ -7,6 +7,7 @@ from sqlrules.engines.base import Engine, Path, Relation
 from sqlrules.engines.table import Table
 from sqlrules.errors import not_found
 from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import dialect_named
 
 
 def parse_path(name: str, dialect: str) -> Path:
@@ -18,7 +19,8 @@ def parse_path(name: str, dialect: str) -> Path:
     plain = all(isinstance(part, sqlglot.exp.Identifier) for part in parts.parts)
     if not plain or parts.alias or not 0 < len(parts.parts) <= 3:
         return (name,)
-    return tuple(part.name for part in parts.parts)
+    folded = dialect_named(dialect).folded
+    return tuple(p.name if p.args.get("quoted") else folded(p.name) for p in parts.parts)
 
 
 def find_relation(engine: Engine, name: str) -> Relation | None:
