@@ -15,6 +15,7 @@ from typing import Annotated, Any
 import typer
 
 from sqlrules.cli import applying, judging, learning, stored
+from sqlrules.engines.passwords import conceal_arguments
 from sqlrules.errors import OptionError, SqlRulesError
 from sqlrules.version import VERSION
 
@@ -121,4 +122,5 @@ def main() -> None:
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    build_app(sys.argv[1:3])(prog_name="sqlrules")
+    arguments = conceal_arguments(sys.argv[1:])
+    build_app(arguments[:2])(arguments, prog_name="sqlrules")
