@@ -42,6 +42,9 @@ def opened(
     where, reading = options.pop("where", None), take(options, Reading)
     refuse_rest(options)
     engine: Engine = engine_for(connection)
+    if type(source).__module__.startswith("pyspark."):
+        # DuckDB would read it by collecting every row.
+        raise OptionError("name a Spark DataFrame with createOrReplaceTempView, and pass the name")
     if is_local(source):
         engine = local_engine(engine)
     with open_table(
