@@ -30,6 +30,8 @@ def chain(
     no source, the steps read the row of an outer query.
     """
     correlated = source is None
+    # For Spark, sqlglot lifts the source's own WITH clause into ours, so their names must differ.
+    again = "_again" if source is not None and source.find(exp.With) else ""
     named: list[Node] = []
     live: list[str] = []
     carried = [exp.Star()] if keep is None else nodes.aliased(keep)
@@ -37,7 +39,7 @@ def chain(
         live = [name for name in live if keep is None or name not in step.spent]
         passed = [] if keep is None else _columns(live)
         query = nodes.select([*carried, *passed, *nodes.aliased(step.columns)], source)
-        alias = f"sqlrules_{step.name}"
+        alias = f"sqlrules_{step.name}{again}"
         if not correlated:
             named.append(_cte(dialect.fence(query), alias))
             source = nodes.table([alias])
