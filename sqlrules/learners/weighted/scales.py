@@ -38,8 +38,8 @@ _BINS = """
     SELECT place, MIN(value), SUM(n)
     FROM (
         SELECT place, value, n,
-               (2 * SUM(n) OVER below - n) * $bins / (2.0e0 * SUM(n) OVER whole) AS by_rows,
-               (2 * COUNT(*) OVER below - 1) * $bins / (2.0e0 * COUNT(*) OVER whole) AS by_values
+               (2 * (SUM(n) OVER below) - n) * $bins / (2.0e0 * SUM(n) OVER whole) AS by_rows,
+               (2 * (COUNT(*) OVER below) - 1) * $bins / (2.0e0 * COUNT(*) OVER whole) AS by_values
         FROM $counts
         WINDOW below AS (PARTITION BY place ORDER BY value
                          ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
