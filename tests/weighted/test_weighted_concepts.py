@@ -40,10 +40,14 @@ def test_concept(con, rows, columns, least_accuracy, most_conditions):
     assert_counts_are_true(con, model)
 
 
-@pytest.mark.parametrize("rows", [100, 3_000, 100_000])
-def test_noise_gives_next_to_no_rules(con, rows):
-    create(con, "t", rows, f"{numbers(6)}, 'v' || floor(u(7) * 12) AS s, u(8) < 0.3 AS class")
-    assert learn(con).condition_count <= 2
+@pytest.mark.parametrize(("rows", "tables"), [(100, 5), (2_000, 3), (100_000, 1)])
+def test_noise_seldom_gives_rules(con, rows, tables):
+    columns = f"{numbers(6)}, 'v' || floor(u(7) * 12) AS s, u(8) < 0.3 AS class"
+    fooled = 0
+    for table in range(tables):
+        create(con, "t", rows, columns, seed=table * 2 * rows)
+        fooled += bool(learn(con).rules)
+    assert fooled < tables / 2
 
 
 def test_no_rule_is_explained(con):

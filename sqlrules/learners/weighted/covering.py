@@ -44,7 +44,7 @@ class Covering:
         concepts = everyone = np.flatnonzero(cases.class_rows).tolist()
         thorough, gained = False, 0.0
         for _ in range(_MOST_ROUNDS):
-            self.prices.update(ballot.loss() / self._first_loss, effort.matters)
+            self.prices.update(ballot.loss() / self._first_loss, effort)
             cases.set_goals(ballot, concepts, effort.goal)
             candidates, revisions = self._propose(concepts, effort, thorough=thorough)
             gains = self._select(candidates, revisions)
@@ -56,7 +56,7 @@ class Covering:
             concepts = [k for k in everyone if thorough or cases.goal_of(k) in gains]
 
     def settle(self, pruned: Ballot[Draft], *, thorough: bool) -> None:
-        """Let the rules that pruning left take over from those it dropped, and centre their cuts."""
+        """Let the rules that pruning left make up for the others, and centre their thresholds."""
         cases, self.ballot = self.cases, pruned
         concepts = [rule.concept for rule in pruned.rules]
         if not concepts:

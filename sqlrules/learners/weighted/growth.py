@@ -100,7 +100,7 @@ def _descendants(
     made: Counter[int] = Counter()
     for split in sorted(splits, key=lambda split: -split.gain):
         parent = nodes.drafts[split.draft]
-        before = 0 if two_sided else max(_gain(*(split.sums + split.rest_sums)), 0)
+        before = 0 if two_sided else max(float(_gain(*(split.sums + split.rest_sums))), 0)
         is_slight = split.gain - before < _WORTH_SPLITTING * prices.first[split.block.attribute]
         if (is_slight and depth > 1) or made[parent.concept] == _SPLITS_A_LEVEL:
             continue

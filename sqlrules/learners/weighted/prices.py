@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from sqlrules.learners.weighted.drafts import Draft, Floats, Language
+from sqlrules.learners.weighted.effort import Effort
 
 # The best of many useless comparisons gains about the log of their number by chance.
 _CHANCE, _CHANCE_A_LOG = 1.0, 0.1
-# Chance finds more where more is unexplained: the price starts this many times higher.
-_NOISE = 3.5
 # A rule's first comparison is chosen among far fewer than the combinations that follow it.
 _FIRST_IS_CHEAPER = 0.8
 # Among hundreds of classes, some always have two or three stray rows that look alike.
@@ -28,11 +27,11 @@ class Prices:
         self._a_rule = _A_LOG_OF_CLASSES * max(math.log(len(class_rows) / _FEW_CLASSES), 0)
         self.unexplained = 1.0
 
-    def update(self, unexplained: float, matters: float) -> None:
+    def update(self, unexplained: float, effort: Effort) -> None:
         """Follow the share of the loss that is left. Prices only fall, so the search must end."""
         self.unexplained = min(self.unexplained, unexplained)
-        chance = self._chance * (1 + _NOISE * self.unexplained)
-        matter = matters * self._rows
+        chance = self._chance * (1 + effort.caution * self.unexplained)
+        matter = effort.matters * self._rows
         self.first = chance + matter  # by attribute: a block's first comparison
         self.further = chance + matter * self._matter_a_value  # and each of its others
         self._listed: list[list[float]] = np.array([self.first, self.further]).T.tolist()

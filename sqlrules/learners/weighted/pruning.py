@@ -18,7 +18,7 @@ from sqlrules.learners.weighted.regression import Solution, ranking, switched
 
 # A model may be e times smaller for this many standard errors of accuracy. Where those are wide, on
 # a small table, that would leave next to nothing, so the allowance grows only as their root.
-_STANDARD_ERRORS, _ROOTS = 2.5, 0.14
+_STANDARD_ERRORS, _ROOTS = 2.5, 0.165
 # The path is judged each time that this share of the size has gone.
 _STRIDE, _LONG_STRIDE = 0.03, 0.08
 # In noise, each rule and each comparison gains about this share of the log of the number of codes.
