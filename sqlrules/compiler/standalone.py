@@ -99,6 +99,10 @@ def _respell(query: Node, dialect: Dialect) -> None:
     for cast in list(query.find_all(exp.Cast)) if dialect.types else ():
         if spelling := dialect.types.get(cast.to.this.name):
             cast.set("to", exp.DataType(this=exp.DType.USERDEFINED, kind=spelling))
+    if dialect.name in ("tsql", "fabric", "teradata"):
+        # They have no TRUE, and a comparison cannot stand in for it as a value.
+        for truth in list(query.find_all(exp.Boolean)):
+            truth.replace(nodes.number(int(truth.this)))
     if dialect.name == "tsql":
         # Without N, a character outside the database's code page becomes a question mark.
         for text in [node for node in query.find_all(exp.Literal) if not node.name.isascii()]:
@@ -107,7 +111,8 @@ def _respell(query: Node, dialect: Dialect) -> None:
 
 def _laid_out(query: Node, dialect: Dialect) -> str:
     """sqlglot prints a sum on one line; this gives each rule a line, under its comment."""
-    slot, rules = f"slot_{uuid4().hex}_", []
+    slot = f"slot_{uuid4().hex}_"
+    rules: list[tuple[str, str]] = []
     for node in [node for node in query.dfs() if node.comments]:
         (comment,) = node.pop_comments()
         node.replace(exp.Var(this=f"{slot}{len(rules)}"))
@@ -115,14 +120,17 @@ def _laid_out(query: Node, dialect: Dialect) -> str:
 
     def lines(match: re.Match[str]) -> str:
         comment, sql = rules[int(match[2])]
-        return f"\n      /* {comment} */\n      {'+ ' if '+' in match[1] else ''}{sql}"
+        line = text[text.rfind("\n", 0, match.end()) + 1 : match.end()]
+        start = "\n" + line.removesuffix(line.lstrip()) + "  "
+        return f"{start}/* {comment} */{start}{'+ ' if '+' in match[1] else ''}{sql}"
 
-    return re.sub(rf"(\s*\+?\s*){slot}([0-9]+)", lines, dialect.render(query, pretty=True))
+    text = dialect.render(query, pretty=True)
+    return re.sub(rf"(\s*\+?\s*){slot}([0-9]+)", lines, text)
 
 
 def _beside(source: Node, answers: Sequence[Node], row: Node, dialect: Dialect) -> exp.Select:
     query = nodes.select([exp.Column(this=exp.Star(), table=nodes.name(ALIAS)), *answers], source)
-    if dialect.name in ("tsql", "fabric", "oracle"):
+    if dialect.name in ("tsql", "fabric"):
         join = exp.Join(this=exp.Lateral(this=row, cross_apply=True))
     else:
         join = exp.Join(this=exp.Lateral(this=row) if dialect.lateral else row, kind="CROSS")

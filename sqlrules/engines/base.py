@@ -24,6 +24,7 @@ Row = tuple[Any, ...]
 Path = tuple[str, ...]
 
 BATCH_ROWS = 10_000
+STORE_TABLES = ("models", "rules", "conditions")
 
 # What we made is recorded on the thing itself, as its comment, so that the record follows a
 # rename and ends with a drop. A list in the store could come to name a user's own column or view.

@@ -8,14 +8,22 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from itertools import count
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import unquote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
-from sqlrules.engines.base import ADDED_COLUMN, BATCH_ROWS, OUR_VIEW, Engine, Path, Relation, Row
+from sqlrules.engines.base import (
+    ADDED_COLUMN,
+    BATCH_ROWS,
+    OUR_VIEW,
+    STORE_TABLES,
+    Engine,
+    Path,
+    Relation,
+    Row,
+)
 from sqlrules.engines.passwords import concealed
 from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
@@ -57,18 +65,7 @@ class PostgresEngine(Engine):
 
     @classmethod
     def open(cls, url: str, *, read_only: bool) -> Self:
-        try:
-            given = conninfo_to_dict(url)
-        except psycopg.Error:
-            given = None
-        # libpq's complaint about a misread URL would quote a piece of the password.
-        public = unquote(concealed(url))
-        if given is None or any(
-            part not in public or "@" in part
-            for key in ("host", "port", "dbname")
-            if f"{key}=" not in url
-            for part in str(given.get(key, "")).split(",")
-        ):
+        if not _is_well_formed(url):
             raise InputError(
                 f"cannot read the URL {concealed(url)}; check its parameters, and percent-encode "
                 "its password or set PGPASSWORD"
@@ -181,6 +178,10 @@ class PostgresEngine(Engine):
         )
         return sorted(name for (name,) in found)
 
+    def is_in_store(self, path: Path) -> bool:
+        # For a role called sqlrules, that schema is also where its new tables go.
+        return super().is_in_store(path) and path[-1] in STORE_TABLES
+
     def has_store(self) -> bool:
         return self.find(("sqlrules", "models")) is not None
 
@@ -267,6 +268,16 @@ class PostgresEngine(Engine):
             [OUR_VIEW],
         )
         return [((schema, name), note.removeprefix(OUR_VIEW)) for schema, name, note in found]
+
+
+def _is_well_formed(url: str) -> bool:
+    """libpq's complaint about any other URL would quote a piece of the password."""
+    try:
+        conninfo_to_dict(url)
+    except psycopg.Error:
+        return False
+    # An unescaped @ or / in a password leaves the real @ in the host or the database's name.
+    return not re.match(r"\w+://([^/@]*@[^/?]*@|[^/?]*/[^?]*@)", url)
 
 
 def _type_name(base: str, full: str) -> str:

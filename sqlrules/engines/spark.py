@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import logging
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -65,20 +65,20 @@ class SparkEngine(Engine):
 
     @classmethod
     def open(cls, url: str) -> Self:
+        # They are about parts of PySpark that a command does not use.
+        warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
         from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
 
-        # The client logs each error as a page of JSON, besides raising it.
-        logging.disable(logging.ERROR)
         try:
             session = SparkSession(connection=url)
-        except (*cls.driver_errors, ValueError):
+        except (PySparkException, ValueError):
             # The client's own message repeats the token.
             raise InputError(
                 f"cannot read the URL {concealed(url)}; write sc://HOST:PORT/;token=..."
             ) from None
         # By default the client tries for ten minutes.
-        session.client.set_retry_policies([DefaultPolicy(max_retries=3)])  # type: ignore[no-untyped-call,unused-ignore]
+        session.client.set_retry_policies([DefaultPolicy(max_retries=3)])
         engine = cls(session)
         try:
             with engine.translated_errors():

@@ -17,6 +17,7 @@ from sqlrules.engines.base import (
     ADDED_COLUMN,
     BATCH_ROWS,
     OUR_VIEW,
+    STORE_TABLES,
     Engine,
     Path,
     Relation,
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 _MARK = f"NULL /* {ADDED_COLUMN} */"
 _RECIPE = re.compile(rf'CREATE VIEW "(?:[^"]|"")*" /\* {OUR_VIEW}(.*?) \*/')
 
-_STORE = ("sqlrules_models", "sqlrules_rules", "sqlrules_conditions")
+_STORE = [f"sqlrules_{name}" for name in STORE_TABLES]
 _LOCK_SECONDS = 10
 _COLUMNS_A_PASS = 500
 
@@ -226,7 +227,7 @@ class SQLiteEngine(Engine):
         return path[-1].lower() in _STORE
 
     def has_store(self) -> bool:
-        return self.find(("main", _STORE[0])) is not None
+        return self.find(("main", "sqlrules_models")) is not None
 
     def create_store(self, tables: Mapping[str, str]) -> None:
         for name, columns in tables.items():

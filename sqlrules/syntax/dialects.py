@@ -18,6 +18,10 @@ from sqlrules.syntax.nodes import Node
 NOT_SQL = ("dax", "prql", "tableau")
 
 _OWN = "OWN_FUNCTION_"
+_GREATEST_SKIPS_NULL = (
+    *("duckdb", "postgres", "redshift", "materialize", "risingwave", "clickhouse"),
+    *("spark", "spark2", "databricks", "tsql", "fabric"),
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,10 @@ class Dialect:
         return filled
 
     def render(self, node: Node, *, pretty: bool = False) -> str:
+        if self.name not in _GREATEST_SKIPS_NULL:
+            # Our terms are never NULL, and sqlglot would guard each with all of the others.
+            for call in node.find_all(exp.Greatest):
+                call.set("ignore_nulls", False)
         return nodes.render(node, self.name, pretty=pretty)
 
     def fence(self, query: exp.Select) -> exp.Select:
@@ -156,8 +164,8 @@ _TRAITS: dict[str, dict[str, Any]] = {
     "clickhouse": {
         "without_nan": _NAN_DIFFERS,
         "star_except": True,
-        "types": dict.fromkeys(("TIMESTAMPNTZ", "TIMESTAMPTZ"), "Nullable(DateTime64(6, 'UTC'))")
-        | {"DATE": "Nullable(Date32)"},
+        "types": dict.fromkeys(("TIMESTAMPNTZ", "TIMESTAMPTZ"), "DateTime64(6, 'UTC')")
+        | {"DATE": "Date32"},
     },
     "bigquery": {"without_nan": _NAN_DIFFERS, "exact_text": "collate($x, '')", "star_except": True},
     "snowflake": {

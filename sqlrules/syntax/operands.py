@@ -48,7 +48,7 @@ def literal(value: Value, dialect: Dialect, *, double: bool = False) -> Node:
 
 
 def _nearly_a_tie(text: str) -> bool:
-    """Whether a number is so near halfway between two doubles that SQLite may read the wrong one."""
+    """Whether a number is so near the middle of two doubles that SQLite may read the wrong one."""
     nearest = float(text)
     return abs(Decimal(text) - Decimal(nearest)) > Decimal(math.ulp(nearest)) * Decimal("0.495")
 

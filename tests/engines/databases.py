@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
+from tempfile import NamedTemporaryFile
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -102,13 +103,16 @@ class SparkDatabase(Database):
         return [row.asDict() for row in result.collect()]
 
     def insert(self, table, rows):
-        import pyarrow
+        import pyarrow.parquet
         from pyspark.sql.pandas.types import to_arrow_schema
 
-        schema = to_arrow_schema(self.connection.table(table).schema)
+        schema = to_arrow_schema(self.connection.table(table).schema, timezone="UTC")
         columns = [pyarrow.array(c, f.type) for f, *c in zip(schema, *rows, strict=True)]
         frame = pyarrow.table(columns, names=[f"c{i}" for i in range(len(columns))])
-        self.connection.createDataFrame(frame).coalesce(2).write.insertInto(table)
+        # createDataFrame would take a naive timestamp for local time.
+        with NamedTemporaryFile(suffix=".parquet") as file:
+            pyarrow.parquet.write_table(frame, file.name)
+            self.connection.read.parquet(file.name).repartition(2).write.insertInto(table)
 
     def tables(self):
         return sorted(row["tableName"] for row in self.run("SHOW TABLES"))
