@@ -53,9 +53,11 @@ def added_columns(columns: Sequence[Column]) -> set[str]:
 def class_suffixes(model: Model) -> list[str]:
     """What tells the classes apart in column names, which engines compare ignoring case.
 
-    PostgreSQL keeps only 63 bytes of a name, so long labels are cut.
+    PostgreSQL keeps only 63 bytes of a name, so long labels are cut. Spark takes `${` in a name
+    for a variable, and has no escape for it.
     """
     texts = [format_value(label).encode()[:36].decode(errors="ignore") for label in model.labels]
+    texts = [text.replace("${", "$_{") for text in texts]
     uses = Counter(text.casefold() for text in texts)
     return [t if uses[t.casefold()] == 1 else f"{t}#{i + 1}" for i, t in enumerate(texts)]
 

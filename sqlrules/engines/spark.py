@@ -65,8 +65,8 @@ class SparkEngine(Engine):
 
     @classmethod
     def open(cls, url: str) -> Self:
-        # They are about parts of PySpark that a command does not use.
-        warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
+        # They repeat its errors, or are about parts of PySpark that a command does not use.
+        warnings.filterwarnings("ignore", module="pyspark")
         from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
 

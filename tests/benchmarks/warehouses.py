@@ -14,7 +14,6 @@ import resource
 import statistics
 import time
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -120,23 +119,22 @@ def measured(session, title):
 
 
 def spark(folder, rows, function):
-    """The driver's heap is capped at 512 MB, which is less than the table."""
-    sizes = {"small": rows // 10, "large": rows}
-    for name, size in sizes.items():
-        write_agrawal(folder / f"{name}.parquet", function, size)
+    """The driver's heap is capped at 512 MB."""
+    # F7 is a slanted boundary, which takes many rules.
+    runs = [(function, rows // 10, None), (function, rows, None), (7, rows // 10, 3)]
+    runs.append((7, rows // 10, None))
+    for index, (which, size, _) in enumerate(runs):
+        write_agrawal(folder / f"people{index}.parquet", which, size)
     session = start_spark(folder, "local-cluster[2,1,1024]", **{"spark.driver.memory": "512m"})
     try:
-        for name, size in sizes.items():
+        for index, (which, size, most) in enumerate(runs):
+            name, title = f"people{index}", f"{size:,} rows of F{which}, --max-rules {most}"
             session.read.parquet(str(folder / f"{name}.parquet")).createTempView(name)
-            with measured(session, f"learn, {size:,} rows") as facts:
-                model = sqlrules.learn(session, name, "class")
+            with measured(session, f"learn, {title}") as facts:
+                model = sqlrules.learn(session, name, "class", max_rules=most)
                 facts["rules"] = len(model.rules)
-            with measured(session, f"classify --into, {size:,} rows"):
+            with measured(session, f"classify --into, {title}"):
                 model.classify(session, name, into=f"{name}_scored")
-        with measured(session, f"learn --max-rules 2, {sizes['small']:,} rows") as facts:
-            facts["rules"] = len(sqlrules.learn(session, "small", "class", max_rules=2).rules)
-        with measured(session, f"classify --into with 2 rules, {sizes['small']:,} rows"):
-            replace(model, rules=model.rules[:2]).classify(session, "small", into="few_scored")
     finally:
         session.stop()
 

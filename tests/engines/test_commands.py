@@ -13,6 +13,7 @@ from engines.samples import (
     assert_same_answers,
     awkward_model,
     classified,
+    large_model,
     people_model,
     people_rows,
     reference,
@@ -20,6 +21,7 @@ from engines.samples import (
 from making import condition, make_model
 
 import sqlrules
+from sqlrules.engines.connect import engine_for
 from sqlrules.errors import EngineError, ExistsError, InputError, OptionError
 
 
@@ -65,6 +67,18 @@ def test_every_command(people, cli, tmp_path):
         assert "'people'" in cli("classify", db, "peple", status=1).stderr
 
 
+def test_the_command_lines_destinations(people, cli):
+    by_age("old").save(people.connection, "m")
+    with people.released() as db:
+        for destination in ("--into", "scored"), ("--view", "live"):
+            cli("classify", db, "people", *destination)
+            assert "--replace" in cli("classify", db, "people", *destination, status=1).stderr
+            cli("classify", db, "people", *destination, "--replace", "--where", "id < 9")
+    expected = classified(by_age("old"), reference(), "people", where="id < 9")
+    for name in "scored", "live":
+        assert_same_answers(people.run(f"SELECT * FROM {name}"), expected)
+
+
 def test_folds(people):
     scores = sqlrules.cross_validate(people.connection, "people", "outcome", folds=2)
     assert [fold.rows for fold in scores.folds] == [150, 150]
@@ -108,8 +122,6 @@ def test_into_is_all_or_nothing(people):
 
 
 def test_added_columns_are_marked_on_the_table(people):
-    from sqlrules.engines.connect import engine_for
-
     by_age("old").classify(people.connection, "people", into="scored", prefix="it's ")
     columns = engine_for(people.connection).describe(("scored",)).columns
     assert [column.added for column in columns] == [False] * 4 + [True] * 4
@@ -129,8 +141,6 @@ def test_views_follow_their_model_or_stop_the_save(people):
 
 
 def test_a_save_that_fails_keeps_the_previous_model(database):
-    from sqlrules.engines.connect import engine_for
-
     engine = engine_for(database.connection)
     by_age("old").save(engine, "m")
     with pytest.raises(KeyboardInterrupt), engine.transaction():
@@ -173,8 +183,6 @@ def test_in_place_keeps_indexes_and_never_takes_a_users_column(people):
 
 @on("spark")
 def test_spark_refuses_what_is_unsafe_and_keeps_its_settings(people):
-    from engines.samples import large_model
-
     with pytest.raises(InputError, match="--into or --view"):
         by_age("old").classify(people.connection, "people", in_place=True)
     frame = people.connection.table("people")
@@ -187,3 +195,16 @@ def test_spark_refuses_what_is_unsafe_and_keeps_its_settings(people):
     assert max(jobs()) == before
     assert people.connection.conf.get("spark.sql.codegen.wholeStage") == "true"
     assert [result.where("support >= 0").count() for result in results] == [300, 300]
+
+
+@on("spark")
+def test_spark_connect_gives_a_data_frame(people):
+    from pyspark.sql.connect.session import SparkSession
+
+    remote = SparkSession(connection=people.address)
+    try:
+        for model in people_model(), large_model():
+            found = people.records(model.classify(remote, "people"))
+            assert_same_answers(found, classified(model, reference(), "people"))
+    finally:
+        remote.stop()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -49,6 +50,18 @@ def test_1200_rules_run_with_default_settings(database):
     database.create("people", PEOPLE, people_rows(300))
     found = database.run(large_model().to_sql("people", database.name))
     assert_same_answers(found, classified(large_model(), reference(), "people"))
+
+
+@on("spark")
+def test_1200_rules_run_on_spark_with_the_setting_in_the_header(database):
+    database.create("people", PEOPLE, people_rows(300))
+    sql = large_model().to_sql("people", "spark")
+    statement, name = re.search(r"(SET (\S+) = \w+)", sql).groups()
+    database.run(statement)
+    try:
+        assert_same_answers(database.run(sql), classified(large_model(), reference(), "people"))
+    finally:
+        database.run(f"RESET {name}")
 
 
 @on("sqlite")
