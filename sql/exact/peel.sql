@@ -5,9 +5,12 @@
 --
 -- On numbers, MLEM2 mostly sheds one case at a time from the same end of the same attribute.
 -- A round therefore takes the best pair, and then as many more of its chain as are sure to win.
+--
+-- `peeled` is the goal, with the cases that the last rule covered. Its first $done rounds stand.
 CREATE OR REPLACE TABLE peeled AS
 WITH RECURSIVE rounds(round, n, codes, chain, attribute, inside) AS (
-    SELECT 0, n, codes, NULL::INTEGER, NULL::INTEGER, true FROM goal
+    SELECT $done, n, codes, NULL::INTEGER, NULL::INTEGER, true
+    FROM peeled WHERE round > $done AND NOT ($covered)
     UNION ALL (
         WITH g AS NOT MATERIALIZED (FROM rounds WHERE inside),
         histogram AS (
@@ -43,6 +46,8 @@ WITH RECURSIVE rounds(round, n, codes, chain, attribute, inside) AS (
 -- Within a round, cases leave in the order of their tips.
 SELECT round, n, codes, inside IS NULL AS stays, (round::BIGINT << 32) + coalesce(pair, 0) AS exit
 FROM rounds LEFT JOIN tips ON tips.code = codes[attribute] AND tips.chain = rounds.chain
-WHERE inside IS NOT true;
+WHERE inside IS NOT true
+UNION ALL
+FROM peeled WHERE round <= $done;
 
 SELECT any_value(round) - 1, sum(n)::BIGINT FROM peeled WHERE stays;

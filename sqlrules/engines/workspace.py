@@ -5,6 +5,7 @@ interrupted run leaves nothing behind.
 """
 
 from collections.abc import Mapping
+from copy import copy
 from tempfile import TemporaryDirectory
 from typing import Self
 
@@ -25,6 +26,14 @@ class Workspace(DuckDBEngine):
     def create(self, table: str, types: Mapping[str, str]) -> None:
         columns = ", ".join(f"{name} {type_name}" for name, type_name in types.items())
         self.run(f"CREATE OR REPLACE TABLE {table} ({columns})")
+
+    def branch(self, schema: str) -> "Workspace":
+        """A connection for another thread. It sees these tables, and makes its own in `schema`."""
+        branch = copy(self)
+        branch.connection = self.connection.cursor()
+        branch.run(f"CREATE SCHEMA {schema}; SET search_path = '{schema},main'")
+        branch.run("SET enable_progress_bar = false")
+        return branch
 
     def close(self) -> None:
         super().close()

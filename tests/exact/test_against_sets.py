@@ -24,6 +24,7 @@ from sqlrules.learners.exact import (
     block_sizes,
     coding,
     count_conflicts,
+    lanes,
     peeling,
 )
 from sqlrules.learners.options import Options
@@ -132,7 +133,7 @@ def test_rules(algorithm, sample, data):
     check(sample, {"algorithm": algorithm, **data.draw(st.fixed_dictionaries(OPTIONS[algorithm]))})
 
 
-@pytest.mark.parametrize("algorithm", ["mlem2", "lem2"])
+@pytest.mark.parametrize("algorithm", OPTIONS)
 @examples(25)
 @given(sample=samples(), data=st.data())
 def test_rules_by_the_means_that_large_tables_get(algorithm, sample, data):
@@ -142,6 +143,8 @@ def test_rules_by_the_means_that_large_tables_get(algorithm, sample, data):
         patch.object(coding, "_ALWAYS_A_CASE", 2),
         patch.object(coding, "_LARGEST_CASE", 5),
         patch.object(peeling, "_FIRST_ROUNDS", 1),
+        patch.object(peeling, "_WORTH_RESUMING", 0),
+        patch.object(lanes, "_FEWEST_CASES", 0),
     ):
         check(sample, {"algorithm": algorithm, **chosen})
 
@@ -157,7 +160,7 @@ def test_long_runs_of_single_cases(seed):
         label = "ab"[(x + 3 * z > 220) != (rng.random() < 0.1)]
         marked = [rng.choice(by_sets.MISSING) if rng.random() < seed / 30 else v for v in values]
         rows.append([*marked, label])
-    with patch.object(bitmaps, "_MOST_PAIRS", 0):
+    with patch.object(bitmaps, "_MOST_PAIRS", 0), patch.object(peeling, "_WORTH_RESUMING", 0):
         check(Sample(rows, [0, 1, 2]), {"algorithm": "mlem2", "only_class": None})
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from string import Template
@@ -56,21 +57,30 @@ def narrowest(pairs: Iterable[Pair]) -> list[Pair]:
     return list(found.values())
 
 
-def in_block(pairs: Iterable[Pair]) -> str:
-    """SQL for whether a case lies in the block of all these pairs."""
+def in_block(pairs: Iterable[Pair], code: str = "a{}") -> str:
+    """SQL for whether a case lies in the block of all these pairs. `code` reads an attribute."""
     tests = []
     for pair in narrowest(pairs):
-        test = f"a{pair.attribute} BETWEEN {pair.low} AND {pair.high}"
-        marked = f"({test} OR a{pair.attribute} IN ({listed(pair.marks)}))"
+        value = code.format(pair.attribute)
+        test = f"{value} BETWEEN {pair.low} AND {pair.high}"
+        marked = f"({test} OR {value} IN ({listed(pair.marks)}))"
         tests.append(marked if pair.marks else test)
     return " AND ".join(tests) or "true"
 
 
 class Blocks:
-    def __init__(self, workspace: Workspace, training: Training, codings: Sequence[Coding]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        training: Training,
+        codings: Sequence[Coding],
+        idle_threads: int = 0,
+    ) -> None:
         self.workspace = workspace
         self.training = training
         self.codings = codings
+        self.idle_threads = idle_threads  # that its queries leave unused
+        self._stopped = False
         self._pairs: dict[int, Pair] = {}
         self.cases, self.pair_count = workspace.fetch(
             "SELECT count(*), (SELECT count(*) FROM pairs) FROM cases"
@@ -78,7 +88,20 @@ class Blocks:
 
     def ask(self, name: str, **parts: object) -> list[Row]:
         """Run a file of sql/exact/, and give the rows of its last statement."""
+        if self._stopped:
+            raise CancelledError
         return self.workspace.fetch(query(name, **parts))
+
+    def lane(self, schema: str) -> "Blocks":
+        """The same blocks for another thread, whose tables go to a new schema."""
+        workspace = self.workspace.branch(schema)
+        workspace.run("CREATE TABLE cases AS FROM main.cases")
+        return Blocks(workspace, self.training, self.codings)
+
+    def stop(self) -> None:
+        """Make another thread's work on these blocks fail soon."""
+        self._stopped = True
+        self.workspace.connection.interrupt()
 
     def pair(self, pair_id: int) -> Pair:
         if pair_id not in self._pairs:
@@ -136,11 +159,14 @@ def open_blocks(training: Training, options: Options, listener: Listener) -> Ite
             SELECT rowid::INTEGER AS id, [{", ".join(columns)}]::INTEGER[] AS codes, * FROM coded;
             DROP TABLE coded"""
         )
-        if workspace.fetch("SELECT count(*) FROM cases")[0][0] <= _ONE_ROW_GROUP:
-            workspace.run("SET threads = 1")
+        ((cases, threads),) = workspace.fetch(
+            "SELECT count(*), current_setting('threads') FROM cases"
+        )
+        idle_threads = threads - 1 if cases <= _ONE_ROW_GROUP else 0
+        workspace.run(f"SET threads = {threads - idle_threads}")
         _describe(workspace, codings)
         workspace.run(query("blocks"))
-        yield Blocks(workspace, training, codings)
+        yield Blocks(workspace, training, codings, idle_threads)
 
 
 def _describe(workspace: Workspace, codings: Sequence[Coding]) -> None:

@@ -1,6 +1,7 @@
 """From a profiled table to a model of exact rules."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from sqlrules.errors import not_found
 from sqlrules.learners.exact import lem2, prism
@@ -8,6 +9,7 @@ from sqlrules.learners.exact.approximations import approximate, approximation_ca
 from sqlrules.learners.exact.bitmaps import BitmapSearch, fits_bitmaps
 from sqlrules.learners.exact.blocks import Blocks, open_blocks
 from sqlrules.learners.exact.coverage import Coverage, Draft
+from sqlrules.learners.exact.lanes import Cover, cover_classes
 from sqlrules.learners.exact.pace import Pace
 from sqlrules.learners.exact.peeling import PeelingSearch
 from sqlrules.learners.exact.trace import Lem2Trace, PrismTrace
@@ -30,12 +32,12 @@ def learn_exact(training: Training, options: Options, listener: Listener) -> Mod
     pace.foresee(options.max_cuts)
     with open_blocks(training, options, listener) as blocks:
         _note_cuts(blocks, options, listener)
-        coverage = Coverage(blocks)
         if training.algorithm == "prism":
             drafts, reasons = _prism(blocks, concepts, pace, options, listener), dict[int, str]()
         else:
-            drafts, reasons = _lem2(blocks, concepts, coverage, pace, options, listener)
+            drafts, reasons = _lem2(blocks, concepts, pace, options, listener)
         listener.progress("Counting the rules")
+        coverage = Coverage(blocks)
         if options.merge:
             drafts = [draft.merged() for draft in drafts]
         drafts, emptied = trim(drafts, coverage, options, listener)
@@ -57,7 +59,6 @@ def learn_exact(training: Training, options: Options, listener: Listener) -> Mod
 def _lem2(
     blocks: Blocks,
     concepts: Sequence[int],
-    coverage: Coverage,
     pace: Pace,
     options: Options,
     listener: Listener,
@@ -67,18 +68,26 @@ def _lem2(
     sizes = approximation_cases(blocks)
     goals = {concept: sizes.get((0, concept), 0) for concept in concepts}
     pace.begin(sum(goals.values()))
-    search: lem2.Search = (
-        BitmapSearch(blocks, options.drop_supersets)
-        if fits_bitmaps(blocks)
-        else PeelingSearch(blocks, options.drop_supersets, pace)
-    )
+
+    def prepare(blocks: Blocks) -> Cover:
+        search: lem2.Search = (
+            BitmapSearch(blocks, options.drop_supersets)
+            if fits_bitmaps(blocks)
+            else PeelingSearch(blocks, options.drop_supersets, pace)
+        )
+        coverage = Coverage(blocks)
+
+        def cover(concept: int) -> list[Draft]:
+            blocks.ask("approximation", concept=concept)
+            trace = Lem2Trace(blocks, concept, options, listener)
+            return lem2.local_covering(concept, goals[concept], search, coverage, pace, trace)
+
+        return cover
+
     drafts, reasons = [], {}
-    for concept, goal in goals.items():
-        blocks.ask("approximation", concept=concept)
-        trace = Lem2Trace(blocks, concept, options, listener)
-        found = lem2.local_covering(concept, goal, search, coverage, pace, trace)
+    for concept, found in cover_classes(blocks, concepts, prepare, in_order=options.trace).items():
         drafts += found
-        if not goal:
+        if not goals[concept]:
             reasons[concept] = (
                 f"conflicts with other classes leave nothing to cover at alpha {options.threshold}"
                 "; try --rules possible"
@@ -96,11 +105,15 @@ def _prism(
 ) -> list[Draft]:
     classes = blocks.training.classes
     pace.begin(sum(classes[concept].cases for concept in concepts))
-    drafts = []
-    for concept in concepts:
+
+    def cover(blocks: Blocks, concept: int) -> list[Draft]:
         remaining = prism.Remaining(blocks, concept, options.criterion)
-        drafts += prism.cover(remaining, pace, PrismTrace(blocks, concept, options, listener))
-    return drafts
+        return prism.cover(remaining, pace, PrismTrace(blocks, concept, options, listener))
+
+    found = cover_classes(
+        blocks, concepts, lambda lane: partial(cover, lane), in_order=options.trace
+    )
+    return [draft for drafts in found.values() for draft in drafts]
 
 
 def _rules(blocks: Blocks, drafts: Sequence[Draft], coverage: Coverage) -> tuple[Rule, ...]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from statistics import median
+from threading import Lock
 from time import monotonic
 
 from sqlrules import limits
@@ -28,6 +29,7 @@ class Pace:
         self._started = self._last_rule = monotonic()
         self._recent: deque[float] = deque(maxlen=_RECENT_RULES)  # seconds for each case covered
         self._warned = False
+        self._lock = Lock()  # classes are covered side by side
 
     @property
     def elapsed(self) -> float:
@@ -52,15 +54,17 @@ class Pace:
 
     def covered(self, cases: int, *, by_rule: bool = True) -> None:
         """One more turn of a covering loop has removed `cases` from the goal."""
-        self._rules += by_rule
-        limits.check(self._rules, limits.RULES, "rules", "the table is noisy; " + self._remedies())
-        now = monotonic()
-        self._recent.append((now - self._last_rule) / cases)
-        self._last_rule = now
-        self._done += cases
-        self._listener.progress("Covering cases", self._done, self._total)
-        # The first rules take the easy cases, so the latest ones are the better guide.
-        self.expect(median(self._recent) * (self._total - self._done))
+        with self._lock:
+            self._rules += by_rule
+            fix = "the table is noisy; " + self._remedies()
+            limits.check(self._rules, limits.RULES, "rules", fix)
+            now = monotonic()
+            self._recent.append((now - self._last_rule) / cases)
+            self._last_rule = now
+            self._done += cases
+            self._listener.progress("Covering cases", self._done, self._total)
+            # The first rules take the easy cases, so the latest ones are the better guide.
+            self.expect(median(self._recent) * (self._total - self._done))
 
     def narrowing(self, goal: int, left: int) -> None:
         """The rule in hand is still unfinished, having narrowed a goal down to `left` cases."""

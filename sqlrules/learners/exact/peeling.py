@@ -8,6 +8,8 @@ from sqlrules.learners.exact.pace import Pace
 # A first try at a rule reads about this many codes at most, so a slow run is noticed in seconds.
 _CODES_A_TRY = 1_000_000
 _FIRST_ROUNDS = 64
+# Finding out which rounds the next rule repeats costs about 12, and spares a third of them.
+_WORTH_RESUMING = 40
 _NEVER = 2**31 - 1
 
 
@@ -24,20 +26,27 @@ class PeelingSearch:
         self._pace = pace
         self._goal = 0
         self._rounds = 0
+        self._done = 0  # rounds that need not be run again
+        self._covered = "false"  # which cases of `peeled` have left the goal since
         blocks.ask("misses")
 
     def start(self, size: int) -> None:
         self._blocks.workspace.run(
-            """CREATE OR REPLACE TABLE goal AS FROM cases SEMI JOIN approximation USING (id);
+            """CREATE OR REPLACE TABLE peeled AS
+            SELECT 1 AS round, n, codes, true AS stays, 0::BIGINT AS exit
+            FROM cases SEMI JOIN approximation USING (id);
             CREATE OR REPLACE TABLE outside AS FROM cases ANTI JOIN approximation USING (id)"""
         )
-        self._goal = size
+        self._goal, self._done, self._covered = size, 0, "false"
         codes = max(1, self._goal * len(self._blocks.codings))
         self._rounds = max(1, min(_FIRST_ROUNDS, _CODES_A_TRY // codes))
 
     def grow(self) -> tuple[Sequence[int], bool]:
         while True:
-            ((rounds, left),) = self._blocks.ask("peel", rounds=self._rounds)
+            self._rounds = max(self._rounds, self._done + 1)
+            known = {"done": self._done, "covered": self._covered}
+            ((rounds, left),) = self._blocks.ask("peel", rounds=self._rounds, **known)
+            self._done, self._covered = rounds, "false"
             self._blocks.ask("order", drop_supersets=self._drop_supersets)
             ((grown, inside, needed),) = self._blocks.ask("stop", never=_NEVER)
             if inside or rounds < self._rounds:
@@ -55,7 +64,11 @@ class PeelingSearch:
         return [self._blocks.pair(pair) for (pair,) in kept]
 
     def remove(self, pairs: Sequence[int]) -> int:
-        covered = in_block(map(self._blocks.pair, pairs))
-        self._blocks.workspace.run(f"DELETE FROM goal WHERE {covered}")
-        self._goal = self._blocks.workspace.fetch("SELECT sum(n) FROM goal")[0][0] or 0
+        self._covered = in_block(map(self._blocks.pair, pairs), code="codes[{}]")
+        if self._done >= _WORTH_RESUMING:
+            ((self._done,),) = self._blocks.ask("resume", covered=self._covered)
+        else:
+            self._done = 0
+        left = f"SELECT sum(n) FROM peeled WHERE NOT ({self._covered})"
+        self._goal = self._blocks.workspace.fetch(left)[0][0] or 0
         return self._goal
