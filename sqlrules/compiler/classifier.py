@@ -20,7 +20,7 @@ from sqlrules.model.text import rule_text
 from sqlrules.model.votes import Votes, Voting
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
-from sqlrules.syntax.operands import Operands
+from sqlrules.syntax.operands import Operands, literal
 
 # PostgreSQL raises where EXP underflows, at about -745.
 _SMALLEST_EXPONENT = -700 * WEIGHT_SCALE
@@ -184,6 +184,14 @@ class Classifier:
     def probability(self, k: int | None = None) -> Node:
         """Of class `k`, or of the prediction."""
         return _divided(nodes.number(1) if k is None else self._odds(k), self._column("odds"))
+
+    def probability_of(self, label: Node) -> Node:
+        """Of the class that each row's `label` names; 0 for one that the model does not have."""
+        labels = (literal(v, self.dialect, double=isinstance(v, float)) for v in self.model.labels)
+        odds = nodes.case(
+            zip(labels, map(self._odds, self._contenders), strict=True), nodes.number(0), of=label
+        )
+        return _divided(odds, self._column("odds"))
 
     def match_kind(self) -> Node:
         if self.model.is_weighted:

@@ -28,6 +28,9 @@ from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
+# Each class with an AUC takes a number for each row, so only the most frequent ones get one.
+_CLASSES_RANKED = 50
+
 
 @dataclass(frozen=True)
 class _Outcome:
@@ -69,6 +72,7 @@ class Scoreboard:
         self._classes: dict[Value, int] = {}
         self._outcomes: Counter[_Outcome] = Counter()
         self._unlabelled = 0
+        self._loss = 0.0
         self.folds: list[FoldScore] = []
         types = {"class": "INTEGER", "is_actual": "BOOLEAN", "probability": "DOUBLE", "n": "BIGINT"}
         workspace.create("chances", types)
@@ -97,9 +101,10 @@ class Scoreboard:
             parameters: Any = {
                 "labels": list(labels),
                 "classes": [self._classes[label] for label in labels.values()],
-                "columns": [self._classes[label] for label in model.labels],
+                "columns": [self._classes[label] for label in model.labels[:_CLASSES_RANKED]],
             }
             self._workspace.run(load_sql("judging/add_chances"), parameters)
+            self._loss += self._workspace.fetch(load_sql("judging/log_loss"))[0][0]
         self._outcomes += outcomes
         right = sum(n for outcome, n in outcomes.items() if outcome.actual == outcome.predicted)
         rows = outcomes.total()
@@ -116,8 +121,14 @@ class Scoreboard:
         }
         types = dict.fromkeys(keep, "VARCHAR")
         types |= {"predicted": "INTEGER", "match_kind": "VARCHAR", "tie": "BOOLEAN"}
-        for k in range(len(model.classes) if model.is_weighted else 0):
-            outputs[f"chance{k}"], types[f"chance{k}"] = classifier.probability(k), "DOUBLE"
+        if model.is_weighted:
+            chances = {
+                f"chance{k}": classifier.probability(k)
+                for k in range(len(model.classes))[:_CLASSES_RANKED]
+            }
+            chances["actual_chance"] = classifier.probability_of(nodes.column("label"))
+            outputs |= chances
+            types |= dict.fromkeys(chances, "DOUBLE")
         query = nodes.counted(classifier.select(outputs, table.from_clause(), keep), types)
         table.engine.pull(query, self._workspace, "scored", types | {"n": "BIGINT"})
 
@@ -149,7 +160,7 @@ class Scoreboard:
         return replace(
             evaluation,
             class_auc={labels[k]: auc for k, auc in run("auc")},
-            log_loss=run("log_loss", {"rows": confusion.total()})[0][0],
+            log_loss=self._loss / confusion.total(),
             calibration=tuple(Band(*band) for band in bands),
         )
 
