@@ -1,4 +1,4 @@
--- A fragment: every block as a bitmap, in rank order, over the rows that a table of (id, bit) numbers.
+-- A fragment: every block as a bitmap, by $order, over the rows that a table of (id, bit) numbers.
 WITH by_code AS (
     SELECT code, bitstring_agg(bit, 0, $rows - 1) AS bitmap
     FROM (SELECT unnest(codes) AS code, bit FROM $bits JOIN cases USING (id))
@@ -10,5 +10,5 @@ by_pair AS (
     WHERE in_block(code, low, high, marks)
     GROUP BY pair
 )
-SELECT list(coalesce(bitmap, bitstring('0', $rows)) ORDER BY rank)
+SELECT list(coalesce(bitmap, bitstring('0', $rows)) ORDER BY $order)
 FROM pairs LEFT JOIN by_pair USING (pair)

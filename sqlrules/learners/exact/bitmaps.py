@@ -1,11 +1,15 @@
-"""LEM2's search over bitmaps, for tables with few pairs.
+"""LEM2's and PRISM's searches over bitmaps, for tables with few pairs.
 
-It takes the paper's steps one by one, and is several times as fast as `peeling` where it fits.
+They take the papers' steps one by one, a rule to a query, and are several times as fast as the
+searches over rows where they fit.
 """
 
 from collections.abc import Sequence
+from math import nan
 
+from sqlrules.engines.base import Row
 from sqlrules.learners.exact.blocks import Blocks, Pair, listed, query
+from sqlrules.learners.exact.trace import Candidate
 
 # Each step counts every block, and on numbers a rule takes a step for half of the pairs.
 _MOST_PAIRS = 300
@@ -18,7 +22,10 @@ _SUPERSET = "list_has_any(taken, getvariable('subsets')[rank])"
 
 
 def fits_bitmaps(blocks: Blocks) -> bool:
-    room = max(_BITS_TO_SPARE, _BITS_A_CODE * blocks.cases * len(blocks.codings))
+    room = _BITS_TO_SPARE
+    # PRISM's search over rows reads fewer of them at each step, so it wins on a large table.
+    if blocks.training.algorithm != "prism":
+        room = max(room, _BITS_A_CODE * blocks.cases * len(blocks.codings))
     pairs: int = blocks.pair_count
     return 0 < pairs <= _MOST_PAIRS and pairs * blocks.training.rows <= room
 
@@ -33,12 +40,12 @@ class BitmapSearch:
         self._pair_of: dict[int, int] = dict(workspace.fetch("SELECT rank, pair FROM pairs"))
         self._rank_of = {pair: rank for rank, pair in self._pair_of.items()}
         blocks.ask("bits", bits="bits", cases="cases")
-        bitmaps = query("bitmaps", bits="bits", rows=blocks.training.rows)
+        bitmaps = query("bitmaps", bits="bits", rows=blocks.training.rows, order="rank")
         blocks.ask("bitmap_blocks", blocks=bitmaps)
 
     def start(self, size: int) -> None:
         self._blocks.ask("bits", bits="bits_of_b", cases="cases SEMI JOIN approximation USING (id)")
-        bitmaps = query("bitmaps", bits="bits_of_b", rows=size)
+        bitmaps = query("bitmaps", bits="bits_of_b", rows=size, order="rank")
         rows = self._blocks.training.rows
         self._blocks.ask("bitmap_start", blocks_in_b=bitmaps, size=size, rows=rows)
         # Until the goal is empty, the queries have no joins or filters to arrange, and optimising
@@ -62,3 +69,33 @@ class BitmapSearch:
         if not left:
             self._blocks.workspace.run("SET SESSION enable_optimizer = true")
         return left
+
+
+class RemainingBitmap:
+    """Implements `prism.Remaining`. It finds only the best candidate, so it cannot be traced."""
+
+    def __init__(self, blocks: Blocks, criterion: str | None) -> None:
+        self._blocks = blocks
+        self._gain = criterion == "gain"
+        self._steps: list[Row] = []
+        self._pairs = [
+            pair for (pair,) in blocks.workspace.fetch("SELECT pair FROM pairs ORDER BY place")
+        ]
+        blocks.ask("bits", bits="bits", cases="cases")
+        bitmaps = query("bitmaps", bits="bits", rows=blocks.training.rows, order="place")
+        blocks.ask("prism_bitmaps", blocks=bitmaps)
+
+    def start(self, concept: int) -> None:
+        self._blocks.ask("prism_bitmap_start", concept=concept, rows=self._blocks.training.rows)
+
+    def candidates(self, pairs: Sequence[Pair], p: int, t: int, shown: int) -> list[Candidate]:
+        if not pairs:
+            self._steps = self._blocks.ask("prism_bitmap_grow", p=p, t=t, gain=self._gain)
+        return [
+            Candidate(self._blocks.pair(self._pairs[place - 1]), p, t, nan, is_best=True)
+            for place, p, t in self._steps[len(pairs) :][:1]
+        ]
+
+    def remove(self, pairs: Sequence[Pair]) -> None:
+        places = listed(place for place, _, _ in self._steps[: len(pairs)])
+        self._blocks.ask("prism_bitmap_remove", places=places)

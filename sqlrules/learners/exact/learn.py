@@ -1,12 +1,11 @@
 """From a profiled table to a model of exact rules."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from sqlrules.errors import not_found
 from sqlrules.learners.exact import lem2, prism
 from sqlrules.learners.exact.approximations import approximate, approximation_cases
-from sqlrules.learners.exact.bitmaps import BitmapSearch, fits_bitmaps
+from sqlrules.learners.exact.bitmaps import BitmapSearch, RemainingBitmap, fits_bitmaps
 from sqlrules.learners.exact.blocks import Blocks, open_blocks
 from sqlrules.learners.exact.coverage import Coverage, Draft
 from sqlrules.learners.exact.lanes import Cover, cover_classes
@@ -106,13 +105,20 @@ def _prism(
     classes = blocks.training.classes
     pace.begin(sum(classes[concept].cases for concept in concepts))
 
-    def cover(blocks: Blocks, concept: int) -> list[Draft]:
-        remaining = prism.Remaining(blocks, concept, options.criterion)
-        return prism.cover(remaining, pace, PrismTrace(blocks, concept, options, listener))
+    def prepare(blocks: Blocks) -> Cover:
+        on_bitmaps = fits_bitmaps(blocks) and not options.trace
+        remaining = (RemainingBitmap if on_bitmaps else prism.RemainingRows)(
+            blocks, options.criterion
+        )
 
-    found = cover_classes(
-        blocks, concepts, lambda lane: partial(cover, lane), in_order=options.trace
-    )
+        def cover(concept: int) -> list[Draft]:
+            trace = PrismTrace(blocks, concept, options, listener)
+            p, t = classes[concept].cases, blocks.training.rows
+            return prism.cover(concept, p, t, remaining, pace, trace)
+
+        return cover
+
+    found = cover_classes(blocks, concepts, prepare, in_order=options.trace)
     return [draft for drafts in found.values() for draft in drafts]
 
 

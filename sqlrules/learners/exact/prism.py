@@ -1,6 +1,7 @@
 """PRISM's covering loop."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from sqlrules.learners.exact.blocks import Blocks, Pair, in_block, listed, query
 from sqlrules.learners.exact.coverage import Draft
@@ -8,37 +9,56 @@ from sqlrules.learners.exact.pace import Pace
 from sqlrules.learners.exact.trace import Candidate, PrismTrace
 
 
-def cover(remaining: "Remaining", pace: Pace, trace: PrismTrace) -> list[Draft]:
+class Remaining(Protocol):
+    """The set E of one class, held in DuckDB. S is the part of it in a rule's block."""
+
+    def start(self, concept: int) -> None:
+        """Let E be all cases."""
+
+    def candidates(self, pairs: Sequence[Pair], p: int, t: int, shown: int) -> list[Candidate]:
+        """The best few pairs to add to a rule, best first."""
+
+    def remove(self, pairs: Sequence[Pair]) -> None:
+        """Remove S from E."""
+
+
+def cover(
+    concept: int, p_left: int, t_left: int, remaining: Remaining, pace: Pace, trace: PrismTrace
+) -> list[Draft]:
     """The rules of one class. Of the t cases in a set, p are of that class."""
+    remaining.start(concept)
     rules = []
-    while remaining.p:
+    while p_left:
         pairs: list[Pair] = []
-        p, t = remaining.p, remaining.t  # S = E
+        p, t = p_left, t_left  # S = E
         trace.rule_begun(p, t)
         while p < t and (candidates := remaining.candidates(pairs, p, t, trace.shown)):
             trace.step(candidates)
             best = candidates[0]
             pairs.append(best.pair)
             p, t = best.p, best.t  # S = S ∩ [pair]
-        rules.append(Draft.of(remaining.concept, pairs))
+        rules.append(Draft.of(concept, pairs))
         trace.rule_ended(rules[-1], p, t)
-        remaining.remove(pairs, p, t)
+        p_left, t_left = p_left - p, t_left - t
+        if p_left:
+            remaining.remove(pairs)
         pace.covered(p)
     return rules
 
 
-class Remaining:
-    """The set E of one class, held in DuckDB. S is the part of it in a rule's block."""
+class RemainingRows:
+    """Implements `Remaining` over rows of codes, which suits any table."""
 
-    def __init__(self, blocks: Blocks, concept: int, criterion: str | None) -> None:
-        self.concept = concept
-        self.p, self.t = blocks.training.classes[concept].cases, blocks.training.rows
+    def __init__(self, blocks: Blocks, criterion: str | None) -> None:
         self._blocks = blocks
         self._gain = criterion == "gain"
-        blocks.ask("prism_start", concept=concept)
+        self._concept = 0
+
+    def start(self, concept: int) -> None:
+        self._concept = concept
+        self._blocks.ask("prism_start", concept=concept)
 
     def candidates(self, pairs: Sequence[Pair], p: int, t: int, shown: int) -> list[Candidate]:
-        """The best few pairs to add to a rule, best first."""
         found = self._blocks.ask(
             "prism_step",
             histogram=self._histogram(pairs) if pairs else "FROM histogram_of_e",
@@ -50,19 +70,13 @@ class Remaining:
         )
         return [Candidate(self._blocks.pair(pair), *numbers) for pair, *numbers in found]
 
-    def remove(self, pairs: Sequence[Pair], p: int, t: int) -> None:
-        self.p, self.t = self.p - p, self.t - t
-        if self.p:
-            self._blocks.ask(
-                "prism_remove",
-                concept=self.concept,
-                histogram=self._histogram(pairs),
-                selected=self._selected(pairs),
-            )
+    def remove(self, pairs: Sequence[Pair]) -> None:
+        parts = {"histogram": self._histogram(pairs), "selected": self._selected(pairs)}
+        self._blocks.ask("prism_remove", concept=self._concept, **parts)
 
     def _selected(self, pairs: Sequence[Pair]) -> str:
-        return f"removed_for <> {self.concept} AND {in_block(pairs)}"
+        return f"removed_for <> {self._concept} AND {in_block(pairs)}"
 
     def _histogram(self, pairs: Sequence[Pair]) -> str:
         selected = self._selected(pairs)
-        return query("histogram", cases="cases", concept=self.concept, selected=selected)
+        return query("histogram", cases="cases", concept=self._concept, selected=selected)
