@@ -134,7 +134,7 @@ def shapes(arguments, runner):
     show("shape", "seconds", "peak MB", "accuracy", "best possible", "conditions")
     for name, shape in SHAPES.items():
         write_shape(train, shape, seed=0)
-        write_shape(test, shape, seed=1)
+        write_shape(test, shape._replace(rows=min(shape.rows, shape.test_rows)), seed=1)
         run = runner.learn(database, train)
         with duckdb.connect(database) as con:
             conditions = sqlrules.load(con, train.stem).condition_count

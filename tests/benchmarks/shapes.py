@@ -9,6 +9,7 @@ class Shape(NamedTuple):
     rows: int
     columns: str  # in which `u(j)` is a row's j-th uniform number
     ceiling: float
+    test_rows: int = 20_000
 
 
 def _numbers(count):
@@ -25,6 +26,7 @@ SHAPES = {
         1_000_000,
         f"{_numbers(8)}, if(x0 > 0.8973 AND x1 < 0.1012 AND x2 > 0.9037, 'rare', 'usual') AS class",
         1.0,
+        test_rows=1_000_000,
     ),
     "5,000 values": Shape(
         1_000_000,

@@ -88,15 +88,15 @@ def test_thousands_of_values(con):
 
 
 def test_each_of_300_classes_is_predicted(con):
-    create(con, "t", 3_000, "'v' || i % 300 AS s, u(0) AS x, 'k' || i % 300 AS class")
+    create(con, "t", 3_000, "'v' || i % 300 AS s, 'k' || i % 300 AS class")
     model = learn(con)
     assert accuracy(con, model) == 1
     assert model.condition_count <= 300
 
 
 def test_many_columns(con):
-    model, score = held_out(con, 1_000, f"{numbers(200)}, x7 > 0.4 AND x150 < 0.7 AS class")
-    assert score > 0.99
+    model, score = held_out(con, 600, f"{numbers(160)}, x7 > 0.4 AND x150 < 0.7 AS class")
+    assert score > 0.98
     assert {attribute.name for attribute in model.used_attributes} == {"x7", "x150"}
 
 

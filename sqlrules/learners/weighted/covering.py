@@ -34,6 +34,7 @@ class Covering:
         self.ballot: Ballot[Draft] = Ballot(cases.patterns(list(start)), cases.classes)
         self.prices = Prices(cases.language, cases.class_rows)
         self._first_loss = self.ballot.loss()
+        self._stalled = False
         if start:
             self.ballot.hold(start)
             self.ballot.refit(tolerance=0.1, sweeps=3)
@@ -42,18 +43,19 @@ class Covering:
         """Add, revise and drop rules until the gains fade, or even a thorough round has none."""
         cases, ballot = self.cases, self.ballot
         concepts = everyone = np.flatnonzero(cases.class_rows).tolist()
-        thorough, gained = False, 0.0
+        gained = 0.0
         for _ in range(_MOST_ROUNDS):
+            thorough = self._stalled
             self.prices.update(ballot.loss() / self._first_loss, effort)
             cases.set_goals(ballot, concepts, effort.goal)
             candidates, revisions = self._propose(concepts, effort, thorough=thorough)
             gains = self._select(candidates, revisions)
             gain = sum(gains.values())
             gained += gain
+            self._stalled = not gain
             if gain < effort.haste * gained or (thorough and not gain) or self._has_plenty():
                 return
-            thorough = not gain
-            concepts = [k for k in everyone if thorough or cases.goal_of(k) in gains]
+            concepts = [k for k in everyone if self._stalled or cases.goal_of(k) in gains]
 
     def settle(self, pruned: Ballot[Draft], *, thorough: bool) -> None:
         """Let the rules that pruning left make up for the others, and centre their thresholds."""
@@ -78,14 +80,14 @@ class Covering:
         rules = {rule: vote for rule, vote in self.ballot.rules.items() if rule.concept in wanted}
 
         def grown() -> Sequence[Draft]:
-            nodes = grow_trees(cases, concepts, prices)
             if effort.only_trees and not thorough:
-                return nodes
+                return grow_trees(cases, concepts, prices)
             width = _THOROUGH_PATHS if thorough else _PATHS
             if thorough and prices.unexplained > _DARK:
                 # No block may pay by itself, as in XOR, so any of them could be the way in.
                 width = max(_PATHS_IN_THE_DARK // cases.classes, width)
-            return [*grow_paths(cases, concepts, prices, width), *nodes]
+            paths = grow_paths(cases, concepts, prices, width)
+            return paths if effort.only_trees else paths + grow_trees(cases, concepts, prices)
 
         def revised() -> Revisions:
             return revise(cases, rules, prices, thorough=thorough and not effort.only_trees)

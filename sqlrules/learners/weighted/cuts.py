@@ -83,12 +83,11 @@ def _round_numbers(low: tuple[int, int], high: tuple[int, int]) -> Iterator[str]
 
     # A step wider than the gap has one multiple in it at most, so there is no need to go wider.
     widest = len(str(last - first))
-    found = [
-        number for places in range(widest, max(widest - 4, -1), -1) for number in multiples(places)
-    ]
-    for number in sorted(
-        found, key=lambda number: (_digits(number), number in (first, last) and number != 0)
-    ):
+    coarse_to_fine = range(widest, -1, -1)[:4]
+    found = [number for places in coarse_to_fine for number in multiples(places)]
+    # Of equally short numbers, one that is a value itself leaves no margin; 0 is too plain to lose.
+    found.sort(key=lambda number: (_digits(number), number in (first, last) and number != 0))
+    for number in found:
         yield format(Decimal(f"{number}e{power}").normalize(_EXACT), "f")
 
 

@@ -28,7 +28,7 @@ class Prices:
         self.unexplained = 1.0
 
     def update(self, unexplained: float, effort: Effort) -> None:
-        """Follow the share of the loss that is left. Prices only fall, so the search must end."""
+        """Follow the share of the loss that is left. Prices only fall, so a stage must end."""
         self.unexplained = min(self.unexplained, unexplained)
         chance = self._chance * (1 + effort.caution * self.unexplained)
         matter = effort.matters * self._rows

@@ -12,47 +12,38 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
 from sqlglot import exp
 
-from sqlrules.compiler.matching import Matcher
-from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.learners.profile import Training
 from sqlrules.learners.weighted import spelling
+from sqlrules.learners.weighted.focus import Focus
 from sqlrules.learners.weighted.row_weights import RowWeights
-from sqlrules.model import Model, Value
+from sqlrules.model import Value
 from sqlrules.model.column import Column
-from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.model.values import from_engine
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
-from sqlrules.syntax.operands import Operands
 
 # The mass of a sampled row that is one row's worth of evidence.
 UNIT = 1024
 
-LEAST_DOUBT = 0.03
-
-_ROWS = 20_000
-_WHOLE_ROWS = 60_000
+# A table of up to this many rows is searched whole, and a larger one on this many,
+_WHOLE_ROWS, _ROWS = 60_000, 20_000
+# or more if there are not this many for each class, or for each value of a column,
+_ROWS_A_CLASS, _ROWS_A_SYMBOL = 60, 30
+# or, until it reaches the size of a whole table, this many for each class,
+_AMPLE_ROWS_A_CLASS = 2_000
+# within these bounds.
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 5_000, 400_000, 6_000_000
+# A focused sample is this many times as large as the first.
 _FOCUS_GROWTH = 2.5
-_MOST_ROWS = 400_000
-_FEWEST_ROWS = 5_000
-_CELLS = 6_000_000
-_ROWS_A_FEW_CLASSES = 2_000
-_ROWS_A_CLASS = 60
-_ROWS_A_SYMBOL = 30
+
+_LUCKY = f"luck < $worth * {spelling.LUCK}"
 
 
 def value_name(attribute: int) -> str:
     return f"v{attribute}"
-
-
-def doubt(best: NDArray[np.float64]) -> NDArray[np.float64]:
-    """How much rows matter to the answers, given the probability of their likeliest class."""
-    return np.asarray(np.minimum(2 - 2 * best, 1) ** 2 + LEAST_DOUBT)
 
 
 @dataclass(frozen=True)
@@ -64,25 +55,20 @@ class Sample:
     evidence: Mapping[Value, float]  # each class's rows in the whole table, in class order
     rates: Mapping[Value, float]  # the share of each class that is drawn
     collapse: bool = False  # equal rows are merged before the draw
-    focus: Model | None = None  # a row's chance is also in proportion to this model's doubt
-    spare: float = 1  # and to this, where the table has too few doubtful rows to fill the sample
+    focus: Focus | None = None  # a row's chance is also in proportion to its doubt
 
     @classmethod
     def of(cls, training: Training, weights: RowWeights, *, balanced: bool) -> Self:
         evidence = _class_evidence(training, weights)
-        return cls(
-            training,
-            weights,
-            evidence,
-            _rates(evidence, _wanted_rows(training, sum(evidence.values())), balanced=balanced),
-        )
+        wanted = _wanted_rows(training, sum(evidence.values()))
+        return cls(training, weights, evidence, _rates(evidence, wanted, balanced=balanced))
 
-    def focused(self, model: Model, mean_doubt: float) -> Self:
+    def focused(self, focus: Focus, mean_doubt: float) -> Self:
         """A sample that is mostly of the rows that a model of this one is unsure about."""
         boost = _FOCUS_GROWTH / mean_doubt
         rates = {label: min(rate * boost, 1.0) for label, rate in self.rates.items()}
-        spare = max(min(self.rates.values()) * boost, 1)
-        return replace(self, rates=rates, focus=model, spare=spare)
+        stretch = max(min(self.rates.values()) * boost, 1)
+        return replace(self, rates=rates, focus=replace(focus, stretch=stretch))
 
     @property
     def is_whole(self) -> bool:
@@ -109,35 +95,25 @@ class Sample:
         rows = self._rows(names)
         names += [] if self.is_whole else ["luck"]
         if self.collapse:
-            keys = list(map(nodes.column, names))
             total = nodes.aliased({"mass": nodes.template("SUM(mass)")})
-            rows = nodes.select(
-                [*keys, *total],
-                nodes.subquery(rows, "single"),
-                group_by=[key.copy() for key in keys],
-            )
+            outputs, keys = [*map(nodes.column, names), *total], [*map(nodes.column, names)]
+            rows = nodes.select(outputs, nodes.subquery(rows, "single"), group_by=keys)
 
-        def kept(rows: Node, test: str, worth: Node, /, **more: Node) -> exp.Select:
+        def kept(rows: Node, test: str, worth: Node, more: Mapping[str, Node]) -> exp.Select:
             outputs = [*map(nodes.column, names), *nodes.aliased(more)]
             where = nodes.template(test, worth=worth)
             return nodes.select(outputs, nodes.subquery(rows, "offered"), where=where)
 
-        worth, lucky = (
-            nodes.template("(mass * $rate)", rate=self._rate()),
-            f"luck < $worth * {spelling.LUCK}",
-        )
+        worth = nodes.template("(mass * $rate)", rate=self._rate())
         if self.focus is not None:
             # The rules are matched only against the rows that could be drawn at the greatest doubt.
-            supports = self._supports(self.focus)
-            rows = self.training.table.engine.dialect.fence(
-                kept(rows, lucky, worth, worth=worth.copy(), **supports)
-            )
-            worth = nodes.template(
-                f"(worth * LEAST($doubt * {self.spare:e}, 1))", doubt=_doubt_sql(list(supports))
-            )
+            dialect = self.training.table.engine.dialect
+            supports = self.focus.supports(self._columns(), dialect)
+            rows = dialect.fence(kept(rows, _LUCKY, worth, {"worth": worth.copy(), **supports}))
+            worth = nodes.template("(worth * $chance)", chance=self.focus.chance(list(supports)))
         evidence = "$worth" if self.is_whole else "GREATEST($worth, 1)"
         mass = nodes.template(f"CAST(CEIL({evidence} * {UNIT}) AS BIGINT)", worth=worth)
-        return kept(rows, "$worth > 0" if self.is_whole else lucky, worth, mass=mass)
+        return kept(rows, "$worth > 0" if self.is_whole else _LUCKY, worth, {"mass": mass})
 
     def _rows(self, names: Sequence[str]) -> Node:
         training, table = self.training, self.training.table
@@ -150,18 +126,12 @@ class Sample:
             outputs["luck"] = spelling.luck(table, list(map(table.column, hashed)))
         return table.select(nodes.aliased(outputs))
 
-    def _supports(self, model: Model) -> dict[str, Node]:
-        """Each class's support, over the sample's own columns."""
-        table = self.training.table
-        columns = {
-            a.name: Column(value_name(index), spelling.value_type(table.column(a.name)))
-            for index, a in enumerate(model.attributes)
+    def _columns(self) -> dict[str, Column]:
+        """The sample's own column for each attribute."""
+        columns = (self.training.table.column(a.name) for a in self.training.attributes)
+        return {
+            c.name: Column(value_name(i), spelling.value_type(c)) for i, c in enumerate(columns)
         }
-        matcher = Matcher(model, columns, Operands(table.engine.dialect, None))
-        terms = {concept.label: [Term((), concept.base)] for concept in model.classes}
-        for rule in model.rules:
-            terms[rule.label].append(Term(rule.conditions, rule.vote))
-        return {f"s{k}": sum_terms(own, matcher) for k, own in enumerate(terms.values())}
 
     def _rate(self) -> Node:
         table = self.training.table
@@ -181,15 +151,6 @@ class Sample:
         return nodes.case([(has_rate(rate), per_mass(rate)) for rate in others], per_mass(lowest))
 
 
-def _doubt_sql(supports: Sequence[str]) -> Node:
-    """`doubt`, from the columns that hold the classes' supports."""
-    # PostgreSQL raises where EXP underflows.
-    odds = f"EXP(GREATEST(CAST($support - $top AS DOUBLE) / {WEIGHT_SCALE}, -30))"
-    top = nodes.greatest(list(map(nodes.column, supports)))
-    total = nodes.total([nodes.template(odds, support=nodes.column(s), top=top) for s in supports])
-    return nodes.template(f"(POWER(LEAST(2 - 2 / ($total), 1), 2) + {LEAST_DOUBT})", total=total)
-
-
 def _class_evidence(training: Training, weights: RowWeights) -> dict[Value, float]:
     table = training.table
     if weights.column is None:
@@ -205,11 +166,11 @@ def _wanted_rows(training: Training, evidence: float) -> float:
     symbols = max(training.statistics[a.name].distinct or 1 for a in training.attributes)
     needed = max(
         _ROWS if evidence > _WHOLE_ROWS else _WHOLE_ROWS,
-        min(_ROWS_A_FEW_CLASSES * len(training.classes), _WHOLE_ROWS),
+        min(_AMPLE_ROWS_A_CLASS * len(training.classes), _WHOLE_ROWS),
         _ROWS_A_CLASS * len(training.classes),
         _ROWS_A_SYMBOL << round(math.log2(symbols)),
     )
-    return min(needed, _MOST_ROWS, max(_CELLS // len(training.attributes), _FEWEST_ROWS))
+    return min(needed, _MOST_ROWS, max(_MOST_CELLS // len(training.attributes), _FEWEST_ROWS))
 
 
 def _rates(evidence: Mapping[Value, float], wanted: float, *, balanced: bool) -> dict[Value, float]:

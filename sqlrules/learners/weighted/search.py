@@ -14,10 +14,11 @@ from sqlrules.learners.weighted.cases import Cases
 from sqlrules.learners.weighted.coding import load_cases, load_first_cases
 from sqlrules.learners.weighted.covering import Covering
 from sqlrules.learners.weighted.drafts import Draft, Floats
+from sqlrules.learners.weighted.focus import Focus
 from sqlrules.learners.weighted.leaks import telling_columns
 from sqlrules.learners.weighted.pruning import Judge, keep_at_most, prune
 from sqlrules.learners.weighted.revision import without_redundancy
-from sqlrules.learners.weighted.sample import Sample, doubt
+from sqlrules.learners.weighted.sample import Sample
 from sqlrules.learners.weighted.trace import Trace
 from sqlrules.listener import Listener
 from sqlrules.model import Model
@@ -72,8 +73,9 @@ class Search:
         confidence, rows = ballot.probability_of(ballot.winners()), ballot.patterns.rows
         if np.average(confidence < _UNSURE, weights=rows) < _UNSURE_SHARE:
             return False
-        mean_doubt = float(np.average(doubt(confidence), weights=rows))
-        self.sample = self.sample.focused(self._model(ballot.rules, ballot.bases), mean_doubt)
+        focus = Focus.of(self._model(ballot.rules, ballot.bases))
+        mean_doubt = float(np.average(focus.doubt(confidence), weights=rows))
+        self.sample = self.sample.focused(focus, mean_doubt)
         with self.sample.drawn() as drawn:
             load_cases(self.sample.training, drawn, self.language, self.workspace)
         self.trace.say("second sample: the rows that these rules leave in doubt")
