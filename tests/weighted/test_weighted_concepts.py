@@ -110,6 +110,12 @@ def test_probabilities_are_calibrated(con, rows):
     assert sum(gap for (gap,) in gaps.fetchall()) / rows < 0.02
 
 
+def test_a_small_noisy_table_is_not_overconfident(con):
+    total = " + ".join(f"x{j}" for j in range(12))
+    model, _ = held_out(con, 1_000, f"{numbers(12)}, {total} + 3 * u(-1) > 7.5 AS class")
+    assert measure(con, model, "test", "avg(probability - (prediction = class)::INTEGER)") < 0.05
+
+
 @pytest.mark.parametrize(
     ("columns", "expected"),
     [

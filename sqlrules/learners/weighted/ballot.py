@@ -12,6 +12,7 @@ from sqlrules.learners.weighted.regression import Regression, Solution
 
 # Patterns whose rivals' supports agree to within this many nats are fitted as one.
 _OFFSET_STEP = 0.2
+_SCALES = [percent / 100 for percent in range(97, 50, -3)]
 
 
 class Voter(Hashable, Protocol):
@@ -53,6 +54,22 @@ class Ballot(Generic[V]):
         twin = copy(self)
         twin.bases, twin.weights = self.bases.copy(), list(self.weights)
         return twin
+
+    def tempered(self, optimism: float) -> Self:
+        """The ballot with all supports scaled down alike, which changes no answer.
+
+        Rules that were picked for fitting these very rows seem `optimism` nats better than they
+        are, and each share that is taken off the supports takes that share off the optimism.
+        """
+        best, least = self, self.loss() + optimism
+        for scale in _SCALES:
+            trial = self.copy()
+            trial.bases *= scale
+            trial.hold({rule: weight * scale for rule, weight in self.rules.items()})
+            if (loss := trial.loss() + optimism * scale) >= least:
+                break
+            best, least = trial, loss
+        return best
 
     @property
     def rules(self) -> dict[V, float]:

@@ -19,6 +19,8 @@ from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.syntax import nodes
 
 _MOST_PATTERNS = 100_000
+# The nats by which each rule and each comparison flatters the training rows, as held-out rows show.
+_OPTIMISM = 2.0
 _TOLERANCE = 0.002
 # Contests are fitted in turn, so many classes take several sweeps, as far as these allow.
 _FEWEST_SWEEPS, _MOST_SWEEPS = 3, 30
@@ -104,6 +106,9 @@ class Tally:
 
     def weighed(self, ballot: Ballot[Place], places: Sequence[Place], *, balanced: bool) -> Model:
         """The model with only these rules, their counts, and the ballot's votes as integers."""
+        used = [self.model.rules[place.rule] for place in ballot.rules]
+        choices = len(used) + sum(len(c.comparisons) for rule in used for c in rule.conditions)
+        ballot = ballot.tempered(_OPTIMISM * choices)
         bases, evidence = ballot.bases, self._class_evidence
         if balanced:
             # Rules' weights do not depend on the classes' shares, so only the bases move.
