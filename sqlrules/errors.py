@@ -1,6 +1,7 @@
 """The errors that a user can cause. Each message is one line: the cause, then the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class SqlRulesError(Exception):
@@ -51,3 +52,21 @@ def not_found(what: str, name: str, known: Iterable[str], place: str = "") -> No
         more = ", ..." if len(names) > 8 else ""
         return NotFoundError(f"{message}; it has {', '.join(map(repr, names[:8]))}{more}")
     return NotFoundError(message)
+
+
+def flag_of(option: str) -> str:
+    """The command line's name for an option of the API, which is what messages use."""
+    if option in ("merge", "specificity", "matching_factor", "support"):
+        option = f"no_{option}"
+    return "--class" if option == "only_class" else "--" + option.replace("_", "-")
+
+
+@contextmanager
+def needs_extra(extra: str, package: str) -> Iterator[None]:
+    """Around the import of a library that is only installed with an extra."""
+    try:
+        yield
+    except ImportError:
+        raise SqlRulesError(
+            f"this needs the '{extra}' extra; add it with: pip install '{package}'"
+        ) from None

@@ -36,11 +36,12 @@ def learn(
     listener = listener or Listener()
     settings = take(options, Options)
     recorded = {name: value for name, value in options.items() if value is not None}
-    voting = Voting(closed_range=options.pop("closed_range", None))
+    earlier_notes = len(listener.notes)
     with open_for_learning(connection, table, target, settings, options, listener) as source:
         model = fit(profile_of(source, target, settings, listener), settings, listener)
-    origin = replace(model.origin, options={**model.origin.options, **recorded})
-    return Model.of(voting.applied_to(replace(model, origin=origin)))
+    notes = tuple(listener.notes[earlier_notes:])
+    origin = replace(model.origin, options={**model.origin.options, **recorded}, notes=notes)
+    return replace(model, origin=origin)
 
 
 def cross_validate(
@@ -147,6 +148,5 @@ def fit(training: Training, settings: Options, listener: Listener) -> Model:
             "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
         )
     model = learner(training, settings, listener)
-    notes = tuple(listener.notes)
-    origin = Origin(training.table.name, training.rows, settings.given(), VERSION, notes)
-    return Model.of(replace(model, origin=origin))
+    origin = Origin(training.table.name, training.rows, settings.given(), VERSION)
+    return Model.of(replace(model, origin=origin, closed_range=bool(settings.closed_range)))

@@ -17,6 +17,7 @@ import typer
 from sqlrules.cli import applying, judging, learning, stored
 from sqlrules.engines.passwords import conceal_arguments
 from sqlrules.errors import OptionError, SqlRulesError
+from sqlrules.printing import printable
 from sqlrules.version import VERSION
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -88,7 +89,6 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    from sqlrules.cli.output import printable
 
     def fail(message: str, status: int) -> typer.Exit:
         print(f"error: {printable(message)}", file=sys.stderr)

@@ -18,12 +18,11 @@ from sqlrules.cli.options import (
     ModelName,
     Replace,
     Source,
-    flag_of,
     with_options,
 )
 from sqlrules.cli.output import print_rows
 from sqlrules.cli.session import Session
-from sqlrules.errors import OptionError
+from sqlrules.errors import OptionError, flag_of
 
 
 class ExportFormat(StrEnum):
@@ -61,6 +60,7 @@ def classify(
         if output is None or output.suffix.lower() not in suffix:
             raise OptionError("--format is for standard output; a file's extension sets its format")
     with Session(database, options, data="write" if writes else "read") as session:
+        session.check_output(output)
         model = session.load(name)
 
         def run(**destination: Any) -> None:
@@ -118,12 +118,13 @@ def export(
     from sqlrules.formats.files import write_text
 
     with Session(database, options) as session:
+        session.check_output(output)
         model = session.load(name)
         own_dialect = session.store.dialect_name
     if style is ExportFormat.json:
         for option, value in {"dialect": dialect, "table": table, **options}.items():
             if value is not None:
-                raise OptionError(f"{flag_of(option, value)} does not apply to --format json")
+                raise OptionError(f"{flag_of(option)} does not apply to --format json")
         text = model.to_json()
     elif table is None:
         raise OptionError("name the table that the SQL will classify with --table")

@@ -19,11 +19,10 @@ from sqlrules.cli.options import (
     Replace,
     Source,
     Target,
-    flag_of,
     with_options,
 )
 from sqlrules.cli.session import Session
-from sqlrules.errors import OptionError
+from sqlrules.errors import OptionError, flag_of
 
 
 @with_options(VOTING, LEARNING, READING, CONNECTION)
@@ -54,7 +53,7 @@ def evaluate(
     for option, value in {"target": target, "seed": seed or None, **options}.items():
         for_learning = option in {*LEARNING, "merge", "target", "seed"} - {*VOTING}
         if for_learning and value is not None and not learns:
-            raise OptionError(f"{flag_of(option, value)} needs --folds K or --test-where SQL")
+            raise OptionError(f"{flag_of(option)} needs --folds K or --test-where SQL")
     with Session(database, options) as session:
         options |= {"by": by, "listener": session.console}
         if learns:
@@ -100,6 +99,7 @@ def report(
     from sqlrules.formats.files import write_text
 
     with Session(database, options) as session:
+        session.check_output(output)
         model = session.load(name)
         engine = None if source is None else session.data(source)
         page = model.report(engine, source, by=by, listener=session.console, **options)

@@ -160,9 +160,3 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
         return run
 
     return decorate
-
-
-def flag_of(name: str, value: object) -> str:
-    """The flag that `with_options` passed on under this name."""
-    negated = "no-" if value is False else ""
-    return "--class" if name == "only_class" else f"--{negated}{name.replace('_', '-')}"

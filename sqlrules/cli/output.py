@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from unicodedata import east_asian_width
 
 from sqlrules.cli.options import Format
+from sqlrules.printing import printable
 
 Record = Mapping[str, Any]
 
@@ -29,13 +30,6 @@ class Section(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
-def printable(text: str) -> str:
-    """Text on one line, with nothing in it that a terminal would act on."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def percent(share: float | None) -> str:
     return "" if share is None else f"{share:.1%}"
 
@@ -47,7 +41,10 @@ def decimal(number: float) -> str:
 def print_json(data: object) -> None:
     from sqlrules.model import format_value
 
-    print(json.dumps(data, indent=2, ensure_ascii=False, default=format_value))
+    text = json.dumps(data, default=format_value)
+    # JSON has no infinity, so one is written as the text that stands for it everywhere else.
+    plain = json.loads(text, parse_constant=lambda name: format_value(float(name)))
+    print(json.dumps(plain, indent=2, ensure_ascii=False))
 
 
 def print_records(records: Sequence[Record], header: Sequence[str], style: Format) -> None:

@@ -5,8 +5,8 @@ import threading
 import time
 from typing import Self
 
-from sqlrules.cli.output import printable
 from sqlrules.listener import Listener
+from sqlrules.printing import printable
 
 _PATIENCE = 1.0  # seconds before a terminal shows progress
 _LOG_EVERY = 5.0  # seconds between lines of progress in a log, at first

@@ -7,8 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlrules.cli.progress import Console
+from sqlrules.errors import OptionError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from sqlrules.api.model import Model
     from sqlrules.engines.base import Engine
     from sqlrules.engines.connect import Mode
@@ -62,6 +65,12 @@ class Session:
         if self._data_mode != "write" and is_local(source):
             return self._connect(MEMORY, "create")
         return self._connect(self._database, "write")
+
+    def check_output(self, path: Path | None) -> None:
+        """--replace is for an earlier result, never for a database."""
+        databases = filter(None, (self._database, self._store))
+        if path is not None and any(_same_file(str(path), database) for database in databases):
+            raise OptionError(f"--output {path} is the database; choose another file")
 
     def load(self, name: str | None) -> Model:
         from sqlrules.api.catalog import load

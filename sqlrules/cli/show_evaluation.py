@@ -109,12 +109,7 @@ def _sections(e: Evaluation) -> Iterator[Section]:
 
 def _confusion(e: Evaluation) -> Section:
     if len(e.labels) > _LARGEST_MATRIX:
-        wrong = [
-            (n, format_value(actual), format_value(predicted))
-            for (actual, predicted), n in e.confusion.items()
-            if actual != predicted
-        ]
-        worst = sorted(wrong, key=lambda row: (-row[0], row))[:_CONFUSIONS_SHOWN]
+        worst = [(n, *map(format_value, pair)) for *pair, n in e.mistakes[:_CONFUSIONS_SHOWN]]
         return Section("The most frequent confusions", ["rows", "actual", "predicted"], worst)
     return Section(
         "Confusion matrix",

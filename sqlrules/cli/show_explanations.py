@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from sqlrules.cli.options import Format
-from sqlrules.cli.output import escape_markdown, percent, print_json, print_rows, printable
+from sqlrules.cli.output import escape_markdown, percent, print_json, print_rows
 from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote
 from sqlrules.model import Model
 from sqlrules.model.text import value_text
+from sqlrules.printing import printable
 
 Line = tuple[int, str]  # depth and text
 

@@ -1,11 +1,14 @@
 """Prints a model's rules."""
 
+import sys
 from typing import Any
 
 from sqlrules.api.model import Model
 from sqlrules.cli.options import Format, RulesStyle
-from sqlrules.cli.output import escape_markdown, percent, print_records, print_rows, printable
+from sqlrules.cli.output import escape_markdown, percent, print_records, print_rows
+from sqlrules.model import Missing
 from sqlrules.model.text import default_text, rule_text, value_text
+from sqlrules.printing import printable
 
 _FIELDS = (
     "rule_id",
@@ -23,6 +26,11 @@ _BASES_SHOWN = 12
 def print_rules(model: Model, chosen: RulesStyle) -> None:
     if chosen is RulesStyle.lers:
         print(model.to_lers(), end="")
+        if model.only_class is not None or model.missing is not Missing.LOST:
+            lost = (
+                "a LERS file has no --class or --missing, so it will classify differently"
+            )
+            print(f"note: {lost}; export --format json keeps them", file=sys.stderr)
         return
     style = Format(chosen)
     if style in (Format.csv, Format.json):

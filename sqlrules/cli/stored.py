@@ -99,7 +99,7 @@ def recount(
     source: Source,
     name: ModelName = None,
     refit: Annotated[
-        bool, Option("--refit", "--weights", help="Fit a weighted model's weights again too.")
+        bool, Option("--refit", help="Fit a weighted model's weights again too.")
     ] = False,
     style: RulesFormat = RulesStyle.table,
     **options: Any,

@@ -46,7 +46,10 @@ def added_columns(columns: Sequence[Column]) -> set[str]:
         if name not in added and names[start : start + 4] == [
             answers.prefix + r for r in _ROLES[:4]
         ]:
-            added.update(takewhile(answers.owns, names[start:]))
+            run = list(takewhile(answers.owns, names[start:]))
+            # Supports come one to a class, so a single `support_calls` is the table's own.
+            by_class = [name for name in run if name.removeprefix(answers.prefix) not in _ROLES]
+            added.update({*run} - {*by_class} if len(by_class) == 1 else run)
     return added
 
 
@@ -100,4 +103,4 @@ def prediction(label: Value, model: Model, dialect: Dialect) -> Node:
     """A class as a constant that casts to `prediction_type`."""
     if model.target.type == "TIMESTAMPTZ":
         return nodes.string(f"{label}+00:00")
-    return literal(label, dialect, double=model.target.kind in (Kind.FLOAT, Kind.DOUBLE))
+    return literal(label, dialect)

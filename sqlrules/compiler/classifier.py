@@ -10,11 +10,11 @@ from sqlrules.compiler import answers
 from sqlrules.compiler.answers import Answers
 from sqlrules.compiler.layers import Step, chain
 from sqlrules.compiler.lookups import Lookups
-from sqlrules.compiler.matching import Matcher, working_prefix
+from sqlrules.compiler.matching import Matcher
 from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.table import Table
 from sqlrules.model import Condition, Model, Rule
-from sqlrules.model.column import Column
+from sqlrules.model.column import Column, working_prefix
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.model.text import rule_text
 from sqlrules.model.votes import Votes, Voting
@@ -187,7 +187,7 @@ class Classifier:
 
     def probability_of(self, label: Node) -> Node:
         """Of the class that each row's `label` names; 0 for one that the model does not have."""
-        labels = (literal(v, self.dialect, double=isinstance(v, float)) for v in self.model.labels)
+        labels = (literal(v, self.dialect) for v in self.model.labels)
         odds = nodes.case(
             zip(labels, map(self._odds, self._contenders), strict=True), nodes.number(0), of=label
         )

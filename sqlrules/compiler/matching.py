@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from sqlglot import exp
 
-from sqlrules.model import Attribute, Comparison, Condition, Kind, Model, Operator, Rule, Value
+from sqlrules.model import Attribute, Comparison, Condition, Kind, Model, Operator, Value
 from sqlrules.model.column import Column
 from sqlrules.model.rules import IMPORTED, LOWER_BOUNDS, UPPER_BOUNDS, closed
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, format_value, to_float32
@@ -61,9 +61,6 @@ class Matcher:
         self.inputs: dict[str, Node] = {}
         self._names: dict[tuple[str, str], str] = {}
         self._marked: dict[str, bool] = {}
-
-    def rule(self, rule: Rule) -> Node:
-        return nodes.all_of([self.condition(condition) for condition in rule.conditions])
 
     def condition(self, condition: Condition) -> Node:
         """True where the row meets the condition, and false or NULL where it does not."""
@@ -190,14 +187,6 @@ class Matcher:
             self._names[attribute.name, role] = name
             self.inputs[name] = build()
         return nodes.column(self._names[attribute.name, role])
-
-
-def working_prefix(taken: Iterable[str]) -> str:
-    """A start for the names of working columns that none of the names `taken` has."""
-    prefix, names = "sr__", [name.lower() for name in taken]
-    while any(name.startswith(prefix) for name in names):
-        prefix += "_"
-    return prefix
 
 
 def _may_meet(held: tuple[Any, ...], condition: Condition) -> bool:

@@ -3,17 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 import duckdb
 
 from sqlrules.engines.base import Engine
-from sqlrules.engines.duckdb import DuckDBEngine
+from sqlrules.engines.duckdb import DuckDBEngine, new_connection
 from sqlrules.engines.passwords import concealed, is_keyword_string, revealed
-from sqlrules.errors import EngineError, InputError, NotFoundError, OptionError, SqlRulesError
+from sqlrules.errors import EngineError, InputError, NotFoundError, OptionError, needs_extra
 
 Mode = Literal["read", "write", "create"]
 
@@ -21,7 +19,6 @@ MEMORY = ":memory:"
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_SUFFIXES = (".sqlite", ".sqlite3")
-_EXTRAS = {"postgres": "psycopg[binary]", "spark": "pyspark[connect]"}
 
 
 def engine_for(connection: object) -> Engine:
@@ -55,7 +52,10 @@ def _is_a(connection: object, module: str, name: str) -> bool:
 
 def local_engine(beside: Engine) -> DuckDBEngine:
     """A DuckDB for reading files: the engine itself if it is one, or else a new one in memory."""
-    return beside if isinstance(beside, DuckDBEngine) else open_duckdb()
+    if isinstance(beside, DuckDBEngine):
+        return beside
+    threads, memory_limit = beside.workspace_settings
+    return open_duckdb(threads=threads, memory_limit=memory_limit)
 
 
 def exists(database: str) -> bool:
@@ -85,12 +85,12 @@ def connect(
 
 def _connect_remote(url: str, mode: Mode) -> Engine:
     if re.match("postgres(ql)?://", url):
-        with _extra("postgres"):
+        with needs_extra("postgres", "psycopg[binary]"):
             from sqlrules.engines.postgres import PostgresEngine
 
         return PostgresEngine.open(url, read_only=mode == "read")
     if url.startswith("sc://"):
-        with _extra("spark"):
+        with needs_extra("spark", "pyspark[connect]"):
             from sqlrules.engines.spark import SparkEngine
 
             return SparkEngine.open(url)
@@ -100,16 +100,6 @@ def _connect_remote(url: str, mode: Mode) -> Engine:
     )
 
 
-@contextmanager
-def _extra(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError:
-        raise SqlRulesError(
-            f"this database needs the '{name}' extra; add it with: pip install '{_EXTRAS[name]}'"
-        ) from None
-
-
 def open_duckdb(
     database: str = MEMORY,
     mode: Mode = "create",
@@ -117,21 +107,12 @@ def open_duckdb(
     threads: int | None = None,
     memory_limit: str | None = None,
 ) -> DuckDBEngine:
-    given = {"threads": threads, "memory_limit": memory_limit}
-    config = {key: str(value) for key, value in given.items() if value}
-    config["autoinstall_known_extensions"] = "false"
-    # So that older clients can open a file that we create.
-    config["storage_compatibility_version"] = "v1.0.0"
-    read_only = mode == "read" and database != MEMORY
     # An absolute path is never taken for a prefix such as `md:`.
     path = database if database == MEMORY else os.path.abspath(database)
-    try:
-        connection = duckdb.connect(path, read_only=read_only, config={**config})
-    except duckdb.Error as error:
-        raise EngineError(f"cannot open {database}: {DuckDBEngine.explain_error(error)}") from error
-    engine = DuckDBEngine(connection)
-    engine.run("SET enable_progress_bar = false")
-    return engine
+    read_only = mode == "read" and database != MEMORY
+    # So that older clients can open a file that we create.
+    storage = {"storage_compatibility_version": "v1.0.0"}
+    return DuckDBEngine(new_connection(path, threads, memory_limit, read_only=read_only, **storage))
 
 
 def _is_sqlite(path: Path, mode: Mode) -> bool:

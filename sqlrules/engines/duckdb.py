@@ -20,8 +20,9 @@ from sqlrules.engines.base import (
     Path,
     Relation,
     Row,
+    draft_name,
 )
-from sqlrules.errors import EngineError, InputError
+from sqlrules.errors import EngineError, InputError, OptionError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
@@ -37,6 +38,29 @@ _SPELLINGS = {
     "TIMESTAMP_MS": "TIMESTAMP",
     "TIMESTAMP_NS": "TIMESTAMP",
 }
+
+
+def new_connection(
+    path: str,
+    threads: int | None,
+    memory_limit: str | None,
+    *,
+    read_only: bool = False,
+    **config: str,
+) -> duckdb.DuckDBPyConnection:
+    """A connection of our own, which never downloads an extension and draws no progress bar."""
+    given = {"threads": threads, "memory_limit": memory_limit}
+    config |= {key: str(value) for key, value in given.items() if value}
+    config["autoinstall_known_extensions"] = "false"
+    try:
+        connection = duckdb.connect(path, read_only=read_only, config={**config})
+    except duckdb.ParserException:
+        raise OptionError(
+            f"--memory-limit needs a size such as 2GB, not {memory_limit!r}"
+        ) from None
+    except duckdb.Error as error:
+        raise EngineError(f"cannot open {path}: {DuckDBEngine.explain_error(error)}") from error
+    return connection.execute("SET enable_progress_bar = false")
 
 
 class DuckDBEngine(Engine):
@@ -211,9 +235,7 @@ class DuckDBEngine(Engine):
     @contextmanager
     def temporary_table(self, query: Node) -> Iterator[Path]:
         """Hold a query's result in a table that is gone afterwards."""
-        from uuid import uuid4
-
-        name = f"sqlrules_{uuid4().hex}"
+        name = draft_name()
         try:
             self.run(f"CREATE TEMP TABLE {name} AS {self.sql(query)}")
             yield ("temp", "main", name)

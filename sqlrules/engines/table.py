@@ -97,6 +97,3 @@ class Table:
             )
             for c in self.columns
         }
-
-    def count(self) -> int:
-        return int(self.engine.fetch(self.select([nodes.count_rows()]))[0][0])

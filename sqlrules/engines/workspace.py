@@ -9,19 +9,14 @@ from copy import copy
 from tempfile import TemporaryDirectory
 from typing import Self
 
-import duckdb
-
-from sqlrules.engines.duckdb import DuckDBEngine
+from sqlrules.engines.duckdb import DuckDBEngine, new_connection
 
 
 class Workspace(DuckDBEngine):
     def __init__(self, threads: int | None = None, memory_limit: str | None = None) -> None:
         self._spill = TemporaryDirectory(prefix="sqlrules-")
-        given = {"threads": threads, "memory_limit": memory_limit}
-        config = {key: str(value) for key, value in given.items() if value}
-        config |= {"temp_directory": self._spill.name, "autoinstall_known_extensions": "false"}
-        super().__init__(duckdb.connect(config={**config}))
-        self.run("SET enable_progress_bar = false")
+        spill = self._spill.name
+        super().__init__(new_connection(":memory:", threads, memory_limit, temp_directory=spill))
 
     def create(self, table: str, types: Mapping[str, str]) -> None:
         columns = ", ".join(f"{name} {type_name}" for name, type_name in types.items())

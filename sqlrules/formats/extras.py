@@ -3,13 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-from sqlrules.errors import SqlRulesError
+from sqlrules.errors import needs_extra
 
 
 def require(module: str, extra: str, package: str) -> Any:
-    try:
+    with needs_extra(extra, package):
         return import_module(module)
-    except ImportError:
-        raise SqlRulesError(
-            f"{extra} files need the '{extra}' extra; add it with: pip install {package}"
-        ) from None

@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 from sqlrules.compiler.classifier import Classifier
-from sqlrules.compiler.matching import working_prefix
 from sqlrules.engines.table import Table
 from sqlrules.model import Model, Rule, Value
+from sqlrules.model.column import working_prefix
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
 

@@ -128,6 +128,12 @@ class Evaluation:
         return tuple(scores)
 
     @property
+    def mistakes(self) -> list[tuple[Value, Value, int]]:
+        """Each actual and predicted class that differ, with their rows, the most frequent first."""
+        wrong = [(*pair, n) for pair, n in self.confusion.items() if pair[0] != pair[1]]
+        return sorted(wrong, key=lambda row: (-row[2], row[:2]))
+
+    @property
     def _recalls(self) -> list[float]:
         return [score.recall for score in self.classes if score.recall is not None]
 

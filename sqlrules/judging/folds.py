@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from sqlrules.compiler.matching import working_prefix
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
 from sqlrules.learners.profile import Training
+from sqlrules.model.column import working_prefix
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import literal
@@ -56,7 +56,7 @@ def _class_starts(training: Training) -> Node:
     """Each class goes on dealing where the one before stopped."""
     dialect, dealt, starts = training.table.engine.dialect, 0, []
     for concept in training.classes:
-        label = literal(concept.label, dialect, double=isinstance(concept.label, float))
+        label = literal(concept.label, dialect)
         starts.append((label, nodes.number(dealt)))
         dealt += concept.cases
     return nodes.case(starts, of=training.label())

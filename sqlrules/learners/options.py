@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any
 
-from sqlrules.errors import OptionError
+from sqlrules.errors import OptionError, flag_of
 from sqlrules.model import Missing, Value, format_value
 
 # `auto` learns exact rules below this many rows, and no column is taken for a key below it.
@@ -17,6 +17,7 @@ _APPLIES_TO = {
     "only_class": _EXACT,
     "missing": _EXACT,
     "lers_marks": _EXACT,
+    "closed_range": _EXACT,
     "rules": _LEM,
     "alpha": _LEM,
     "approximation": _LEM,
@@ -34,7 +35,6 @@ _CHOICES = {
     "approximation": ("singleton", "subset", "concept"),
     "criterion": ("frequency", "gain"),
 }
-_FLAGS = {"only_class": "--class", "merge": "--no-merge"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,7 @@ class Options:
     only_class: Value | None = None
     missing: str | None = None
     lers_marks: bool = False
+    closed_range: bool = False
     rules: str | None = None
     alpha: str | float | Fraction | None = None
     approximation: str | None = None
@@ -63,16 +64,17 @@ class Options:
     criterion: str | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "algorithm", self.algorithm or "auto")
         for name in ("include", "exclude", "symbolic"):
             names = getattr(self, name) or ()
             object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
-                raise OptionError(f"{_flag(name)} must be one of {', '.join(choices)}")
+                raise OptionError(f"{flag_of(name)} must be one of {', '.join(choices)}")
         for name in ("max_rules", "max_conditions", "min_strength", "max_cuts"):
             limit = getattr(self, name)
             if limit is not None and (not hasattr(limit, "__index__") or limit < 1):
-                raise OptionError(f"{_flag(name)} must be a whole number, 1 or more")
+                raise OptionError(f"{flag_of(name)} must be a whole number, 1 or more")
             object.__setattr__(self, name, limit and int(limit))
         if self.rules is not None and self.alpha is not None:
             raise OptionError("--rules and --alpha both set alpha; give one")
@@ -115,12 +117,9 @@ class Options:
             algorithm = next(fitting, "mlem2")
         for name in particular:
             if algorithm not in _APPLIES_TO[name]:
+                chosen = algorithm if algorithm == self.algorithm else f"auto's choice, {algorithm}"
                 raise OptionError(
-                    f"{_flag(name)} does not apply to {algorithm}; drop it, or use "
+                    f"{flag_of(name)} does not apply to {chosen}; drop it, or use "
                     f"--algorithm {' or '.join(_APPLIES_TO[name])}"
                 )
         return algorithm
-
-
-def _flag(name: str) -> str:
-    return _FLAGS.get(name, "--" + name.replace("_", "-"))

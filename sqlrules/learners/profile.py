@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from sqlglot import exp
@@ -142,7 +143,7 @@ def _is_continuous(counts: Mapping[Any, int], kind: Kind) -> bool:
     """Whether the labels are measurements: many numbers that are fractions or seldom repeat."""
     if not kind.is_ordered:
         return False
-    fractions = kind.is_number and any(label % 1 for label in counts)
+    fractions = kind.is_number and any(abs(label) == inf or label != int(label) for label in counts)
     seldom_repeat = len(counts) > sum(counts.values()) / 2
     if fractions:
         return len(counts) > 50 or (seldom_repeat and len(counts) > 10)

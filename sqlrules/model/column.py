@@ -27,6 +27,14 @@ class Column:
         return kind_of(self.type)
 
 
+def working_prefix(taken: Iterable[str], prefix: str = "sr__") -> str:
+    """A start for the names of working columns that none of the names `taken` has."""
+    names = [name.lower() for name in taken]
+    while any(name.startswith(prefix) for name in names):
+        prefix += "_"
+    return prefix
+
+
 def match_name(name: str, names: Iterable[str], what: str, place: str) -> str:
     """Find `name` as spelled or, failing that, ignoring case and outer spaces."""
     known = list(names)

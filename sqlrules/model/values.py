@@ -8,6 +8,8 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
+from sqlrules.errors import InputError
+
 Value = bool | int | float | Decimal | str | date | datetime
 
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
@@ -120,4 +122,9 @@ def from_engine(cell: Any, kind: Kind) -> Any:
         return bool(cell)
     if kind in (Kind.FLOAT, Kind.DOUBLE):
         return float(cell) + 0.0  # adding zero turns -0.0 into 0.0
-    return parse_value(format_value(cell), kind)
+    try:
+        return parse_value(format_value(cell), kind)
+    except ValueError:
+        raise InputError(
+            f"the table has the {kind} {cell}, which a rule cannot hold; correct it, or use --where"
+        ) from None

@@ -11,8 +11,9 @@ from markupsafe import Markup
 from pygal.style import Style  # type: ignore[import-untyped]
 
 from sqlrules.model.text import counted
+from sqlrules.printing import printable
 from sqlrules.report.drift import period_name
-from sqlrules.report.rendering import legible, percent
+from sqlrules.report.rendering import percent
 from sqlrules.report.rules import RuleRow
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def precision_chart(rows: Sequence[RuleRow]) -> Markup:
 
 
 def period_chart(periods: Sequence[PeriodScore], overall: float) -> Markup:
-    names = [legible(period_name(period)) for period in periods]
+    names = [printable(period_name(period)) for period in periods]
     every = math.ceil(len(names) / _PERIODS_LABELLED)
     # Whole tenths, so that the axis does not blow up a wobble into a cliff.
     low = min(math.floor(min(period.accuracy for period in periods) * 10), 9)

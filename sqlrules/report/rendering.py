@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sqlrules.model.text import condition_text, counted, value_text
+from sqlrules.printing import printable
 
 FILES = Path(__file__).parent
 _NO_VALUE = "\N{EN DASH}"
@@ -19,13 +20,6 @@ def percent(share: float | None) -> str:
     if 0 < share < 0.0005:
         return "<0.1%"
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
-
-
-def legible(text: str) -> str:
-    """Spell out the characters that a page would hide, or that would reorder their neighbours."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def render(template: str, **context: Any) -> str:
@@ -41,7 +35,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         # Markup is a subclass of str, and keeps its line breaks.
-        finalize=lambda value: legible(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {
         "condition": condition_text,

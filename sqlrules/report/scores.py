@@ -43,13 +43,8 @@ class Scores:
     def mistakes(self) -> list[tuple[Value, Value, int, float]]:
         """The most frequent: actual, predicted, rows, and their share of the actual class."""
         sizes = {score.label: score.rows for score in self.evaluation.classes}
-        wrong = [
-            (actual, predicted, n, n / sizes[actual])
-            for (actual, predicted), n in self.evaluation.confusion.items()
-            if actual != predicted and n
-        ]
-        wrong.sort(key=lambda row: (-row[2], value_text(row[0]), value_text(row[1])))
-        return wrong[:_MISTAKES_SHOWN]
+        worst = self.evaluation.mistakes[:_MISTAKES_SHOWN]
+        return [(actual, predicted, n, n / sizes[actual]) for actual, predicted, n in worst]
 
     @property
     def matching(self) -> list[tuple[str, int]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 
-from sqlrules.errors import OptionError
+from sqlrules.errors import OptionError, flag_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +29,11 @@ class Reading:
             raise OptionError(
                 f"--date-format needs a pattern such as %d/%m/%Y, not {self.date_format!r}"
             )
-        if self.skip is not None and self.skip < 0:
-            raise OptionError("--skip cannot be negative")
+        if self.skip is not None and not 0 <= self.skip <= 10**9:
+            raise OptionError("--skip cannot be negative or past 1,000,000,000")
 
     def allow(self, applicable: Collection[str], source: str) -> None:
         """Refuse any option that is given but not among the `applicable` fields."""
         for field in fields(self):
             if getattr(self, field.name) is not None and field.name not in applicable:
-                raise OptionError(f"--{field.name.replace('_', '-')} does not apply to {source}")
+                raise OptionError(f"{flag_of(field.name)} does not apply to {source}")

@@ -5,13 +5,15 @@ from sqlglot.errors import SqlglotError
 
 from sqlrules.engines.base import Engine, Path, Relation
 from sqlrules.engines.table import Table
-from sqlrules.errors import not_found
+from sqlrules.errors import OptionError, not_found
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import dialect_named
 
 
 def parse_path(name: str, dialect: str) -> Path:
     """Split a qualified name. Anything that is not one, such as `net pay`, is a name by itself."""
+    if not name.strip():
+        raise OptionError("a table's name cannot be empty")
     try:
         parts = sqlglot.parse_one(name, into=sqlglot.exp.Table, dialect=dialect)
     except SqlglotError:

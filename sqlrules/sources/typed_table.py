@@ -13,7 +13,7 @@ from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, NotFoundError, OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute, kind_of
-from sqlrules.model.column import Column, match_name
+from sqlrules.model.column import Column, match_name, working_prefix
 from sqlrules.sources.cells import Cells, Spelling
 from sqlrules.sources.column_types import Typist
 from sqlrules.sources.found import Found
@@ -67,7 +67,7 @@ def typed_table(
         for n, cell, seen, type_name in zip(names, cells.columns, shapes, required, strict=True)
     ]
     typist = Typist(name, found, reading, continental=cells.continental)
-    hidden = _hidden_prefix(names)
+    hidden = working_prefix(names, "sqlrules_written_")
     columns, outputs, notes = [], {}, []
     for header, column, said in zip(cells.names, found, declared, strict=True):
         if not header.strip() and set(column.shapes) <= {Shape.LOST}:
@@ -114,7 +114,7 @@ def with_marked_numbers(table: Table, target: str | None) -> Table:
     numbers = {c.name: typed for c in found if (typed := typist.type(c)).type != "VARCHAR"}
     if not numbers:
         return table
-    hidden = _hidden_prefix(names)
+    hidden = working_prefix(names, "sqlrules_written_")
     columns = []
     outputs: dict[str, Node] = {}
     for position, column in enumerate(table.columns):
@@ -153,10 +153,3 @@ def _find(name: str, names: Collection[str]) -> str | None:
         return name if name in names else match_name(name, names, "column", "")
     except NotFoundError:
         return None
-
-
-def _hidden_prefix(names: Collection[str]) -> str:
-    prefix = "sqlrules_written_"
-    while any(name.lower().startswith(prefix) for name in names):
-        prefix += "_"
-    return prefix

@@ -17,6 +17,8 @@ Node = exp.Expr
 
 # Engines limit the depth of an expression, and a flat chain of operators is as deep as it is long.
 _CHAIN = 24
+# The random functions that sqlglot has no node for.
+_RANDOM = {"nextval", "random_normal", "randomblob", "uuidv4", "uuidv7"}
 
 
 def render(node: Node, dialect: str, *, pretty: bool = False) -> str:
@@ -91,6 +93,12 @@ def user_sql(text: str, dialect: str, option: str) -> Node:
         parsed = []
     if len(parsed) != 1 or not isinstance(parsed[0], exp.Select):
         raise OptionError(f"{option} needs one SQL expression, and {text!r} is not one")
+    # Most commands read the table more than once, and would see other rows each time.
+    calls = (call.name.lower() for call in parsed[0].find_all(exp.Anonymous))
+    if parsed[0].find(exp.Rand, exp.Randn, exp.Uuid, exp.TableSample) or _RANDOM & {*calls}:
+        raise OptionError(
+            f"{option} must pick the same rows each time; use a key, as in id % 10 < 3"
+        )
     return exp.Paren(this=exp.Var(this=text + "\n" if "--" in text else text))
 
 

@@ -21,8 +21,9 @@ _MARK_OF_NULL = {Missing.DO_NOT_CARE: DO_NOT_CARE, Missing.ATTRIBUTE_CONCEPT: AT
 _TEXTUAL = (Kind.TEXT, Kind.OTHER)
 
 
-def literal(value: Value, dialect: Dialect, *, double: bool = False) -> Node:
-    """A constant. With `double`, a number is spelled so that no engine takes it as a decimal."""
+def literal(value: Value, dialect: Dialect, *, double: bool | None = None) -> Node:
+    """A constant. With `double`, as floats have by default, no engine takes it as a decimal."""
+    double = isinstance(value, float) if double is None else double
     match value:
         case bool():
             return exp.Boolean(this=value)

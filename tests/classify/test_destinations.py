@@ -113,6 +113,11 @@ def test_added_columns_are_known_in_a_copy(con, hobby, tmp_path):
     assert sqlrules.learn(con, tmp_path / "out.csv", "Hobby").attributes == hobby.attributes
 
 
+def test_a_column_that_only_looks_added_is_learned_from(con, hobby):
+    hobby.classify(con, "t").select("*, Age AS support_calls").create("copy")
+    assert sqlrules.learn(con, "copy", "Hobby").attributes[-1].name == "support_calls"
+
+
 def test_replacing_a_model_rebuilds_its_views_only(con, hobby):
     hobby.classify(con, "t", view="ours", where="Age < 33", prefix="p_")
     hobby.classify(con, "t", view="taken")

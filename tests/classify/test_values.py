@@ -194,3 +194,17 @@ def test_switches_do_not_apply_to_a_weighted_model(con):
         model.classify(con, "t", specificity=False)
     with pytest.raises(OptionError, match="unknown option 'prefx'"):
         model.classify(con, "t", prefx="p")
+
+
+def test_values_that_python_cannot_hold(con):
+    create(con, "t", "x DATE, y DECIMAL(38,2)", [("2020-01-01", "1e33"), ("20201-03-15", 2)])
+    with pytest.raises(InputError, match="20201-03-15"):
+        sqlrules.learn(con, "t", "y")
+    assert len(sqlrules.learn(con, "t", "y", where="y > 2", algorithm=None).classes) == 1
+
+
+def test_a_model_records_only_its_own_notes(con):
+    create(con, "t", "x INTEGER, secret INTEGER, y TEXT", [(1, None, "a"), (2, None, "b")])
+    listener = sqlrules.Listener()
+    assert "secret" in sqlrules.learn(con, "t", "y", listener=listener).origin.notes[0]
+    assert sqlrules.learn(con, "t", "y", include="x", listener=listener).origin.notes == ()

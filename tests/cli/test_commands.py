@@ -60,11 +60,28 @@ def shop(tmp_path_factory):
         ["--max-rules", "0"],
         ["--where", "1 = 1; DROP TABLE t"],
         ["--sheet", "one"],
+        ["--where", "random() < 0.5"],
+        ["--memory-limit", "lots"],
+        ["--skip", "9" * 20],
+        ["--algorithm", "weighted", "--closed-range"],
     ],
 )
 def test_misuse_exits_with_2_and_creates_no_database(cli, db, options):
     cli("learn", db, HOBBY, "--target", "Hobby", *options, status=2)
     assert not db.exists()
+
+
+@pytest.mark.parametrize("command", [["report"], ["export", "--format", "json"]])
+def test_output_never_replaces_the_database(cli, shop, command):
+    cli(command[0], shop, *command[1:], "--output", shop, "--replace", status=2)
+    assert "IF" in cli("rules", shop).stdout
+
+
+def test_json_has_no_bare_infinity(cli, db):
+    printed = cli(
+        "inspect", db, "-", "--target", "y", "--format", "json", input="x,y\n1,a\ninf,b\n"
+    )
+    assert json.loads(printed.stdout)["columns"][0]["high"] == "inf"
 
 
 def test_a_data_file_is_no_database(cli, tmp_path):

@@ -14,6 +14,7 @@ from sqlrules.judging.folds import stratified_folds
 from sqlrules.learners.options import Options
 from sqlrules.learners.profile import profile
 from sqlrules.sources.tables import open_relation
+from sqlrules.syntax import nodes
 
 
 @pytest.fixture
@@ -92,7 +93,9 @@ def fold_rows(con, name, seed=0):
     training = profile(table, "outcome", Options(exclude=["id"]), sqlrules.Listener())
     names = [training.value(a) for a in training.attributes] + [training.label()]
     with stratified_folds(training, 7, seed, None) as splits:
-        assert {train.count() + test.count() for train, test in splits} == {training.rows}
+        for halves in splits:
+            sizes = (table.engine.fetch(half.select([nodes.count_rows()])) for half in halves)
+            assert sum(size for ((size,),) in sizes) == training.rows
         return [
             sorted(table.engine.fetch(test.select([n.copy() for n in names])), key=str)
             for _, test in splits

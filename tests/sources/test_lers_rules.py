@@ -41,7 +41,7 @@ def equal_to(values):
 
 def test_reading():
     model = read_lers_rules(HOBBY)
-    assert [rule_text(model, rule) for rule in model.rules] == [
+    assert [rule_text(replace(model, closed_range=False), rule) for rule in model.rules] == [
         "IF 27 <= Age <= 40 AND Gender = male THEN Hobby = fishing",
         "IF Age >= 40 THEN Hobby = clay shooting",
         "IF Age <= 26.50 THEN Hobby = fishing",

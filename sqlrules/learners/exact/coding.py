@@ -119,10 +119,9 @@ def _look_up(training: Training, coding: Coding, value: str) -> Node | None:
 
 
 def _class_code(training: Training) -> Node:
-    dialect, kind = training.table.engine.dialect, training.target.kind
-    double = kind in (Kind.FLOAT, Kind.DOUBLE)
+    dialect = training.table.engine.dialect
     branches = [
-        (literal(concept.label, dialect, double=double), nodes.number(index))
+        (literal(concept.label, dialect), nodes.number(index))
         for index, concept in enumerate(training.classes[:-1])
     ]
     return nodes.case(branches, nodes.number(len(branches)), of=nodes.column("label"))
@@ -135,7 +134,7 @@ def _bin_code(training: Training, coding: Coding, value: str) -> Node:
     def at_most(index: int) -> Node:
         # An engine may read a double's digits one bit off, which a midpoint forgives.
         bound: Value = scale.cut_after(index)[0] if double else scale.highs[index]
-        return exp.LTE(this=nodes.column(value), expression=literal(bound, dialect, double=double))
+        return exp.LTE(this=nodes.column(value), expression=literal(bound, dialect))
 
     return _search_tree(0, scale.bins - 1, at_most, coding.first_value)
 

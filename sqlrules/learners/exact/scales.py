@@ -12,6 +12,7 @@ from sqlrules.learners.exact.cutpoints import cut_between
 from sqlrules.learners.profile import Training
 from sqlrules.model import Attribute, Value
 from sqlrules.model.values import from_engine
+from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
@@ -19,26 +20,6 @@ from sqlrules.syntax.nodes import Node
 _COLUMNS_A_PASS = 60
 
 _VALUES = "SELECT attribute, v FROM $counts AS counts ORDER BY attribute, v"
-
-# The K quantiles cut the N given values into K + 1 equal shares. A cut follows each value in which
-# a share ends; the largest value has no cut after it, so it gets the one before.
-_QUANTILES = """
-SELECT attribute, v, next_v, distinct_values FROM (
-    SELECT attribute, v, n,
-           LEAD(v) OVER (PARTITION BY attribute ORDER BY v) AS next_v,
-           LEAD(n) OVER (PARTITION BY attribute ORDER BY v) AS next_n,
-           CAST(SUM(n) OVER (PARTITION BY attribute ORDER BY v) AS BIGINT) AS so_far,
-           CAST(SUM(n) OVER (PARTITION BY attribute) AS BIGINT) AS total,
-           COUNT(*) OVER (PARTITION BY attribute) AS distinct_values
-    FROM $counts AS counts
-) AS running
-WHERE next_n > 0 AND (
-    distinct_values <= $shares
-    OR (so_far * $shares) % total < n * $shares
-    OR (so_far + next_n = total AND so_far * $shares < total * ($shares - 1))
-)
-ORDER BY attribute, v
-"""
 
 
 @dataclass(frozen=True)
@@ -97,7 +78,9 @@ def _every_value(training: Training, batch: Sequence[Attribute]) -> Iterator[Sca
 
 def _quantiles(training: Training, batch: Sequence[Attribute], cuts: int) -> Iterator[Scale]:
     counts = _value_counts(training, batch)
-    query = nodes.template(_QUANTILES, counts=counts, shares=nodes.number(cuts + 1))
+    query = nodes.template(
+        load_sql("exact/quantiles"), counts=counts, shares=nodes.number(cuts + 1)
+    )
     gaps: list[list[tuple[Any, Any, int]]] = [[] for _ in batch]
     for index, below, above, distinct in training.table.engine.fetch(query):
         kind = batch[index].kind
