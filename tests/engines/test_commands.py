@@ -201,7 +201,7 @@ def test_spark_refuses_what_is_unsafe_and_keeps_its_settings(people):
 def test_spark_connect_gives_a_data_frame(people):
     from pyspark.sql.connect.session import SparkSession
 
-    remote = SparkSession(connection=people.address)
+    remote = SparkSession.builder.remote(people.address).create()
     try:
         for model in people_model(), large_model():
             found = people.records(model.classify(remote, "people"))
