@@ -106,6 +106,8 @@ class Classification:
     def _destination(
         self, name: str, overwrite: bool, *, view: bool
     ) -> tuple[Path, Relation | None]:
+        if name.lower().endswith((".csv", ".tsv", ".parquet", ".json", ".jsonl", ".xlsx")):
+            raise OptionError(f"{name} looks like a file, so use --output")
         path = parse_path(name, self.engine.dialect_name)
         existing = self.engine.find(path)
         if self.engine.is_in_store(existing.path if existing else path):

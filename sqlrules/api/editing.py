@@ -64,6 +64,8 @@ def diff(
     **options: Any,
 ) -> Difference:
     """The rules added, removed and changed and, given a table, the predictions that move."""
+    if not (isinstance(before, Model) and isinstance(after, Model)):
+        raise OptionError("diff takes two models; get a stored one with sqlrules.load")
     refuse_stale(before)
     refuse_stale(after)
     if table is None:

@@ -9,6 +9,7 @@ from sqlrules.errors import InputError, OptionError
 from sqlrules.judging import explanation, scoring
 from sqlrules.judging.evaluation import Evaluation
 from sqlrules.listener import Listener
+from sqlrules.model.text import value_text
 from sqlrules.model.votes import Voting
 from sqlrules.sources.open import default_model_name
 
@@ -30,6 +31,9 @@ def evaluate(
         evaluation = scoring.evaluate(applied, table, voting, period)
     if evaluation.unlabelled:
         listener.note(f"left out {evaluation.unlabelled:,} row(s) with no {model.target.name}")
+    if unknown := evaluation.labels[len(model.labels) :]:
+        named = ", ".join(map(value_text, unknown[:5])) + (", ..." if unknown[5:] else "")
+        listener.note(f"the model never predicts {named}, which it did not see in training")
     return evaluation
 
 

@@ -84,6 +84,8 @@ def cross_validate(
         if folds is None:
             condition = source.expression(test_where or "", "--test-where")
             train, test = split_where(whole.table, condition)
+            train = replace(train, name=f"{train.name} outside --test-where")
+            test = replace(test, name=f"{test.name} within --test-where")
             period = None if by is None else source.expression(by, "--by")
             return evaluate(learned(train, listener), test, voting, period)
         with (
@@ -108,6 +110,9 @@ class _FoldListener(Listener):
     def warn(self, text: str) -> None:
         self._outer.warn(text)
 
+    def trace(self, line: str) -> None:
+        self._outer.trace(line)
+
 
 def open_for_learning(
     connection: object,
@@ -117,6 +122,8 @@ def open_for_learning(
     options: dict[str, Any],
     listener: Listener,
 ) -> AbstractContextManager[Table]:
+    if not isinstance(target, str | None):
+        raise OptionError(f"target is the name of one column, as text, not {target!r}")
     how = {"marks": settings.lers_marks, "target": target, "stage": True}
     return opened(connection, table, options, listener, **how)
 

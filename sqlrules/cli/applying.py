@@ -55,12 +55,14 @@ def classify(
     from tempfile import TemporaryDirectory
 
     writes = in_place or into is not None or view is not None
+    if overwrite and not (writes or output):
+        raise OptionError("--replace applies to --output, --into and --view")
     if style is not None and (writes or output):
         suffix = {Format.csv: (".csv",), Format.json: (".json", ".jsonl")}.get(style, ())
         if output is None or output.suffix.lower() not in suffix:
             raise OptionError("--format is for standard output; a file's extension sets its format")
     with Session(database, options, data="write" if writes else "read") as session:
-        session.check_output(output)
+        session.check_output(output, source)
         model = session.load(name)
 
         def run(**destination: Any) -> None:
@@ -77,7 +79,7 @@ def classify(
         style = style or (Format.table if sys.stdout.isatty() else Format.csv)
         with TemporaryDirectory(prefix="sqlrules-") as folder:
             path = Path(folder, "rows.json" if style is Format.json else "rows.csv")
-            run(output=path, replace=overwrite)
+            run(output=path)
             _print_file(path, style)
 
 

@@ -99,7 +99,7 @@ def report(
     from sqlrules.formats.files import write_text
 
     with Session(database, options) as session:
-        session.check_output(output)
+        session.check_output(output, source)
         model = session.load(name)
         engine = None if source is None else session.data(source)
         page = model.report(engine, source, by=by, listener=session.console, **options)

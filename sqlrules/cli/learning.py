@@ -21,6 +21,7 @@ from sqlrules.cli.options import (
     with_options,
 )
 from sqlrules.cli.session import Session
+from sqlrules.errors import OptionError
 
 
 @with_options(LEARNING, RANGE, READING, CONNECTION)
@@ -77,6 +78,9 @@ def inspect(
     from sqlrules.api import inspecting
     from sqlrules.cli.show_inspection import print_inspection
 
+    if style is Format.csv and blocks and approximations:
+        raise OptionError("CSV holds one table, so ask for --blocks or --approximations, not both")
+    approximations |= not options.keys().isdisjoint({"rules", "alpha", "approximation"})
     with Session(database, options) as session:
         inspection = inspecting.inspect(
             session.data(source),

@@ -66,11 +66,11 @@ class Session:
             return self._connect(MEMORY, "create")
         return self._connect(self._database, "write")
 
-    def check_output(self, path: Path | None) -> None:
-        """--replace is for an earlier result, never for a database."""
-        databases = filter(None, (self._database, self._store))
-        if path is not None and any(_same_file(str(path), database) for database in databases):
-            raise OptionError(f"--output {path} is the database; choose another file")
+    def check_output(self, path: Path | None, source: str | None = None) -> None:
+        """--replace is for an earlier result, never for what the command reads."""
+        inputs = filter(None, (self._database, self._store, source))
+        if path is not None and any(_same_file(str(path), name) for name in inputs):
+            raise OptionError(f"--output {path} is one of the inputs; choose another file")
 
     def load(self, name: str | None) -> Model:
         from sqlrules.api.catalog import load

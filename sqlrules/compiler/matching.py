@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlrules.model import Attribute, Comparison, Condition, Kind, Model, Operator, Value
 from sqlrules.model.column import Column
 from sqlrules.model.rules import IMPORTED, LOWER_BOUNDS, UPPER_BOUNDS, closed
-from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, format_value, to_float32
+from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, format_value, to_float32, truth_of
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands, literal
@@ -89,7 +89,10 @@ class Matcher:
             # 0.1 is one number in a FLOAT column and another in a DOUBLE one: take either.
             values += [to_float32(v) for v in values if isinstance(v, float)]
         elif kind is Kind.TEXT and self.columns[condition.attribute].kind is Kind.BOOLEAN:
-            values = [str(v).lower() for v in values]  # a text file's TRUE, against a boolean
+            # A column of `yes` and `no` that was loaded as booleans.
+            values = [
+                v if (truth := truth_of(str(v))) is None else format_value(truth) for v in values
+            ]
         return list(dict.fromkeys(values))
 
     def compares_values_alone(self, attribute: Attribute) -> bool:

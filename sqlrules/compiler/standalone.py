@@ -12,8 +12,9 @@ from sqlrules.compiler.classifier import Classifier
 from sqlrules.compiler.matching import assumed_columns
 from sqlrules.engines.table import ALIAS
 from sqlrules.errors import InputError
-from sqlrules.model import Attribute, Kind, Model
+from sqlrules.model import Attribute, Kind, Model, Operator, format_value
 from sqlrules.model.column import Column
+from sqlrules.model.values import truth_of
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect, dialect_named
@@ -175,11 +176,33 @@ def _columns_of_any_table(model: Model, dialect: Dialect) -> dict[str, Column]:
     return columns
 
 
+class _MacroOperands(Operands):
+    """DuckDB reads a file's `yes` and `no` as booleans; this spells them as the rules do."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(dialect_named("duckdb"), ALIAS, marks=model.marks)
+        self._spellings: dict[str, dict[bool, str]] = {}
+        for condition in dict.fromkeys(c for rule in model.rules for c in rule.conditions):
+            for text in condition.values(Operator.EQ, Operator.NE):
+                if isinstance(text, str) and (truth := truth_of(text)) is not None:
+                    self._spellings.setdefault(condition.attribute, {}).setdefault(truth, text)
+
+    def value(self, column: Column, kind: Kind | None = None) -> Node:
+        value = super().value(column, kind)
+        if column.name not in self._spellings:
+            return value
+        spellings = self._spellings[column.name].items()
+        branches = (
+            (nodes.string(format_value(truth)), nodes.string(text)) for truth, text in spellings
+        )
+        is_boolean = nodes.template("typeof($x) = 'BOOLEAN'", x=self.raw(column))
+        return nodes.when(is_boolean, nodes.case(branches, value.copy(), of=value.copy()), value)
+
+
 def macro_body(model: Model) -> Node:
     """The query of a DuckDB table macro whose one parameter names the table."""
     columns = _columns_of_any_table(model, dialect_named("duckdb"))
-    operands = Operands(dialect_named("duckdb"), ALIAS, marks=model.marks)
-    classifier = Classifier(model, columns, operands, Voting(), round_bounds=False)
+    classifier = Classifier(model, columns, _MacroOperands(model), Voting(), round_bounds=False)
     outputs = classifier.answers(Answers())
     try:
         check_clashes(outputs, columns, "")

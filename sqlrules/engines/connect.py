@@ -121,6 +121,8 @@ def _is_sqlite(path: Path, mode: Mode) -> bool:
     if not path.exists():
         if mode != "create":
             raise NotFoundError(f"no database file {str(path)!r}; learn and import create one")
+        if path.suffix.lower() in (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"):
+            raise InputError(f"{path} is named like a data file; the database comes before TABLE")
         return named_so
     with path.open("rb") as file:
         header = file.read(16)
@@ -128,7 +130,7 @@ def _is_sqlite(path: Path, mode: Mode) -> bool:
     is_sqlite = header == _SQLITE_HEADER or (named_so and not header)
     # DuckDB would open a CSV file as a database in memory, and the model would be lost.
     if not is_sqlite and header[8:12] != b"DUCK":
-        raise InputError(f"{path} is not a DuckDB or SQLite file; the database comes before TABLE")
+        raise InputError(f"{path} is not a DuckDB or SQLite file, as DB and --store must be")
     if mode != "read" and not os.access(path, os.W_OK):
         raise EngineError(f"{path} is read-only; keep models elsewhere with --store FILE")
     return is_sqlite

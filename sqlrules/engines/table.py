@@ -53,6 +53,12 @@ class Table:
     def expression(self, text: str, option: str) -> Node:
         """A user's own SQL over this table, which the engine has accepted."""
         node = nodes.user_sql(text, self.engine.dialect_name, option)
+        if self.engine.dialect.loose:
+            # SQLite would take a misspelt "name" for a string.
+            parsed = exp.condition(text, dialect=self.engine.dialect_name)
+            for found in () if parsed.find(exp.Select) else parsed.find_all(exp.Column):
+                if found.this.args.get("quoted"):
+                    self.column(found.name)
         try:
             self.engine.fetch(
                 self.select([nodes.number(1)], where=nodes.is_null(node.copy()), limit=0)

@@ -87,7 +87,9 @@ class Options:
         if self.alpha is None:
             return Fraction({"certain": "1", "possible": "0", None: "1/2"}[self.rules])
         try:
-            return Fraction(str(self.alpha))
+            exact = Fraction(str(self.alpha))
+            # Python's 5 / 6 is a little more than five sixths.
+            return exact.limit_denominator(10**6) if isinstance(self.alpha, float) else exact
         except (ValueError, ZeroDivisionError):
             raise OptionError(
                 "--alpha must be a fraction or a number, such as 2/3 or 0.5"

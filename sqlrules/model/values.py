@@ -88,6 +88,18 @@ def format_value(value: Value) -> str:
             return str(value)
 
 
+def truth_of(text: str) -> bool | None:
+    """What a reader of files takes this text for, if it takes the column for booleans."""
+    spelled = text.strip().lower()
+    return (
+        True
+        if spelled in ("true", "t", "yes")
+        else False
+        if spelled in ("false", "f", "no")
+        else None
+    )
+
+
 def parse_value(text: str, kind: Kind) -> Value:
     """Read a value or a threshold of a column of this kind; raise ValueError if it is neither."""
     if kind.is_number:

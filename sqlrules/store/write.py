@@ -24,7 +24,10 @@ _LONGEST_NAME = 200
 
 def check_name(engine: Engine | None, name: str, *, replace: bool) -> str | None:
     """Refuse a name that cannot be saved; return the stored name that it would replace."""
-    if not name.strip() or len(name) > _LONGEST_NAME or not name.isprintable():
+    if (
+        not (isinstance(name, str) and name.strip() and name.isprintable())
+        or len(name) > _LONGEST_NAME
+    ):
         raise OptionError(
             f"a model's name is 1 to {_LONGEST_NAME} printable characters; see --model"
         )

@@ -129,6 +129,11 @@ _DATETIME = {"TIMESTAMPNTZ": "DATETIME(6)", "TIMESTAMPTZ": "DATETIME(6)", "UUID"
 _TIMESTAMP = {"TIMESTAMPNTZ": "TIMESTAMP", "TIMESTAMPTZ": "TIMESTAMP", "UUID": "VARCHAR"}
 _TRAITS: dict[str, dict[str, Any]] = {
     "duckdb": {
+        "conversions": {
+            name: f"COALESCE(TRY_CAST($x AS {name}), CASE WHEN $x IS NOT NULL"
+            " THEN ERROR($complaint || $x) END)"
+            for name in ("DOUBLE", "FLOAT", "DATE", "TIMESTAMP", "BOOLEAN")
+        },
         "without_nan": _NAN_EQUALS_NAN,
         "exact_text": '$x COLLATE "binary"',
         "utc": "MAKE_TIMESTAMP(EPOCH_US($x))",

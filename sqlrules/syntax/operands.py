@@ -87,6 +87,8 @@ class Operands:
         if self.dialect.loose:
             return self._converted(self.raw(column), column, kind)
         value = self._plain(self.raw(column), column.type, column.kind)
+        if column.native == "TIMESTAMP_NS":
+            value = nodes.cast(value, "TIMESTAMP")  # a threshold holds microseconds
         return nodes.cast(value, kind.name) if kind.is_time and kind is not column.kind else value
 
     def label(self, column: Column, kind: Kind | None = None) -> Node:

@@ -208,3 +208,34 @@ def test_a_model_records_only_its_own_notes(con):
     listener = sqlrules.Listener()
     assert "secret" in sqlrules.learn(con, "t", "y", listener=listener).origin.notes[0]
     assert sqlrules.learn(con, "t", "y", include="x", listener=listener).origin.notes == ()
+
+
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("T", "F"), ("TRUE", "FALSE")])
+def test_text_that_duckdb_loads_as_booleans(con, tmp_path, yes, no):
+    path = tmp_path / "t.csv"
+    path.write_text(f"x,y\n{yes},a\n{no},b\n{no},b\n")
+    model = sqlrules.learn(con, path, "y")
+    model.save(con, "m")
+    con.execute(f"CREATE TABLE t AS FROM '{path}'")
+    assert con.table("t").types[0] == "BOOLEAN"
+    for rows in (model.classify(con, "t"), con.sql(f"FROM sqlrules.classify_m('{path}')")):
+        assert rows.select("prediction = y, match_kind").fetchall() == [(True, "complete")] * 3
+
+
+def test_nanoseconds_do_not_count(con):
+    moments = [("2020-01-01 00:00:00.000000001",), ("2020-01-01 00:00:00.000000002",)]
+    create(con, "t", "y TIMESTAMP_NS", moments)
+    model = sqlrules.learn(con, con.sql("SELECT y AS x, y FROM t"), "y")
+    assert [(rule.strength, rule.domain_size) for rule in model.rules] == [(2, 2)]
+
+
+def test_a_float_alpha_is_the_fraction_meant(con):
+    create(con, "t", "x TEXT, y TEXT", [("u", "a")] * 5 + [("u", "b"), ("v", "b")])
+    assert [rule.label for rule in sqlrules.learn(con, "t", "y", alpha=5 / 6).rules] == ["a", "b"]
+
+
+def test_text_that_is_no_number_is_named(con):
+    model = make_model({"x": "DOUBLE"}, ["a"], [("a", [condition("x", ">", 1.0)], 1)])
+    create(con, "t", "x TEXT", [("2",), ("oops",)])
+    with pytest.raises(sqlrules.SqlRulesError, match=r"column x .* oops"):
+        model.classify(con, "t", into="out")

@@ -85,7 +85,10 @@ def test_json_has_no_bare_infinity(cli, db):
 
 
 def test_a_data_file_is_no_database(cli, tmp_path):
-    assert "comes before TABLE" in cli("learn", HOBBY, "x.duckdb", "--target", "y", status=1).stderr
+    assert (
+        "not a DuckDB or SQLite file"
+        in cli("learn", HOBBY, "x.duckdb", "--target", "y", status=1).stderr
+    )
     assert "no database file" in cli("rules", tmp_path / "absent.duckdb", status=1).stderr
     cli("rules", tmp_path, status=1)
 

@@ -14,6 +14,7 @@ from sqlrules.formats.lers_rules import read_lers_rules, write_lers_rules
 from sqlrules.model import Attribute, Comparison, Concept, Condition, Model, Operator, Rule
 from sqlrules.model.text import rule_text
 from sqlrules.sources.tables import open_relation
+from sqlrules.syntax import nodes
 
 HOBBY = """2, 2, 2
 (Age, 27..40) & (Gender, male) -> (Hobby, fishing)
@@ -130,7 +131,8 @@ def same_matches():
     def matches(model):
         table = open_relation(engine, "t")
         matcher = Matcher(model, {"a": table.column("a")}, table.operands)
-        rows = engine.fetch(table.select([matcher.rule(rule) for rule in model.rules]))
+        tests = [nodes.all_of([*map(matcher.condition, rule.conditions)]) for rule in model.rules]
+        rows = engine.fetch(table.select(tests))
         return [list(map(bool, row)) for row in rows]
 
     def check(model, values):

@@ -134,7 +134,7 @@ def test_a_staged_table_goes_even_after_a_failure(engine, con, save):
         open_table(engine, path, stage=True, listener=Listener()) as table,
     ):
         os.remove(path)
-        assert table.count() == 2
+        assert len(engine.fetch(table.select([nodes.number(1)]))) == 2
         raise KeyboardInterrupt
     assert catalog(con) == []
 
