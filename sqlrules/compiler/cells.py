@@ -55,6 +55,11 @@ class Cells:
         """Whether one list can hold the constants exactly."""
         return self._list_type is not None
 
+    @property
+    def search_steps(self) -> int:
+        searched = self.attribute.kind.is_ordered and not self._direct
+        return len(self._points).bit_length() if searched else 0
+
     def region(self, condition: Condition) -> Region:
         """The cells that meet a condition."""
         if condition not in self._regions:

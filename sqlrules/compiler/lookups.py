@@ -20,7 +20,8 @@ from sqlrules.syntax.nodes import Node
 
 RULES_A_WORD = 62
 
-# Finding an attribute's cell costs about as much as this many comparisons.
+# Finding an attribute's cell costs about as much as this many comparisons, and half as much again
+# for each step of a binary search.
 COMPARISONS_AN_ATTRIBUTE = 30
 # A table has a row for each distinct set of rules, so its size is the square of their number.
 _WORDS_A_TABLE = 17
@@ -54,7 +55,9 @@ class Lookups:
             for condition in rule.conditions:
                 conditions[condition.attribute].add(condition)
         cells = {a.name: Cells(a, conditions[a.name], matcher) for a in attributes}
-        if not all(found.searchable for found in cells.values()):
+        effort = sum(1 + found.search_steps / 2 for found in cells.values())
+        worth = matcher.model.condition_count > COMPARISONS_AN_ATTRIBUTE * effort
+        if not worth or not all(found.searchable for found in cells.values()):
             return None
         return cls(rules, cells, matcher.prefix or "")
 

@@ -34,7 +34,7 @@ def test_they_agree(con, count, length):
     con.execute("""
         CREATE TABLE t AS SELECT
             if(i % 5 = 0, NULL, (i * 7 % 121 - 60)::INTEGER) AS narrow,
-            if(i % 7 = 0, NULL, (i * 11 % 241 - 120) * 500) AS wide,
+            if(i % 7 = 0, NULL, (i * 11 % 241 - 120) * 500 + [0, 0, 1, -1][1 + i % 4]) AS wide,
             if(i % 3 = 0, 'NaN'::DOUBLE, (i * 13 % 241 - 120) / 2 * 0.1e0) AS real,
             [NULL, 'it''s', 'a,b', 'NULL', (i % 70)::TEXT, (i % 50)::TEXT][1 + i // 3 % 6] AS word,
             'a' AS y

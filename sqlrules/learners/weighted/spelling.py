@@ -1,9 +1,12 @@
 """The three operations of sampling and coding that each engine does best in its own way."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from sqlglot import exp
 
+from sqlrules.compiler.cells import element, table_of
 from sqlrules.engines.table import Table
 from sqlrules.model import Kind, Value, format_value
 from sqlrules.model.column import Column
@@ -18,6 +21,8 @@ LUCK = 2**40
 _BRANCHES = 8
 # SQLite joins at most 500 SELECTs with UNION ALL.
 _UNION = 100
+# Whole numbers in a range this narrow have their ranks listed, which needs no search.
+_WIDEST_LISTED = 8_192
 
 
 def value_type(column: Column) -> str:
@@ -50,9 +55,18 @@ def luck(table: Table, columns: Sequence[Column]) -> Node:
     return nodes.template(f"($x & {LUCK - 1})", x=mixed)
 
 
-def rank(value: Node, bounds: Sequence[Value], column: Column, dialect: Dialect) -> Node:
+def rank(value: Node, bounds: Sequence[Any], column: Column, dialect: Dialect) -> Node:
     """How many of the ascending `bounds` lie below a value that is not NULL."""
     if dialect.name == "duckdb" and len(bounds) > _BRANCHES:
+        whole = value_type(column) == "BIGINT"
+        if whole and bounds[-1] - bounds[0] < _WIDEST_LISTED and bounds[-1] < 2**62:
+            values = range(bounds[0], bounds[-1] + 2)
+            ranks = table_of((bisect_left(bounds, v) for v in values), "INTEGER")
+            ends = {"low": nodes.number(values[0]), "high": nodes.number(values[-1])}
+            place = nodes.template(
+                "LEAST(GREATEST(CAST($x AS BIGINT), $low), $high) - ($low) + 1", x=value, **ends
+            )
+            return element(ranks, place)
         # DuckDB takes longer to plan a CASE of 255 branches than to search a list 50,000 times.
         steps = [1 << power for power in reversed(range(len(bounds).bit_length()))]
         search = "LIST_REDUCE($steps, LAMBDA i, step: IF($bound < $x, i + step, i), 0)"
@@ -60,7 +74,7 @@ def rank(value: Node, bounds: Sequence[Value], column: Column, dialect: Dialect)
         if value_type(column) != "VARCHAR":
             listed = nodes.string(f"[{','.join(map(format_value, bounds))}]")
         place = exp.Add(this=exp.Var(this="i"), expression=exp.Var(this="step"))
-        bound = _call("LIST_EXTRACT", [nodes.cast(listed, f"{value_type(column)}[]"), place])
+        bound = element(nodes.cast(listed, f"{value_type(column)}[]"), place)
         return nodes.template(search, steps=exp.Var(this=str(steps)), bound=bound, x=value)
     return _search(value, constants(bounds, column, dialect), nodes.number)
 
