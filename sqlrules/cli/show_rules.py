@@ -27,9 +27,7 @@ def print_rules(model: Model, chosen: RulesStyle) -> None:
     if chosen is RulesStyle.lers:
         print(model.to_lers(), end="")
         if model.only_class is not None or model.missing is not Missing.LOST:
-            lost = (
-                "a LERS file has no --class or --missing, so it will classify differently"
-            )
+            lost = "a LERS file has no --class or --missing, so it will classify differently"
             print(f"note: {lost}; export --format json keeps them", file=sys.stderr)
         return
     style = Format(chosen)

@@ -23,6 +23,7 @@ _GOAL_A_SYMBOL = 15
 _ALL_GOALS, _LEAST_GOAL = 150_000, 200
 # A batch of histograms has at most about this many entries.
 _ENTRIES = 1_000_000
+_TABLES = ("masks", "relaxations", "totals", "concepts", "supports")
 
 
 class Relaxation(NamedTuple):
@@ -181,13 +182,9 @@ class Cases:
     def _query(self, name: str, tables: Mapping[str, Arrays], **parts: object) -> Arrays:
         """Run a query with our own small tables, and numbers and text of ours for its braces."""
         sql = load_sql(f"weighted/{name}").format(**parts)
-        # A connection of its own lets a query run beside another thread's.
-        with (
-            self.workspace.translated_errors(sql),
-            self.workspace.connection.cursor() as connection,
-        ):
-            for table, columns in tables.items():
-                connection.register(table, columns)
+        # DuckDB finds these among the caller's variables, at a fraction of the cost of registering.
+        masks, relaxations, totals, concepts, supports = map(tables.get, _TABLES)  # noqa: RUF059
+        with self.workspace.translated_errors(sql), self.workspace.spare_connection() as connection:
             return connection.execute(sql).fetchnumpy()
 
 
