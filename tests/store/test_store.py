@@ -1,5 +1,5 @@
+import gzip
 import json
-import shutil
 from pathlib import Path
 
 import duckdb
@@ -8,6 +8,7 @@ from making import HOBBY, catalog, create, create_customers
 
 import sqlrules
 from sqlrules.errors import ExistsError, InputError, NotFoundError
+from sqlrules.formats.document import FORMAT_VERSION
 
 
 @pytest.fixture
@@ -138,16 +139,11 @@ def test_derived_columns_are_never_read_back(con, model):
     assert sqlrules.recount(con, "t") == model
 
 
-RELEASED = sorted((Path(__file__).parent / "released").glob("format-*"))
-
-
-@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
-def test_released_formats_open_whole(folder, tmp_path):
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_released_formats_open_whole(version, tmp_path):
     """Never regenerate these fixtures: they are what users have on disk."""
-    db = (
-        shutil.unpack_archive(folder / "store.tar.gz", tmp_path, filter="data")
-        or tmp_path / "store.duckdb"
-    )
+    folder, db = Path(__file__).parent / "released" / f"format-{version}", tmp_path / "store.duckdb"
+    db.write_bytes(gzip.decompress((folder / "store.duckdb.gz").read_bytes()))
     with duckdb.connect(db) as con:
         names = [stored.model for stored in sqlrules.models(con)]
         assert names == sorted(path.stem for path in folder.glob("*.json"))

@@ -1,4 +1,4 @@
-"""CPU time to open a CSV file, beside DuckDB's own reader. Run it as a script."""
+"""CPU time to open a CSV file beside DuckDB: `python -m tests.benchmarks.reading`."""
 
 import tempfile
 import time
