@@ -6,6 +6,7 @@ Commands import what they need when they run, so that help and short commands st
 import atexit
 import gc
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -80,11 +81,31 @@ def build_app(detailed: list[str] | None = None) -> typer.Typer:
 def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
-        with _plain_errors():
+        with _plain_errors(), _interruptible():
             command(**arguments)
             sys.stdout.flush()
 
     return run
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Report Ctrl-C as itself, even where a native library turns it into another error."""
+    pressed = []
+
+    def interrupt(*_: object) -> None:
+        pressed.append(True)
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception:
+        if pressed:
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 @contextmanager
