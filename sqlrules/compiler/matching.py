@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from sqlrules.errors import InputError
 from sqlrules.model import Attribute, Comparison, Condition, Kind, Model, Operator, Value
 from sqlrules.model.column import Column
 from sqlrules.model.rules import IMPORTED, LOWER_BOUNDS, UPPER_BOUNDS, closed
@@ -146,6 +147,15 @@ class Matcher:
         return self._constant(bound, column)
 
     def _constant(self, value: Value, column: Column) -> Node:
+        # Text becomes a number by way of a double, except in SQLite.
+        converted = (
+            column.kind is Kind.TEXT and self.round_bounds and not self.operands.dialect.loose
+        )
+        if converted and self.model.algorithm != IMPORTED and _needs_more_than_a_double(value):
+            raise InputError(
+                f"column {column.name!r} is text, and the rules compare it with "
+                f"{format_value(value)}, which needs an exact type; cast it in a view"
+            )
         exact = column.kind in (Kind.INTEGER, Kind.DECIMAL)
         return literal(value, self.operands.dialect, double=not exact)
 
@@ -190,6 +200,12 @@ class Matcher:
             self._names[attribute.name, role] = name
             self.inputs[name] = build()
         return nodes.column(self._names[attribute.name, role])
+
+
+def _needs_more_than_a_double(value: Value) -> bool:
+    if isinstance(value, Decimal):
+        return len(format_value(value).strip("-0.").replace(".", "")) > 15
+    return isinstance(value, int) and abs(value) >= 2**53
 
 
 def _may_meet(held: tuple[Any, ...], condition: Condition) -> bool:

@@ -239,3 +239,10 @@ def test_text_that_is_no_number_is_named(con):
     create(con, "t", "x TEXT", [("2",), ("oops",)])
     with pytest.raises(sqlrules.SqlRulesError, match=r"column x .* oops"):
         model.classify(con, "t", into="out")
+
+
+def test_huge_numbers_in_text_are_not_rounded(con):
+    create(con, "t", "x BIGINT, y TEXT", [(2**53, "a"), (2**53 + 1, "b")])
+    con.execute("CREATE VIEW u AS SELECT x::TEXT AS x FROM t")
+    with pytest.raises(InputError, match="needs an exact type"):
+        sqlrules.learn(con, "t", "y").classify(con, "u")

@@ -15,6 +15,7 @@ from sqlrules.learners.weighted.sample import value_name
 from sqlrules.model import Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine
+from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
@@ -27,27 +28,6 @@ _MOST_BINS = 256
 _FEWEST_BINS = 32
 _BINS_IN_ALL = 32_000
 _MOST_SYMBOLS = 20_000
-
-_VALUE_COUNTS = """
-    SELECT place, value, COUNT(*) AS n FROM $cells WHERE value IS NOT NULL GROUP BY place, value
-"""
-# A bin ends at each quantile of the rows and at each quantile of the distinct values. The first
-# kind gives a common value a bin of its own; the second resolves thin tails, and gives every value
-# its own bin where there are few.
-_BINS = """
-    SELECT place, MIN(value), SUM(n)
-    FROM (
-        SELECT place, value, n,
-               (2 * (SUM(n) OVER below) - n) * $bins / (2.0e0 * SUM(n) OVER whole) AS by_rows,
-               (2 * (COUNT(*) OVER below) - 1) * $bins / (2.0e0 * COUNT(*) OVER whole) AS by_values
-        FROM $counts
-        WINDOW below AS (PARTITION BY place ORDER BY value
-                         ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
-               whole AS (PARTITION BY place ORDER BY value
-                         ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
-    ) AS ranked
-    GROUP BY place, FLOOR(by_rows), FLOOR(by_values)
-"""
 
 
 @dataclass(frozen=True)
@@ -95,9 +75,10 @@ def measure_scales(
     for (numeric, _), indexes in alike.items():
         names = list(map(value_name, indexes))
         cells = spelling.unpivoted(sample.copy(), names, table.engine.dialect)
-        query = _filled(_VALUE_COUNTS, nodes.subquery(cells, "cells"))
+        query = nodes.template(load_sql("weighted/value_counts"), cells=exp.Subquery(this=cells))
         if numeric:
-            query = _filled(_BINS.replace("$bins", str(bins)), nodes.subquery(query, "counts"))
+            parts = {"counts": exp.Subquery(this=query), "bins": nodes.number(bins)}
+            query = nodes.template(load_sql("weighted/bins"), **parts)
         for place, value, rows in table.engine.fetch(query):
             index = indexes[place]
             found[index].append((from_engine(value, columns[index].kind), int(rows)))
@@ -107,13 +88,6 @@ def measure_scales(
         else _from_counts(column, rows, whole=whole)
         for attribute, column, rows in zip(attributes, columns, found, strict=True)
     ]
-
-
-def _filled(sql: str, source: Node) -> Node:
-    """One of the queries above, reading from `source` in place of its one placeholder."""
-    query = nodes.template(sql.replace("$cells", "source").replace("$counts", "source"))
-    next(query.find_all(exp.Table)).replace(source)
-    return query
 
 
 def _from_counts(column: Column, counts: Counts, *, whole: bool) -> Scale:
