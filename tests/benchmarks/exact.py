@@ -4,7 +4,6 @@
 
 FOLDER holds credit-g.csv and nursery.csv from the UCI repository, with the target `class`.
 Every time covers the whole of learning from a table that is already in DuckDB.
-Weka takes several minutes on its million rows.
 """
 
 import argparse
@@ -30,6 +29,7 @@ from sqlrules.sources.tables import open_relation
 from tests.benchmarks.agrawal import write_agrawal
 
 WEKA = Path("/usr/share/java/weka.jar")
+WEKA_PATIENCE = 20  # Weka is stopped after this many times our own time
 
 
 def connect(query):
@@ -113,15 +113,23 @@ def weka(_):
         rows = body.read_text()
         train.write_text(header + rows)
         test.write_text(header + rows[: rows.index("\n") + 1])
-        command = ["java", "-Xmx8g", "-cp", WEKA, "weka.classifiers.rules.Prism"]
-        output = subprocess.run(
-            [*command, "-t", train, "-T", test], capture_output=True, text=True, check=True
-        ).stdout
-    # Weka's own figure, which leaves out starting Java and reading the file.
-    theirs = float(output.partition("Time taken to build model:")[2].split()[0])
+
+        def run(learner, timeout=None):
+            command = ["java", "-Xmx8g", "-cp", WEKA, f"weka.classifiers.rules.{learner}"]
+            arguments = [*command, "-t", train, "-T", test]
+            started = perf_counter()
+            with suppress(subprocess.TimeoutExpired):
+                subprocess.run(arguments, capture_output=True, check=True, timeout=timeout)
+                return perf_counter() - started, True
+            return perf_counter() - started, False
+
+        # ZeroR learns nothing, so its time is that of starting Java and reading the file.
+        reading, _ = run("ZeroR")
+        whole, finished = run("Prism", timeout=reading + WEKA_PATIENCE * seconds)
+    theirs, over = whole - reading, "" if finished else "over "
     print(
-        f"prism on 1,000,000 symbolic rows: {len(model.rules)} rules in {seconds:.2f} s; Weka's "
-        f"{output.count(' then ')} rules in {theirs:.2f} s: {theirs / seconds:.1f}x (target 2x)"
+        f"prism on 1,000,000 symbolic rows: {len(model.rules)} rules in {seconds:.2f} s; Weka took "
+        f"{over}{theirs:.1f} s: {over}{theirs / seconds:.1f}x (target 2x)"
     )
 
 
