@@ -102,13 +102,15 @@ def weka(_):
     if not (WEKA.exists() and shutil.which("java")):
         print("prism against Weka: skipped; install Debian's weka")
         return
-    label = "x0 = 0 AND x1 = 1 OR x2 = 2"
-    con = connect(generated(1_000_000, 12, 4, label, symbolic=True))
+    # With four values a column Weka does not finish a million rows, though it scales evenly to
+    # 80,000. That would flatter us, so this table has smaller blocks.
+    con = connect(generated(1_000_000, 12, 25, "x0 < 8 OR x0 = 9 AND x1 < 5", symbolic=True))
     seconds, model = timed(con, algorithm="prism")
     with TemporaryDirectory() as folder:
         body, train, test = (Path(folder, name) for name in ("body.csv", "train.arff", "test.arff"))
         con.table("t").write_csv(str(body), header=False)
-        header = "".join(f"@attribute x{a} {{v0,v1,v2,v3}}\n" for a in range(12))
+        values = ",".join(f"v{value}" for value in range(25))
+        header = "".join(f"@attribute x{a} {{{values}}}\n" for a in range(12))
         header = f"@relation t\n{header}@attribute class {{c0,c1}}\n@data\n"
         rows = body.read_text()
         train.write_text(header + rows)
@@ -116,7 +118,7 @@ def weka(_):
 
         def run(learner, timeout=None):
             command = ["java", "-Xmx8g", "-cp", WEKA, f"weka.classifiers.rules.{learner}"]
-            arguments = [*command, "-t", train, "-T", test]
+            arguments = [*command, "-t", train, "-T", test, "-v"]
             started = perf_counter()
             with suppress(subprocess.TimeoutExpired):
                 subprocess.run(arguments, capture_output=True, check=True, timeout=timeout)
