@@ -8,6 +8,10 @@ class SqlRulesError(Exception):
     """Base of every error that sqlrules raises on purpose."""
 
 
+class SqlRulesWarning(UserWarning):
+    """Something puts a result in doubt, or the work will take very long."""
+
+
 class NotFoundError(SqlRulesError):
     """A database, table, file, column or model does not exist."""
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from functools import partial
 
-from sqlrules.api.classifying import Classification
+from sqlrules.api.destinations import Classification
 from sqlrules.compiler.answers import Answers
 from sqlrules.engines.base import Engine
 from sqlrules.engines.table import Table

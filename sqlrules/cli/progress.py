@@ -41,6 +41,10 @@ class Console(Listener):
         super().note(text)
         self.say(f"note: {text}")
 
+    def doubt(self, text: str) -> None:
+        self.notes.append(text)
+        self.warn(text)
+
     def warn(self, text: str) -> None:
         self.say(f"warning: {text}")
 

@@ -1,4 +1,4 @@
-"""The classifier over a table that cannot be inspected: exported SQL and the DuckDB macro."""
+"""Exported SQL: the classifier over a table that cannot be inspected."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,17 +11,14 @@ from sqlrules.compiler.answers import Answers, check_clashes
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.compiler.matching import assumed_columns
 from sqlrules.engines.table import ALIAS
-from sqlrules.errors import InputError
-from sqlrules.model import Attribute, Kind, Model, Operator, format_value
+from sqlrules.model import Attribute, Kind, Model
 from sqlrules.model.column import Column
-from sqlrules.model.values import truth_of
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
-from sqlrules.syntax.dialects import Dialect, dialect_named
+from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands
 
-MACRO_PARAMETER = "sqlrules_table"
 _ANSWERS = "sqlrules_answers"
 _JSON_ITEMS = 100  # SQLite's functions take at most 127 arguments
 
@@ -57,7 +54,7 @@ def export_sql(
     With `upper_case`, plain lower-case names become what they would be without quotes.
     """
     operands = Operands(dialect, ALIAS, marks=model.marks)
-    columns = _columns_of_any_table(model, dialect)
+    columns = columns_of_any_table(model, dialect)
     classifier = Classifier(model, columns, operands, voting, commented=True, round_bounds=False)
     outputs = classifier.answers(wanted)
     check_clashes(outputs, [*model.attribute, model.target.name], "the training table")
@@ -164,7 +161,7 @@ def _through_json(classifier: Classifier, outputs: Mapping[str, Node], source: N
     return _beside(source, nodes.aliased(unpacked), each, classifier.dialect)
 
 
-def _columns_of_any_table(model: Model, dialect: Dialect) -> dict[str, Column]:
+def columns_of_any_table(model: Model, dialect: Dialect) -> dict[str, Column]:
     """The table may have other types than the training table: an ENUM for text, a NaN for 3."""
     columns = assumed_columns(model)
     for attribute in model.attributes:
@@ -174,50 +171,6 @@ def _columns_of_any_table(model: Model, dialect: Dialect) -> dict[str, Column]:
         elif dialect.without_nan != "$x" and _fits_a_double(attribute):
             columns[attribute.name] = replace(column, type="FLOAT")
     return columns
-
-
-class _MacroOperands(Operands):
-    """DuckDB reads a file's `yes` and `no` as booleans; this spells them as the rules do."""
-
-    def __init__(self, model: Model) -> None:
-        super().__init__(dialect_named("duckdb"), ALIAS, marks=model.marks)
-        self._spellings: dict[str, dict[bool, str]] = {}
-        for condition in dict.fromkeys(c for rule in model.rules for c in rule.conditions):
-            for text in condition.values(Operator.EQ, Operator.NE):
-                if isinstance(text, str) and (truth := truth_of(text)) is not None:
-                    self._spellings.setdefault(condition.attribute, {}).setdefault(truth, text)
-
-    def value(self, column: Column, kind: Kind | None = None) -> Node:
-        value = super().value(column, kind)
-        if column.name not in self._spellings:
-            return value
-        spellings = self._spellings[column.name].items()
-        branches = (
-            (nodes.string(format_value(truth)), nodes.string(text)) for truth, text in spellings
-        )
-        is_boolean = nodes.template("typeof($x) = 'BOOLEAN'", x=self.raw(column))
-        return nodes.when(is_boolean, nodes.case(branches, value.copy(), of=value.copy()), value)
-
-
-def macro_body(model: Model) -> Node:
-    """The query of a DuckDB table macro whose one parameter names the table."""
-    columns = _columns_of_any_table(model, dialect_named("duckdb"))
-    classifier = Classifier(model, columns, _MacroOperands(model), Voting(), round_bounds=False)
-    outputs = classifier.answers(Answers())
-    try:
-        check_clashes(outputs, columns, "")
-    except InputError:
-        outputs = classifier.answers(Answers(prefix="sqlrules_"))
-    # With two columns of one name, a query would read the table's and not the model's.
-    source = nodes.template(
-        f"""SELECT * FROM query_table({MACRO_PARAMETER})
-        WHERE CASE
-            WHEN list_contains($added, lower(alias(COLUMNS(*))))
-            THEN error('the table has a column ' || alias(COLUMNS(*)) || '; rename it in a view')
-            ELSE true END""",
-        added=exp.Array(expressions=list(map(nodes.string, outputs))),
-    )
-    return classifier.select(outputs, nodes.subquery(source, ALIAS), None)
 
 
 def _fits_a_double(attribute: Attribute) -> bool:

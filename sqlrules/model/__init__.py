@@ -10,6 +10,7 @@ from sqlrules.model.rules import (
     Operator,
     Origin,
     Rule,
+    StandIn,
 )
 from sqlrules.model.values import Kind, Value, format_value, kind_of, parse_value
 
@@ -24,6 +25,7 @@ __all__ = [
     "Operator",
     "Origin",
     "Rule",
+    "StandIn",
     "Value",
     "format_value",
     "kind_of",

@@ -91,6 +91,15 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class StandIn:
+    """What takes the place of a value that training gave no evidence about."""
+
+    value: Value  # the column's median, or its commonest symbol
+    for_missing: bool = True  # False where training had enough missing values to learn from
+    seen: tuple[Value, ...] = ()  # a symbolic column's training values, ascending
+
+
+@dataclass(frozen=True)
 class Attribute:
     """A training column, as far as the rules need it."""
 
@@ -103,6 +112,7 @@ class Attribute:
     # V of each class, kept only where attribute-concept values occur: the class's values of a
     # symbolic attribute, or the smallest and the largest of a numeric one.
     concept_values: Mapping[Value, tuple[Value, ...]] = field(default_factory=dict, hash=False)
+    stand_in: StandIn | None = None  # of a column that noise-tolerant rules test
 
     @cached_property
     def kind(self) -> Kind:

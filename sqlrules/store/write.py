@@ -7,8 +7,8 @@ import sqlglot
 from sqlglot import exp
 
 from sqlrules import limits
+from sqlrules.compiler.macro import MACRO_PARAMETER, macro_body
 from sqlrules.compiler.matching import Matcher, assumed_columns
-from sqlrules.compiler.standalone import MACRO_PARAMETER, macro_body
 from sqlrules.engines.base import Engine, Row
 from sqlrules.errors import ExistsError, OptionError
 from sqlrules.formats.document import FORMAT_VERSION, Document, to_document
