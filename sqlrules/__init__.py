@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sqlrules.errors import SqlRulesError
+from sqlrules.errors import SqlRulesError, SqlRulesWarning
 from sqlrules.listener import Listener
 from sqlrules.version import VERSION as __version__
 
@@ -32,6 +32,7 @@ __all__ = [
     "Listener",
     "Model",
     "SqlRulesError",
+    "SqlRulesWarning",
     "__version__",
     "cross_validate",
     "diff",

@@ -33,7 +33,7 @@ def evaluate(
         listener.note(f"left out {evaluation.unlabelled:,} row(s) with no {model.target.name}")
     if unknown := evaluation.labels[len(model.labels) :]:
         named = ", ".join(map(value_text, unknown[:5])) + (", ..." if unknown[5:] else "")
-        listener.note(f"the model never predicts {named}, which it did not see in training")
+        listener.doubt(f"the model never predicts {named}, which it did not see in training")
     return evaluation
 
 

@@ -13,7 +13,7 @@ from sqlrules.errors import OptionError
 from sqlrules.judging.evaluation import Evaluation
 from sqlrules.learners.options import Options
 from sqlrules.learners.profile import Training, profile
-from sqlrules.listener import Listener
+from sqlrules.listener import FoldListener, Listener
 from sqlrules.model import Origin
 from sqlrules.model.rules import WEIGHTED
 from sqlrules.model.votes import Voting
@@ -71,6 +71,7 @@ def cross_validate(
         raise OptionError("--seed only shuffles --folds")
     listener = listener or Listener()
     settings, voting = take(options, Options), take(options, Voting)
+    earlier = len(listener.notes)
     with open_for_learning(connection, table, target, settings, options, listener) as source:
         # The learner and the columns are chosen once, on the whole table, as `learn` would.
         whole = profile_of(source, target, settings, listener)
@@ -92,26 +93,12 @@ def cross_validate(
             stratified_folds(whole, folds, seed, settings.weight) as splits,
             source.engine.open_workspace() as workspace,
         ):
-            board = Scoreboard(workspace)
+            board, told = Scoreboard(workspace), FoldListener(listener, listener.notes[earlier:])
             for done, (train, test) in enumerate(splits):
                 listener.progress("Cross-validating", done, folds)
-                model = learned(train, _FoldListener(listener))
+                model = learned(train, told)
                 board.add(model, test, voting)
             return replace(board.evaluation(model), folds=tuple(board.folds))
-
-
-class _FoldListener(Listener):
-    """A fold's notes would repeat K times, but the warning of a very long run must get out."""
-
-    def __init__(self, outer: Listener) -> None:
-        super().__init__()
-        self._outer = outer
-
-    def warn(self, text: str) -> None:
-        self._outer.warn(text)
-
-    def trace(self, line: str) -> None:
-        self._outer.trace(line)
 
 
 def open_for_learning(

@@ -33,7 +33,7 @@ def plan_rebuilds(
         except (ValueError, TypeError, KeyError, AttributeError):
             continue  # someone rewrote the comment, so the view is no longer ours
         if source is None:
-            listener.note(f"left view {path[-1]!r} as it was, because its table is gone")
+            listener.doubt(f"left view {path[-1]!r} as it was, because its table is gone")
             continue
         try:
             applied = voting.applied_to(model)

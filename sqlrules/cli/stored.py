@@ -90,7 +90,7 @@ def import_(
         model.save(session.store, name, replace=overwrite, listener=session.console)
     session.console.say(f"Stored model {name!r} ({summary_text(model)}).")
     if model.stale:
-        session.console.note("its rules were edited, so run recount before using it")
+        session.console.doubt("its rules were edited, so run recount before using it")
 
 
 @with_options(READING, CONNECTION)

@@ -20,7 +20,7 @@ def recount(model: Model, table: Table, listener: Listener, *, refit: bool) -> M
         counted = _count(model, table)
     for rule in counted.rules:
         if not rule.domain_size:
-            listener.note(f"rule {rule.id} matches no row of {table.name}")
+            listener.doubt(f"rule {rule.id} matches no row of {table.name}")
     if counted == model and not model.stale:
         return model
     rows = sum(concept.cases for concept in counted.classes)

@@ -53,7 +53,7 @@ class Typed:
     type: str
     sql: str
     faithful: bool = True
-    note: str | None = None
+    note: str | None = None  # why it may not have been read as its author meant
     levels: tuple[str, ...] = ()
 
 

@@ -88,8 +88,10 @@ def typed_table(
         raise OptionError(f"--date-format {reading.date_format!r} fits no column of {name}{hint}")
     if len(notes) > _NOTES + 1:
         notes[_NOTES:] = [f"... and {len(notes) - _NOTES} more such notes"]
-    for note in (*cells.notes, *notes):
+    for note in cells.notes:
         listener.note(note)
+    for note in notes:
+        listener.doubt(note)
     source = nodes.select(nodes.aliased(outputs), exp.Var(this=cells.source))
     return Table(engine, name, source, tuple(columns), marks, own_target)
 
