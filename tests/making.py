@@ -1,9 +1,10 @@
 """Small tables and hand-made models for tests."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from sqlrules import Model
-from sqlrules.model import Attribute, Comparison, Concept, Condition, Operator, Rule
+from sqlrules.model import Attribute, Comparison, Concept, Condition, Operator, Rule, StandIn
 
 ROOT = Path(__file__).parent.parent
 HOBBY = ROOT / "docs" / "examples" / "hobby.csv"
@@ -56,6 +57,23 @@ def make_model(types, labels, rules, algorithm="mlem2", bases=None, **fields):
         tuple(built),
         **fields,
     )
+
+
+def with_stand_ins(model, **stand_ins):
+    """`with_stand_ins(model, x=StandIn(3))`"""
+    attributes = (replace(a, stand_in=stand_ins.get(a.name)) for a in model.attributes)
+    return replace(model, attributes=tuple(attributes))
+
+
+def loan_model():
+    """Weighted rules under which a missing amount or an unseen `owner` would mean `bad`."""
+    rules = [
+        ("good", [condition("amount", "<=", 990.5)], 90, 90, 500),
+        ("good", [condition("owner", "=", "yes")], 60, 62, 200),
+    ]
+    types = {"amount": "DOUBLE", "owner": "VARCHAR"}
+    model = make_model(types, ["good", "bad"], rules, "weighted", {"bad": 600})
+    return with_stand_ins(model, amount=StandIn(500.25), owner=StandIn("yes", seen=("no", "yes")))
 
 
 def catalog(con):

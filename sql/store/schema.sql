@@ -1,4 +1,4 @@
--- The store, format version 1. Each engine gets these tables with its own spelling of the types.
+-- The store, format versions 1 and 2. Each engine gets these tables with its own spelling of the types.
 -- There are no constraints, so that plain SQL can edit a rule in any order; `recount` validates.
 
 CREATE TABLE models (

@@ -125,6 +125,11 @@ VOTING: Group = RANGE | {
     "probability": _switch("--probability", "LERS: vote by precision in place of strength."),
     "no_support": _switch("--no-support", "LERS: the best single rule decides."),
     "lers_marks": COLUMNS["lers_marks"],
+    "unknown": _value(
+        "--unknown",
+        "CHOICE",
+        "For a value that training gave no evidence about: typical (default), null or error.",
+    ),
 }
 ANSWERS: Group = {
     "prefix": _value("--prefix", "TEXT", "Start the name of each added column with this."),

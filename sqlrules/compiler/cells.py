@@ -17,11 +17,11 @@ from sqlrules.compiler.matching import Matcher
 from sqlrules.model import Attribute, Condition, Kind, Operator, format_value
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.sets import Constants
 
 Region = list[range]  # of cells, rising
 
 _WIDEST_DIRECT = 4_096  # whole numbers in a range this narrow are their own codes
-_LONGEST_SCAN = 32  # past this many symbols, hashing beats comparing with each
 
 
 class Cells:
@@ -90,16 +90,12 @@ class Cells:
             code = nodes.template(clamped, x=value, low=low, high=high, shift=shift, last=last)
         elif self.attribute.kind.is_ordered:
             steps, code = self._binary_search(name, value)
-        elif len(self._points) > _LONGEST_SCAN:
-            levels = exp.DataType(
-                this=exp.DType.ENUM, expressions=list(map(nodes.string, self._points))
-            )
-            level = exp.TryCast(this=value.copy(), to=levels)
-            code = nodes.template("COALESCE(CAST(ENUM_CODE($x) AS BIGINT) + 2, 1)", x=level)
         else:
-            symbols = exp.Array(expressions=[_symbol(point) for point in self._points])
-            place = exp.Anonymous(this="LIST_POSITION", expressions=[symbols, value.copy()])
-            code = nodes.template("COALESCE($x, 0) + 1", x=place)
+            dialect = self._matcher.operands.dialect
+            symbols = Constants(self._points, _symbol, dialect, longest_list=0)
+            steps = [(f"{name}_page", symbols.page(value))]
+            place = symbols.place(nodes.column(f"{name}_page"), value.copy())
+            code = nodes.total([place, nodes.number(1)])
         return [
             *steps,
             (name, nodes.when(nodes.is_null(value), nodes.number(len(self.by_code)), code)),
@@ -125,8 +121,7 @@ class Cells:
         return steps, nodes.template(code, i=count, x=value, p=point)
 
     def _direct_range(self) -> range | None:
-        column = self._matcher.columns[self.attribute.name]
-        whole = self._matcher.round_bounds and column.kind is Kind.INTEGER
+        whole = self._matcher.is_whole(self.attribute)
         if not whole or not self._points or self._list_type != "DOUBLE":
             return None
         low, high = self._points[0], self._points[-1]
@@ -157,8 +152,13 @@ class Cells:
 
 
 def overlap(first: Region, second: Region) -> Region:
-    shared = (range(max(a.start, b.start), min(a.stop, b.stop)) for a in first for b in second)
-    return [cells for cells in shared if cells]
+    shared, i, j = [], 0, 0
+    while i < len(first) and j < len(second):
+        a, b = first[i], second[j]
+        if cells := range(max(a.start, b.start), min(a.stop, b.stop)):
+            shared.append(cells)
+        i, j = (i + 1, j) if a.stop <= b.stop else (i, j + 1)
+    return shared
 
 
 def table_of(entries: Iterable[object], type_name: str) -> Node:

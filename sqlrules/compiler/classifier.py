@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from sqlglot import exp
@@ -11,6 +12,7 @@ from sqlrules.compiler.answers import Answers
 from sqlrules.compiler.layers import Step, chain
 from sqlrules.compiler.lookups import Lookups
 from sqlrules.compiler.matching import Matcher
+from sqlrules.compiler.stand_ins import UnknownValues
 from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.table import Table
 from sqlrules.model import Condition, Model, Rule
@@ -21,9 +23,11 @@ from sqlrules.model.votes import Votes, Voting
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands, literal
+from sqlrules.syntax.sets import SHORT_LIST
 
 # PostgreSQL raises where EXP underflows, at about -745.
 _SMALLEST_EXPONENT = -700 * WEIGHT_SCALE
+_LONGEST_READABLE_LIST = 64
 
 
 class Classifier:
@@ -39,16 +43,27 @@ class Classifier:
         taken: Sequence[str] = (),
         commented: bool = False,
         round_bounds: bool = True,
+        unknown: Node | None = None,
     ) -> None:
-        """`columns` is by attribute name, and `taken` holds names that working columns avoid."""
+        """`columns` is by attribute name, and `taken` holds names that working columns avoid.
+
+        `unknown` is a macro's parameter, which takes the place of that option in `voting`.
+        """
         self.model = model
         self.dialect = operands.dialect
         self.votes = Votes(model, voting)
         self._target = columns.get(model.target.name)
         self._prefix = working_prefix([*taken, *columns])
         self._matcher = Matcher(
-            model, columns, operands, prefix=self._prefix, round_bounds=round_bounds
+            model,
+            columns,
+            operands,
+            prefix=self._prefix,
+            round_bounds=round_bounds,
+            stand_ins=True,
+            longest_list=_LONGEST_READABLE_LIST if commented else SHORT_LIST,
         )
+        self.unknown = UnknownValues(self._matcher, unknown or voting.policy)
         self._commented = commented
         self._combine = nodes.total if voting.support else nodes.greatest
         index = {label: i for i, label in enumerate(model.labels)}
@@ -75,8 +90,10 @@ class Classifier:
         """See `layers.chain` for `source` and `keep`."""
         steps = self._weighted_steps() if self.model.is_weighted else self._lers_steps()
         matching = self._lookups.steps() if self._lookups else []
-        inputs = Step("inputs", self._matcher.inputs)
-        return chain([inputs, *matching, *steps], outputs, self.dialect, source, keep)
+        # Not a step of their own, because SQLite limits how deeply queries nest.
+        steps[0] = replace(steps[0], columns={**steps[0].columns, **self.unknown.columns})
+        steps = [*self._matcher.steps(), *matching, *steps]
+        return chain(steps, outputs, self.dialect, source, keep)
 
     # -- The vote
 
@@ -161,7 +178,7 @@ class Classifier:
         columns = {
             "prediction": exp.Cast(this=label, to=label_type),
             "support": self._shown(self._winning()),
-            "match_kind": nodes.cast(self.match_kind(), "VARCHAR"),
+            "match_kind": nodes.cast(self.unknown.match_kind(self.match_kind()), "VARCHAR"),
             "tie": nodes.cast(self.tie(), "BOOLEAN"),
         }
         if self.model.is_weighted:
@@ -172,6 +189,8 @@ class Classifier:
         columns |= {f"support_{suffix}": self.support(k) for k, suffix in enumerate(suffixes)}
         for k, suffix in enumerate(suffixes if self.model.is_weighted else []):
             columns[f"probability_{suffix}"] = nodes.cast(self.probability(k), "DOUBLE")
+        for cast in (cast for name, cast in columns.items() if name != "match_kind"):
+            cast.set("this", self.unknown.answer(cast.this))
         return {wanted.prefix + name: node for name, node in columns.items()}
 
     def class_index(self) -> Node:
@@ -194,6 +213,7 @@ class Classifier:
         return _divided(odds, self._column("odds"))
 
     def match_kind(self) -> Node:
+        """How the rules matched, whether or not on stand-ins."""
         if self.model.is_weighted:
             # Weights are positive, so the supports pass the bases exactly where a rule votes.
             bases = nodes.number(sum(concept.base for concept in self.model.classes))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from sqlrules.compiler.layers import Step, chain
+from sqlrules.compiler.layers import chain
 from sqlrules.compiler.lookups import RULES_A_WORD, Lookups
 from sqlrules.compiler.matching import Matcher
 from sqlrules.compiler.sums import Term, sum_terms
@@ -28,24 +28,28 @@ def firing_patterns(
     sums: Mapping[str, Node] | None = None,
     *,
     by_blocks: bool = True,
+    stand_ins: bool = False,
 ) -> exp.Select:
     """Group the rows by `keys` and by the set of rules that they match.
 
     The columns are the keys, `word_names`, the number of rows `n`, and then the totals of `sums`.
-    Keys and sums are expressions over `table.operands`.
+    Keys and sums are expressions over `table.operands`. With `stand_ins`, rules match as they do
+    in classification; without, they match the rows' own values, as their predicates do.
     """
     sums = sums or {}
     attributes = (*model.used_attributes, model.target)
     columns = {attribute.name: table.column(attribute.name) for attribute in attributes}
-    matcher = Matcher(model, columns, table.operands, prefix="sr__", by_blocks=by_blocks)
+    matcher = Matcher(
+        model, columns, table.operands, prefix="sr__", by_blocks=by_blocks, stand_ins=stand_ins
+    )
     words: dict[str, Node] = {}
     lookups = Lookups.if_faster(model.rules, matcher)
     for index, word in enumerate(word_names(model)):
         rules = model.rules[index * RULES_A_WORD : (index + 1) * RULES_A_WORD]
         terms = [Term(rule.conditions, 1 << bit) for bit, rule in enumerate(rules)]
         words[word] = nodes.column(lookups.words[index]) if lookups else sum_terms(terms, matcher)
-    steps = lookups.steps() if lookups else []
-    steps.insert(0, Step("inputs", matcher.inputs))
+    matching = lookups.steps() if lookups else []
+    steps = [*matcher.steps(), *matching]
     fired = chain(steps, words, table.engine.dialect, table.from_clause(), {**keys, **sums})
     totals: dict[str, Node] = {name: exp.Sum(this=nodes.column(name)) for name in sums}
     return nodes.select(

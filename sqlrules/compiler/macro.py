@@ -25,10 +25,12 @@ class _MacroOperands(Operands):
     def __init__(self, model: Model) -> None:
         super().__init__(dialect_named("duckdb"), ALIAS, marks=model.marks)
         self._spellings: dict[str, dict[bool, str]] = {}
-        for condition in dict.fromkeys(c for rule in model.rules for c in rule.conditions):
-            for text in condition.values(Operator.EQ, Operator.NE):
-                if isinstance(text, str) and (truth := truth_of(text)) is not None:
-                    self._spellings.setdefault(condition.attribute, {}).setdefault(truth, text)
+        conditions = dict.fromkeys(c for rule in model.rules for c in rule.conditions)
+        known = [(c.attribute, v) for c in conditions for v in c.values(Operator.EQ, Operator.NE)]
+        known += [(name, v) for name, stand_in in model.stand_ins.items() for v in stand_in.seen]
+        for name, text in known:
+            if isinstance(text, str) and (truth := truth_of(text)) is not None:
+                self._spellings.setdefault(name, {}).setdefault(truth, text)
 
     def value(self, column: Column, kind: Kind | None = None) -> Node:
         value = super().value(column, kind)
@@ -42,10 +44,22 @@ class _MacroOperands(Operands):
         return nodes.when(is_boolean, nodes.case(branches, value.copy(), of=value.copy()), value)
 
 
+def macro_parameters(model: Model) -> str:
+    """The table's name and, where the model has stand-ins, the option `unknown`."""
+    return MACRO_PARAMETER + (", \"unknown\" := 'typical'" if model.stand_ins else "")
+
+
 def macro_body(model: Model) -> Node:
-    """The query of a DuckDB table macro whose one parameter names the table."""
+    """The query of a DuckDB table macro with `macro_parameters`."""
     columns = columns_of_any_table(model, dialect_named("duckdb"))
-    classifier = Classifier(model, columns, _MacroOperands(model), Voting(), round_bounds=False)
+    classifier = Classifier(
+        model,
+        columns,
+        _MacroOperands(model),
+        Voting(),
+        round_bounds=False,
+        unknown=nodes.column("unknown"),
+    )
     outputs = classifier.answers(Answers())
     try:
         check_clashes(outputs, columns, "")

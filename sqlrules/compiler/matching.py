@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from sqlglot import exp
 
+from sqlrules.compiler.layers import Step
 from sqlrules.errors import InputError
 from sqlrules.model import Attribute, Comparison, Condition, Kind, Model, Operator, Value
 from sqlrules.model.column import Column
@@ -17,6 +18,7 @@ from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, format_value, 
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands, literal
+from sqlrules.syntax.sets import SHORT_LIST, Constants
 
 _NODES: dict[Operator, type[exp.Binary]] = {
     Operator.LE: exp.LTE,
@@ -24,6 +26,7 @@ _NODES: dict[Operator, type[exp.Binary]] = {
     Operator.GE: exp.GTE,
     Operator.GT: exp.GT,
 }
+_FILLED = "filled"
 _ROUNDING: dict[Operator, Callable[[Any], int]] = {
     Operator.LE: math.floor,
     Operator.GT: math.floor,
@@ -35,8 +38,11 @@ _ROUNDING: dict[Operator, Callable[[Any], int]] = {
 class Matcher:
     """Compiles a model's conditions against the columns of one table.
 
-    Given a `prefix`, conditions read each column through a name that starts with it, and `inputs`
-    collects what those names stand for, so that a query can prepare each column once.
+    Given a `prefix`, conditions read each column through a name that starts with it, and `steps`
+    gives what those names stand for, so that a query can prepare each column once.
+
+    With `stand_ins`, conditions see a column's stand-in in place of a value that training gave no
+    evidence about. `longest_list` is that of `Constants`.
 
     Classification lets `-` match every condition. With `by_blocks` it matches only where its
     class's values do, which is how a rule's strength and domain size are counted.
@@ -51,6 +57,8 @@ class Matcher:
         prefix: str | None = None,
         by_blocks: bool = False,
         round_bounds: bool = True,
+        stand_ins: bool = False,
+        longest_list: float = SHORT_LIST,
     ) -> None:
         self.model = model
         self.columns = columns  # by attribute name
@@ -59,16 +67,26 @@ class Matcher:
         self.by_blocks = by_blocks
         # SQLite's INTEGER columns can come to hold fractions after a view is made.
         self.round_bounds = round_bounds and not operands.dialect.loose
-        self.inputs: dict[str, Node] = {}
+        self._stand_ins = model.stand_ins if stand_ins else {}
+        self._longest_list = longest_list
+        self._inputs: dict[str, Node] = {}
         self._names: dict[tuple[str, str], str] = {}
         self._marked: dict[str, bool] = {}
+
+    def steps(self) -> list[Step]:
+        """The working columns that the conditions compiled so far read."""
+        filled = {name for (_, role), name in self._names.items() if role == _FILLED}
+        return [
+            Step("inputs", {k: node for k, node in self._inputs.items() if k not in filled}),
+            Step("stand_ins", {k: node for k, node in self._inputs.items() if k in filled}),
+        ]
 
     def condition(self, condition: Condition) -> Node:
         """True where the row meets the condition, and false or NULL where it does not."""
         attribute = self.model.attribute[condition.attribute]
         column = self.columns[attribute.name]
         condition = self.model.as_applied(condition)
-        ways = [self._comparisons(condition, attribute, column)]
+        ways = [self._comparisons(condition, attribute)]
         if self._may_hold_intervals(attribute, column) and condition.has(*_NODES):
             token = "..".join(map(format_value, closed(condition, attribute).values(*_NODES)))
             text = self._input(attribute, "text", lambda: self.operands.value(column))
@@ -78,18 +96,58 @@ class Matcher:
         return nodes.any_of(ways)
 
     def value(self, attribute: Attribute) -> Node:
-        """What the attribute's comparisons compare: NULL where it is missing or a mark."""
+        """What the attribute's comparisons compare: the given value, or its stand-in."""
+        if not self.imputes(attribute):
+            return self.given(attribute)
+        return self._input(attribute, _FILLED, lambda: self._filled(attribute))
+
+    def given(self, attribute: Attribute) -> Node:
+        """The row's own value: NULL where it is missing or a mark."""
         column = self.columns[attribute.name]
         return self._input(attribute, "", lambda: self._value(attribute, column))
+
+    def imputes(self, attribute: Attribute) -> bool:
+        """Whether some value of the attribute would give way to a stand-in."""
+        stand_in = self._stand_ins.get(attribute.name)
+        return stand_in is not None and (stand_in.for_missing or bool(stand_in.seen))
+
+    def is_imputed(self, attribute: Attribute) -> Node:
+        """True where the row's value gave way to the stand-in."""
+        stand_in = self._stand_ins[attribute.name]
+        ways = [nodes.is_null(self.given(attribute))] if stand_in.for_missing else []
+        if stand_in.seen:
+            ways.append(exp.NEQ(this=self.given(attribute), expression=self.value(attribute)))
+        return nodes.any_of(ways)
+
+    def is_whole(self, attribute: Attribute) -> bool:
+        """Whether the attribute's comparisons can only meet whole numbers."""
+        if not self.round_bounds or self.columns[attribute.name].kind is not Kind.INTEGER:
+            return False
+        stand_in: Any = self._stand_ins[attribute.name].value if self.imputes(attribute) else 0
+        return attribute.kind.is_number and math.isfinite(stand_in) and stand_in == int(stand_in)
+
+    def among(self, attribute: Attribute, values: list[Value]) -> Constants:
+        column = self.columns[attribute.name]
+        return Constants(
+            values,
+            lambda value: self._constant(value, column),
+            self.operands.dialect,
+            longest_list=self._longest_list,
+        )
 
     def constants(self, condition: Condition, operator: Operator) -> list[Value]:
         """What a condition compares the value to with one operator."""
         values = condition.values(operator)
-        kind = self.model.attribute[condition.attribute].kind
-        if kind is Kind.FLOAT and operator not in _NODES:
+        attribute = self.model.attribute[condition.attribute]
+        return values if operator in _NODES else self._spellings(attribute, values)
+
+    def _spellings(self, attribute: Attribute, symbols: Iterable[Value]) -> list[Value]:
+        """The values of this table's column that are equal to the symbols."""
+        values, kind = list(symbols), attribute.kind
+        if kind is Kind.FLOAT:
             # 0.1 is one number in a FLOAT column and another in a DOUBLE one: take either.
             values += [to_float32(v) for v in values if isinstance(v, float)]
-        elif kind is Kind.TEXT and self.columns[condition.attribute].kind is Kind.BOOLEAN:
+        elif kind is Kind.TEXT and self.columns[attribute.name].kind is Kind.BOOLEAN:
             # A column of `yes` and `no` that was loaded as booleans.
             values = [
                 v if (truth := truth_of(str(v))) is None else format_value(truth) for v in values
@@ -103,24 +161,19 @@ class Matcher:
             self._is_marked(attribute, column) or self._may_hold_intervals(attribute, column)
         )
 
-    def _comparisons(self, condition: Condition, attribute: Attribute, column: Column) -> Node:
+    def _comparisons(self, condition: Condition, attribute: Attribute) -> Node:
         def value() -> Node:
             return self.value(attribute)
 
-        def constants(operator: Operator) -> list[Node]:
-            return [self._constant(v, column) for v in self.constants(condition, operator)]
-
         tests: list[Node] = [
-            _NODES[c.operator](this=value(), expression=self._bound(c, column))
+            _NODES[c.operator](this=value(), expression=self._bound(c, attribute))
             for c in condition.comparisons
             if c.operator in _NODES
         ]
-        if allowed := constants(Operator.EQ):
-            tests.append(nodes.is_in(value(), allowed))
-        if len(barred := constants(Operator.NE)) == 1:
-            tests.append(exp.NEQ(this=value(), expression=barred[0]))
-        elif barred:
-            tests.append(nodes.negate(nodes.is_in(value(), barred)))
+        if allowed := self.constants(condition, Operator.EQ):
+            tests.append(self.among(attribute, allowed).hold(value()))
+        if barred := self.constants(condition, Operator.NE):
+            tests.append(self.among(attribute, barred).lack(value()))
         if condition.has(Operator.IS_NOT_NULL):
             tests.append(nodes.negate(nodes.is_null(value())))
         if not condition.has(Operator.IS_NULL):
@@ -133,18 +186,30 @@ class Matcher:
             return dialect.apply(dialect.number_or_null, self.operands.value(column))
         return self.operands.value(column, attribute.kind)
 
+    def _filled(self, attribute: Attribute) -> Node:
+        stand_in, given = self._stand_ins[attribute.name], self.given(attribute)
+        spelled = self._spellings(attribute, [stand_in.value])[0]
+        typical = self._constant(spelled, self.columns[attribute.name])
+        if not stand_in.seen:
+            return exp.Coalesce(this=given, expressions=[typical])
+        seen = self.among(attribute, self._spellings(attribute, stand_in.seen))
+        # DuckDB would make a join of an `IN` list in the first branch.
+        missing = typical.copy() if stand_in.for_missing else exp.Null()
+        branches = [(nodes.is_null(given.copy()), missing), (seen.hold(given.copy()), given)]
+        return nodes.case(branches, typical)
+
     def _may_hold_intervals(self, attribute: Attribute, column: Column) -> bool:
         """An imported `12..14` also matches that very token, in a column of text."""
         imported = self.model.algorithm == IMPORTED
         return imported and attribute.kind.is_number and column.kind is Kind.TEXT
 
-    def _bound(self, comparison: Comparison, column: Column) -> Node:
+    def _bound(self, comparison: Comparison, attribute: Attribute) -> Node:
         bound: Any = comparison.value
-        whole_numbers = self.round_bounds and column.kind is Kind.INTEGER
-        if whole_numbers and isinstance(bound, float | Decimal) and math.fabs(bound) < 2**62:
+        whole = self.is_whole(attribute)
+        if whole and isinstance(bound, float | Decimal) and math.fabs(bound) < 2**62:
             # The same test, without the engine converting every value.
             bound = _ROUNDING[comparison.operator](bound)
-        return self._constant(bound, column)
+        return self._constant(bound, self.columns[attribute.name])
 
     def _constant(self, value: Value, column: Column) -> Node:
         # Text becomes a number by way of a double, except in SQLite.
@@ -195,10 +260,11 @@ class Matcher:
             # Short and plain, for every engine, yet still telling a reader which column it is.
             slug = re.sub(r"[^a-z0-9]+", "_", f"{attribute.name[:30]} {role}".lower()).strip("_")
             name = f"{self.prefix}in_{slug}"
-            while name in self.inputs:
-                name += f"_{len(self.inputs)}"
+            node = build()
+            while name in self._inputs:
+                name += f"_{len(self._inputs)}"
             self._names[attribute.name, role] = name
-            self.inputs[name] = build()
+            self._inputs[name] = node
         return nodes.column(self._names[attribute.name, role])
 
 

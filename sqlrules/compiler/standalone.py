@@ -145,7 +145,7 @@ def _through_json(classifier: Classifier, outputs: Mapping[str, Node], source: N
     def exact(cast: Node) -> Node:
         # JSON would round a real number to 15 digits.
         real = cast.args["to"].is_type(*exp.DataType.REAL_TYPES)
-        return call("JSON", call("QUOTE", cast)) if real else cast
+        return call("JSON", call("LOWER", call("QUOTE", cast))) if real else cast
 
     items = list(map(exact, outputs.values()))
     starts = range(0, len(items), _JSON_ITEMS)

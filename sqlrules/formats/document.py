@@ -23,6 +23,7 @@ from sqlrules.model import (
     Operator,
     Origin,
     Rule,
+    StandIn,
     Value,
     format_value,
     parse_value,
@@ -30,7 +31,7 @@ from sqlrules.model import (
 from sqlrules.model.rules import ALGORITHMS, LOWER_BOUNDS, UPPER_BOUNDS
 from sqlrules.model.text import rule_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Document = dict[str, Any]
 T = TypeVar("T")
@@ -129,10 +130,16 @@ def _write_attribute(attribute: Attribute) -> Document:
         "high": _text(attribute.high),
         "levels": list(attribute.levels),
         "concept_values": by_class,
+        "stand_in": attribute.stand_in and _write_stand_in(attribute.stand_in),
     }
     return {"name": attribute.name, "type": attribute.type} | {
         key: value for key, value in optional.items() if value
     }
+
+
+def _write_stand_in(stand_in: StandIn) -> Document:
+    seen = {"seen": list(map(format_value, stand_in.seen))} if stand_in.seen else {}
+    return {"value": format_value(stand_in.value), "for_missing": stand_in.for_missing, **seen}
 
 
 def _write_rule(model: Model, rule: Rule) -> Document:
@@ -259,6 +266,19 @@ def _read_attribute(record: Any, target: Attribute | None) -> Attribute:
             )
             for label in by_class
         },
+        stand_in=_read_stand_in(record.get("stand_in"), attribute),
+    )
+
+
+def _read_stand_in(record: Any, attribute: Attribute) -> StandIn | None:
+    if record is None:
+        return None
+    if not isinstance(record, dict):
+        raise ValueError(f"the stand_in of {attribute.name!r} must be an object")
+    return StandIn(
+        _value(record.get("value"), attribute),
+        _field(record, "for_missing", bool, True),
+        tuple(_value(value, attribute) for value in _field(record, "seen", list, [])),
     )
 
 

@@ -169,6 +169,26 @@ class Model:
         return tuple(attribute for attribute in self.attributes if attribute.name in used)
 
     @cached_property
+    def stand_ins(self) -> Mapping[str, StandIn]:
+        """The stand-ins of the used attributes, as they apply.
+
+        People edit rules, so whatever a rule names counts as seen, a missing value included.
+        """
+        conditions = {condition for rule in self.rules for condition in rule.conditions}
+        applied = {}
+        for attribute in self.used_attributes:
+            if (stand_in := attribute.stand_in) is None:
+                continue
+            own = [c for c in conditions if c.attribute == attribute.name]
+            named = (value for c in own for value in c.values(Operator.EQ, Operator.NE))
+            seen: set[Any] = {*stand_in.seen, stand_in.value, *named} if stand_in.seen else set()
+            tested = any(c.has(Operator.IS_NULL, Operator.IS_NOT_NULL) for c in own)
+            applied[attribute.name] = StandIn(
+                stand_in.value, stand_in.for_missing and not tested, tuple(sorted(seen))
+            )
+        return applied
+
+    @cached_property
     def labels(self) -> tuple[Value, ...]:
         return tuple(concept.label for concept in self.classes)
 

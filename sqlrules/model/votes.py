@@ -3,10 +3,19 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from fractions import Fraction
 
 from sqlrules.errors import OptionError
 from sqlrules.model.rules import Model, Rule
+
+
+class Unknown(StrEnum):
+    """What a row gets for a value that training gave no evidence about."""
+
+    TYPICAL = "typical"  # the answer for its column's stand-in
+    NULL = "null"
+    ERROR = "error"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,10 +28,24 @@ class Voting:
     support: bool = True
     closed_range: bool | None = None  # None: as the model has it
     lers_marks: bool = False
+    unknown: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.unknown not in (None, *Unknown):
+            raise OptionError(f"--unknown is typical, null or error, not {self.unknown!r}")
+
+    @property
+    def policy(self) -> Unknown:
+        return Unknown(self.unknown or Unknown.TYPICAL)
 
     def applied_to(self, model: Model) -> Model:
-        if model.is_weighted and self != Voting():
+        if not model.is_weighted:
+            if self.unknown:
+                raise OptionError("--unknown does not apply to exact rules, which follow LERS")
+        elif self != Voting(unknown=self.unknown):
             raise OptionError("LERS's switches, ranges and marks do not apply to a weighted model")
+        if self.unknown and model.used_attributes and not model.stand_ins:
+            raise OptionError("--unknown needs the model's stand-ins; run recount to give it them")
         closed_range = model.closed_range if self.closed_range is None else self.closed_range
         return replace(model, closed_range=closed_range, marks=model.marks or self.lers_marks)
 

@@ -1,13 +1,14 @@
 """Saves and drops models, each in one transaction."""
 
 import json
+import math
 from datetime import UTC, datetime
 
 import sqlglot
 from sqlglot import exp
 
 from sqlrules import limits
-from sqlrules.compiler.macro import MACRO_PARAMETER, macro_body
+from sqlrules.compiler.macro import macro_body, macro_parameters
 from sqlrules.compiler.matching import Matcher, assumed_columns
 from sqlrules.engines.base import Engine, Row
 from sqlrules.errors import ExistsError, OptionError
@@ -98,7 +99,10 @@ def _model_row(model: Model, document: Document, name: str) -> Row:
 
 def _rule_rows(engine: Engine, model: Model, document: Document, name: str) -> list[Row]:
     operands = Operands(engine.dialect, None, marks=model.marks)
-    matcher = Matcher(model, assumed_columns(model), operands, by_blocks=True, round_bounds=False)
+    columns = assumed_columns(model)
+    matcher = Matcher(
+        model, columns, operands, by_blocks=True, round_bounds=False, longest_list=math.inf
+    )
     conditions = {condition for rule in model.rules for condition in rule.conditions}
     tests = {condition: engine.sql(matcher.condition(condition)) for condition in conditions}
     return [
@@ -125,4 +129,4 @@ def _set_macro(engine: Engine, name: str, model: Model | None) -> None:
     engine.run(f"DROP MACRO TABLE IF EXISTS {macro}")
     if model is not None:
         body = engine.sql(macro_body(model))
-        engine.run(f"CREATE MACRO {macro}({MACRO_PARAMETER}) AS TABLE {body}")
+        engine.run(f"CREATE MACRO {macro}({macro_parameters(model)}) AS TABLE {body}")

@@ -44,6 +44,8 @@ class Dialect:
     # By type, where a plain CAST would guess or give NULL: a text as that type, or else an
     # error. `$complaint` starts a message that names the column.
     conversions: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # An expression that fails with the text as its message, where the engine can be made to.
+    raises: str = ""
     # Whether any column can hold any value, so that every value read must be converted.
     loose: bool = False
     # How a query that cannot list a table's columns hides its own working columns: with
@@ -110,6 +112,7 @@ _SPARK = {
     " + unix_micros($x) * make_dt_interval(0, 0, 0, 0.000001))",
     "distinct": _APPROXIMATE,
     "hash": "XXHASH64($x)",
+    "raises": "raise_error($x)",
     "conversions": {
         name: _spark_conversion(name)
         for name in ("DOUBLE", "FLOAT", "BOOLEAN", "DATE", "TIMESTAMP")
@@ -139,6 +142,7 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "utc": "MAKE_TIMESTAMP(EPOCH_US($x))",
         "distinct": _APPROXIMATE,
         "hash": "MD5_NUMBER_LOWER($x)",
+        "raises": "ERROR($x)",
         "star_except": True,
     },
     "postgres": {
@@ -146,6 +150,7 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "exact_text": '$x COLLATE "C"',
         "number_or_null": f"CASE WHEN REGEXP_MATCHES($x, '^{NUMBER}$') THEN CAST($x AS DOUBLE) END",
         "hash": "HASHTEXTEXTENDED($x, 0)",
+        "raises": "CAST($x AS INTEGER)",
         "conversions": {
             name: f"CAST(CASE WHEN REGEXP_MATCHES($x, {_ISO}) THEN $x"
             f" ELSE 'not ISO 8601: ' || $x END AS {name})"
@@ -158,6 +163,7 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "exact_text": '$x COLLATE "binary"',
         "number_or_null": "CASE WHEN CAST($x AS NUM) = $x THEN CAST($x AS NUM) END",
         "hash": "SQLRULES_HASH($x)",
+        "raises": "json_extract('0', $x)",
         "conversions": loose.CONVERSIONS,
         "loose": True,
         "fences": True,

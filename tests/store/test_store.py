@@ -139,7 +139,7 @@ def test_derived_columns_are_never_read_back(con, model):
     assert sqlrules.recount(con, "t") == model
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
 def test_released_formats_open_whole(version, tmp_path):
     """Never regenerate these fixtures: they are what users have on disk."""
     folder, db = Path(__file__).parent / "released" / f"format-{version}", tmp_path / "store.duckdb"
