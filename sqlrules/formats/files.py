@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import errno
 import gzip
 import os
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 FilePath = str | os.PathLike[str]
 
+_ACL = "system.posix_acl_access"
 _COPY_OPTIONS = {
     ".csv": "FORMAT csv, HEADER",
     ".tsv": "FORMAT csv, HEADER, DELIMITER '\t'",
@@ -110,12 +112,12 @@ def atomic_file(path: FilePath, *, replace: bool) -> Iterator[Path]:
             # A rename asks only the folder's permission, so it would pass over the file's.
             if not os.access(target, os.W_OK):
                 raise SqlRulesError(f"cannot write {path}: it is read-only")
-        draft.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        with _unseen(draft) as unfinished:
+            if target.exists():
+                _copy_permissions(target, unfinished)
+            yield unfinished
+            with unfinished.open("rb+") as written:
+                os.fsync(written.fileno())
         if replace:
             draft.replace(target)
         elif not _claim(draft, target):
@@ -125,6 +127,55 @@ def atomic_file(path: FilePath, *, replace: bool) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def _unseen(draft: Path) -> Iterator[Path]:
+    """A new file that is called `draft` once the block has succeeded.
+
+    On Linux it has no name until then, so that not even a kill leaves it behind.
+    """
+    with ExitStack() as stack:
+        try:
+            descriptors = os.open("/proc/self/fd", os.O_RDONLY)
+            stack.callback(os.close, descriptors)
+            file = os.open(draft.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+            stack.callback(os.close, file)
+        except (AttributeError, OSError):
+            file = None
+        if file is None:
+            draft.touch(exist_ok=False)
+            yield draft
+        else:
+            yield Path(f"/proc/self/fd/{file}")
+            os.link(str(file), draft, src_dir_fd=descriptors)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """A mode means what it did only with the same group and access control list."""
+    was, now = old.stat(), new.stat()
+    if was.st_gid != now.st_gid:
+        try:
+            os.chown(new, -1, was.st_gid)
+        except PermissionError:
+            if (was.st_mode >> 3) & 0o7 != was.st_mode & 0o7:
+                raise PermissionError(errno.EPERM, "a new file could not keep its group") from None
+    shutil.copymode(old, new)
+    if hasattr(os, "listxattr"):
+        if _ACL in _attributes(old):
+            os.setxattr(new, _ACL, os.getxattr(old, _ACL))
+        elif _ACL in _attributes(new):
+            os.removexattr(new, _ACL)  # the folder's default
+    if was.st_uid != now.st_uid:
+        with suppress(PermissionError):  # only root can give a file away
+            os.chown(new, was.st_uid, -1)
+
+
+def _attributes(file: Path) -> list[str]:
+    try:
+        return os.listxattr(file)
+    except OSError:  # a file system that has none
+        return []
 
 
 def write_text(text: str, path: FilePath, *, replace: bool) -> None:
