@@ -91,6 +91,7 @@ def warehouse():
             name = f"docs_{os.getpid()}"
             admin = stack.enter_context(psycopg.connect(server, autocommit=True))
             admin.execute(f"CREATE DATABASE {name}")
+            admin.execute(f"ALTER DATABASE {name} SET search_path = public")
             stack.callback(admin.execute, f"DROP DATABASE {name}")
             urls.append(f"{server}{'&' if '?' in server else '?'}dbname={name}")
             with duckdb.connect(source) as local, psycopg.connect(urls[0]) as remote:

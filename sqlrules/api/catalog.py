@@ -8,6 +8,7 @@ from sqlrules.api.model import Model
 from sqlrules.engines.connect import engine_for
 from sqlrules.errors import InputError
 from sqlrules.formats.document import from_json
+from sqlrules.listener import Listener
 from sqlrules.model import Origin
 from sqlrules.store import read
 from sqlrules.version import VERSION
@@ -25,12 +26,18 @@ def models(connection: object) -> list[read.StoredModel]:
     return read.list_models(engine_for(connection))
 
 
-def drop(connection: object, name: str) -> None:
-    """Delete a stored model and its macro. Tables and views that it classified stay."""
+def drop(connection: object, name: str, *, listener: Listener | None = None) -> None:
+    """Delete a stored model and its macro. Tables that it classified stay, and so do its views,
+    which a warning names."""
     from sqlrules.store import write
 
     engine = engine_for(connection)
-    write.drop(engine, read.resolve_name(engine, name))
+    name = read.resolve_name(engine, name)
+    views = engine.our_views(name)
+    write.drop(engine, name)
+    for view in views:
+        text = f"view {view.name} still serves the rules of model {name!r}; DROP VIEW removes it"
+        (listener or Listener()).doubt(text)
 
 
 def import_model(path: str | PathLike[str], *, encoding: str | None = None) -> Model:

@@ -1,24 +1,25 @@
 """Sends a classified table to each of its destinations."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
 from os import PathLike
 
 from sqlglot import exp
 
+from sqlrules.api.replacing import check_output, destination
 from sqlrules.compiler.answers import Answers, check_clashes, fits_a_decimal
 from sqlrules.compiler.classifier import Classifier
-from sqlrules.engines.base import InPlace, Path, Relation
+from sqlrules.engines.base import InPlace, Relation
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.table import ALIAS, Table
-from sqlrules.errors import ExistsError, InputError, OptionError
+from sqlrules.errors import InputError, OptionError
 from sqlrules.formats.files import is_text_output, write_file
 from sqlrules.model import Kind, Model
 from sqlrules.model.column import Column
 from sqlrules.model.votes import Voting
-from sqlrules.sources.tables import parse_path
 from sqlrules.syntax import nodes
+from sqlrules.syntax.names import check_lengths
 from sqlrules.syntax.nodes import Node
 
 
@@ -29,8 +30,16 @@ class Classification:
         self.model, self.table, self.voting, self.answers = model, table, voting, answers
         self.engine = table.engine
 
-    def query(self, *, as_written: bool = False) -> tuple[Node, dict[str, Node]]:
+    def query(self) -> tuple[Node, dict[str, Node]]:
         """The table's columns and the added ones; and the types of the added ones."""
+        query, added = self._query(as_written=False)
+        self._check_names(added)
+        return query, added
+
+    def _check_names(self, added: Iterable[str]) -> None:
+        check_lengths(added, self.engine.dialect_name, "shorten --prefix")
+
+    def _query(self, *, as_written: bool) -> tuple[Node, dict[str, Node]]:
         classifier = Classifier.over(self.table, self.model, self.voting)
         outputs = classifier.answers(self.answers)
         keep = self.table.passed_on(as_written=as_written)
@@ -38,16 +47,22 @@ class Classification:
         return classifier.select(outputs, self.table.from_clause(), keep), _types(outputs)
 
     def into(self, name: str, *, overwrite: bool) -> None:
-        path, existing = self._destination(name, overwrite, view=False)
+        path, existing = destination(self.table, name, overwrite=overwrite, view=False)
         self.engine.create_table(path, *self.query(), replace=existing)
 
     def view(self, name: str, recipe: str | None, *, overwrite: bool) -> None:
-        self._relation("--view")
-        path, existing = self._destination(name, overwrite, view=True)
-        self.engine.create_view(path, *self.query(), replace=existing, recipe=recipe)
+        engine, job = self.engine, self
+        source = engine.creation_path(short := self._relation("--view").path)
+        path, existing = destination(self.table, name, overwrite=overwrite, view=True)
+        if engine.database_of(path) != engine.database_of(source) and short != source:
+            # The view would look for the short name in its own database, where the model is not.
+            table, recipe = replace(self.table, source=nodes.table(source)), None
+            job = Classification(self.model, table, self.voting, self.answers)
+        engine.create_view(path, *job.query(), replace=existing, recipe=recipe)
 
     def output(self, path: str | PathLike[str], *, overwrite: bool) -> None:
-        query, added = self.query(as_written=is_text_output(path))
+        check_output(self.table, path)
+        query, added = self._query(as_written=is_text_output(path))
         if isinstance(self.engine, DuckDBEngine):
             write_file(self.engine, query, path, replace=overwrite)
             return
@@ -61,24 +76,44 @@ class Classification:
 
     def in_place(self) -> None:
         relation = self._relation("--in-place")
+        relation = replace(relation, path=self.engine.creation_path(relation.path))
         if relation.is_view:
             raise InputError(f"{self.table.name} is a view, so use --into or --view")
         types = _types(Classifier.over(self.table, self.model, self.voting).answers(self.answers))
         check_clashes(types, [c.name for c in relation.columns if not c.added], self.table.name)
+        self._check_names(types)
         ours = [c for c in relation.columns if c.added and self.answers.owns(c.name)]
         # A column that this model does not fill would keep another model's answers.
-        outdated = [
-            column.name
-            for column in ours
-            if column.name not in types or not self.engine.has_type(column, types[column.name])
+        unfilled = [c.name for c in ours if c.name not in types]
+        retyped = [
+            c.name for c in ours if c.name in types and not self.engine.has_type(c, types[c.name])
         ]
-        if used := {*outdated} & {attribute.name for attribute in self.model.used_attributes}:
+        if used := {*unfilled, *retyped} & {a.name for a in self.model.used_attributes}:
             raise InputError(f"the model reads {min(used)!r}; add other columns with --prefix")
-        kept = {column.name for column in ours} - {*outdated}
+        kept = {column.name for column in ours} - {*retyped}
         added = {name: node for name, node in types.items() if name not in kept}
         where = self.table.condition()
-        update = InPlace(list(types), outdated, added, where, self._for_row, self._by_key)
-        self.engine.set_columns(relation, update)
+        with self.engine.transaction():
+            if retyped and self._others_hold(relation, retyped):
+                raise InputError(
+                    f"other rows of {relation.name} hold another model's {retyped[0]!r}, of "
+                    "another type; classify every row, or add other columns with --prefix"
+                )
+            blank = unfilled if unfilled and self._others_hold(relation, unfilled) else []
+            drop = retyped if blank else retyped + unfilled
+            update = InPlace(list(types), blank, drop, added, where, self._for_row, self._by_key)
+            self.engine.set_columns(relation, update)
+
+    def _others_hold(self, relation: Relation, names: Iterable[str]) -> bool:
+        """Whether rows that are not being classified may have values in any of these columns."""
+        if self.engine.hides_rows(relation):
+            return True
+        if (asked := self.table.condition()) is None:
+            return False
+        held = nodes.any_of([nodes.negate(nodes.is_null(nodes.column(name))) for name in names])
+        other = nodes.template("CASE WHEN $asked THEN 1 ELSE 0 END = 0", asked=asked)
+        others = replace(self.table, filters=(held, other))
+        return bool(self.engine.fetch(others.select([nodes.number(1)], limit=1)))
 
     def _for_row(self, alias: str) -> Node:
         classifier = Classifier.over(self.table, self.model, self.voting, alias=alias)
@@ -98,32 +133,14 @@ class Classification:
             raise OptionError(f"{option} needs a table of the database; use --into or --output")
         return self.table.relation
 
-    def _destination(
-        self, name: str, overwrite: bool, *, view: bool
-    ) -> tuple[Path, Relation | None]:
-        if name.lower().endswith((".csv", ".tsv", ".parquet", ".json", ".jsonl", ".xlsx")):
-            raise OptionError(f"{name} looks like a file, so use --output")
-        path = parse_path(name, self.engine.dialect_name)
-        existing = self.engine.find(path)
-        if self.engine.is_in_store(existing.path if existing else path):
-            raise OptionError(f"{name} would be among the stored models; choose another name")
-        if existing is None:
-            return path, None
-        source = self.table.relation
-        if source and existing.path[-2:] == source.path[-2:]:
-            raise OptionError(f"{name} is the table being classified; use --in-place")
-        if view and not existing.is_view:
-            raise ExistsError(f"{name} is a table, and a view never replaces one; drop it first")
-        if not overwrite:
-            raise ExistsError(f"{name} exists; use --replace, or another name")
-        return existing.path, existing
-
 
 def view_recipe(job: Classification, name: str | None, where: str | None) -> str | None:
     """What `views.plan_rebuilds` needs to build a view again, if its model is stored beside it."""
     if name is None or job.table.relation is None:
         return None
     recipe = {"model": name, "table": job.table.relation.path, "where": where}
+    if where is not None and (search_path := job.engine.search_path()):
+        recipe["search_path"] = search_path
     return json.dumps(recipe | {"voting": asdict(job.voting), "answers": asdict(job.answers)})
 
 

@@ -44,10 +44,10 @@ class Model(plain.Model):
         engine, listener = engine_for(connection), listener or Listener()
         with engine.transaction():
             rebuilds = {}
-            if replace and not self.stale and engine.our_views():
+            if replace and not self.stale and (views := engine.our_views(name)):
                 from sqlrules.api.views import plan_rebuilds
 
-                rebuilds = plan_rebuilds(engine, self, name, listener)
+                rebuilds = plan_rebuilds(engine, self, views, listener)
             write.save(engine, self, name, replace=replace)
             for rebuild in rebuilds.values():
                 rebuild()

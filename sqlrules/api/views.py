@@ -1,53 +1,69 @@
 """Builds our views again when their model is replaced."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 from sqlrules.api.destinations import Classification
 from sqlrules.compiler.answers import Answers
-from sqlrules.engines.base import Engine
+from sqlrules.engines.base import Engine, OurView, Relation
 from sqlrules.engines.table import Table
-from sqlrules.errors import InputError, SqlRulesError
+from sqlrules.errors import EngineError, InputError, SqlRulesError
 from sqlrules.listener import Listener
 from sqlrules.model import Model
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
 
 
 def plan_rebuilds(
-    engine: Engine, model: Model, name: str, listener: Listener
+    engine: Engine, model: Model, views: list[OurView], listener: Listener
 ) -> dict[str, Callable[[], None]]:
-    """For each view built from the model of this name, the call that makes it use `model`.
+    """For each of the views that can be rebuilt, the call that makes it use `model`.
 
     Planning writes nothing, so a view that cannot be rebuilt stops a save before it starts.
     """
     rebuilds: dict[str, Callable[[], None]] = {}
-    for path, text in engine.our_views():
-        try:
-            recipe = json.loads(text)
-            if recipe["model"].casefold() != name.casefold():
-                continue
-            voting, answers = Voting(**recipe["voting"]), Answers(**recipe["answers"])
-            source, where = engine.describe(tuple(recipe["table"])), recipe["where"]
-        except (ValueError, TypeError, KeyError, AttributeError):
-            continue  # someone rewrote the comment, so the view is no longer ours
-        if source is None:
-            listener.doubt(f"left view {path[-1]!r} as it was, because its table is gone")
+    for view in views:
+        if reason := engine.why_not_ours(view):
+            listener.doubt(f"view {view.name} keeps the old rules, because {reason}")
             continue
-        try:
-            applied = voting.applied_to(model)
-            rows = nodes.table(source.path)
-            table = Table(engine, source.path[-1], rows, source.columns, marks=applied.marks)
-            if where is not None:
-                table = table.where(table.expression(where, "its --where"))
-            query, added = Classification(applied, table, voting, answers).query()
-        except SqlRulesError as error:
-            raise InputError(
-                f"cannot rebuild view {path[-1]!r}, so drop it first: {error}"
-            ) from None
-        old = engine.find(path)
-        place = old.path if old else path
-        create = partial(engine.create_view, place, query, added, replace=old, recipe=text)
-        rebuilds[".".join(path)] = create
+        with _as_it_was_made(engine, view):
+            if (source := engine.describe(engine.view_source(view))) is None:
+                listener.doubt(f"view {view.name} keeps the old rules, because its table is gone")
+                continue
+            query, added = _query(engine, model, view, source)
+        rebuilds[view.name] = partial(_rebuild, engine, view.over(source), query, added)
     return rebuilds
+
+
+def _query(
+    engine: Engine, model: Model, view: OurView, source: Relation
+) -> tuple[Node, dict[str, Node]]:
+    try:
+        voting, answers = Voting(**view.recipe["voting"]), Answers(**view.recipe["answers"])
+    except TypeError:
+        raise InputError("its comment has options that this version does not know") from None
+    applied = voting.applied_to(model)
+    rows = nodes.table(source.path)
+    table = Table(engine, source.name, rows, source.columns, marks=applied.marks)
+    if (where := view.recipe["where"]) is not None:
+        table = table.where(table.expression(where, "its --where"))
+    return Classification(applied, table, voting, answers).query()
+
+
+def _rebuild(engine: Engine, view: OurView, query: Node, added: Mapping[str, Node]) -> None:
+    with _as_it_was_made(engine, view):
+        engine.rebuild_view(view, query, added)
+
+
+@contextmanager
+def _as_it_was_made(engine: Engine, view: OurView) -> Iterator[None]:
+    """With the names of its --where meaning what they did, and the view named in any error."""
+    try:
+        with engine.searching(view.recipe.get("search_path")):
+            yield
+    except EngineError as error:
+        raise EngineError(f"cannot rebuild view {view.name}: {error}", error.sql) from error
+    except SqlRulesError as error:
+        raise InputError(f"cannot rebuild view {view.name}, so drop it first: {error}") from None

@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -23,6 +23,9 @@ from sqlrules.cli.options import (
 from sqlrules.cli.output import print_rows
 from sqlrules.cli.session import Session
 from sqlrules.errors import OptionError, flag_of
+
+if TYPE_CHECKING:
+    from sqlrules.engines.base import Engine
 
 
 class ExportFormat(StrEnum):
@@ -72,7 +75,7 @@ def classify(
 
         if writes or output:
             run(output=output, into=into, view=view, in_place=in_place, replace=overwrite)
-            written = output or into or view or source
+            written = output or _full_name(session.data(source), into or view, source)
             session.console.say(f"Wrote the predictions of model {model.name!r} to {written}.")
             return
         # Through a file, so that standard output gets all of the rows or none.
@@ -81,6 +84,16 @@ def classify(
             path = Path(folder, "rows.json" if style is Format.json else "rows.csv")
             run(output=path)
             _print_file(path, style)
+
+
+def _full_name(engine: "Engine", created: str | None, source: str) -> str:
+    from sqlrules.api.replacing import full_path
+    from sqlrules.sources.tables import parse_path
+
+    if created is not None:
+        return ".".join(full_path(engine, created))
+    found = engine.find(parse_path(source, engine.dialect_name))
+    return ".".join(engine.creation_path(found.path)) if found else source
 
 
 def _print_file(path: Path, style: Format) -> None:

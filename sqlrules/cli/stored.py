@@ -62,7 +62,7 @@ def drop(
     from sqlrules.api import catalog
 
     with Session(database, options, store="write") as session:
-        catalog.drop(session.store, name)
+        catalog.drop(session.store, name, listener=session.console)
     session.console.say(f"Dropped model {name!r}.")
 
 

@@ -16,6 +16,7 @@ from sqlrules.model.column import Column
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
+from sqlrules.syntax.names import check_lengths
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands
 
@@ -58,6 +59,7 @@ def export_sql(
     classifier = Classifier(model, columns, operands, voting, commented=True, round_bounds=False)
     outputs = classifier.answers(wanted)
     check_clashes(outputs, [*model.attribute, model.target.name], "the training table")
+    check_lengths(outputs, dialect.name, "shorten --prefix")
     header = [f"Predicts {model.target.name} with {len(model.rules)} {model.algorithm} rules."]
     source.set("alias", exp.TableAlias(this=nodes.name(ALIAS)))
     as_typed = {id(part) for part in source.parts}

@@ -5,17 +5,19 @@ Importing this module must not import sqlglot: commands that only read the store
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from sqlrules.errors import EngineError
+from sqlrules.errors import EngineError, InputError, OptionError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
+    from sqlrules.engines.table import Table
     from sqlrules.engines.workspace import Workspace
     from sqlrules.syntax.dialects import Dialect
     from sqlrules.syntax.nodes import Node
@@ -30,6 +32,7 @@ STORE_TABLES = ("models", "rules", "conditions")
 # rename and ends with a drop. A list in the store could come to name a user's own column or view.
 ADDED_COLUMN = "added by sqlrules classify"
 OUR_VIEW = "rebuilt by sqlrules: "
+_RECIPE = {"model", "table", "where", "voting", "answers"}
 
 
 def draft_name() -> str:
@@ -47,12 +50,44 @@ class Relation:
     columns: tuple[Column, ...]
     is_view: bool = False
 
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+
+@dataclass(frozen=True)
+class OurView:
+    """A view that `classify` made from a stored model, and the recipe to make it again."""
+
+    path: Path
+    recipe: Mapping[str, Any]
+
+    @property
+    def table(self) -> Path:
+        """The name that its table had then."""
+        return tuple(self.recipe["table"])
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+    def over(self, table: Relation) -> OurView:
+        return OurView(self.path, {**self.recipe, "table": table.path})
+
+
+def reads_error(relation: Relation) -> OptionError:
+    return OptionError(
+        f"cannot replace {relation.name}, because the rows to classify are read from it; "
+        "choose another name"
+    )
+
 
 class Engine(ABC):
     """One connection. Statements are sqlglot nodes, or our own text with `?` parameters."""
 
     dialect_name: ClassVar[str]
     driver_errors: tuple[type[Exception], ...]
+    steadying = "try again when nothing writes to it, or use a copy"  # where `version_of` moved
     workspace_settings: tuple[int | None, str | None] = (None, None)  # threads and memory limit
 
     @cached_property
@@ -106,6 +141,10 @@ class Engine(ABC):
         """Reads that all see the same data, whatever other connections write meanwhile."""
         return self.transaction()
 
+    def version_of(self, table: Table) -> object:
+        """Inside `snapshot`: a value that changes with whatever rows the snapshot cannot hold."""
+        return None
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -118,6 +157,22 @@ class Engine(ABC):
     def find(self, path: Path) -> Relation | None:
         """`describe`, for a caller that needs no columns."""
         return self.describe(path)
+
+    @abstractmethod
+    def creation_path(self, path: Path) -> Path:
+        """The full path of the table that CREATE TABLE would make under this name."""
+
+    def database_of(self, path: Path) -> Path:
+        """The start of a full path that a view within it can leave out."""
+        return path[:-2]
+
+    def search_path(self) -> str | None:
+        """Where names are looked up now, on an engine whose views keep what they meant then."""
+        return None
+
+    def searching(self, search_path: str | None) -> AbstractContextManager[None]:
+        """Look names up as an earlier `search_path` did."""
+        return nullcontext()
 
     @abstractmethod
     def table_names(self) -> list[str]:
@@ -170,6 +225,28 @@ class Engine(ABC):
     def result(self, query: Node) -> Any:
         """A query's result in the form that this engine's users expect."""
 
+    # -- What rests on what. These relations have full paths.
+
+    @abstractmethod
+    def reads(self, table: Table, relation: Relation) -> bool:
+        """Whether a table's rows, or its filters, depend on a relation in any way."""
+
+    def files_read(self, table: Table) -> list[str]:
+        """Paths and patterns that cover the local files which a table's rows come from."""
+        return []
+
+    @abstractmethod
+    def losses(self, relation: Relation) -> Iterable[str]:
+        """What else would be lost or broken if a relation were dropped, each as a clause."""
+
+    def check_droppable(self, relation: Relation) -> None:
+        if loss := next(iter(self.losses(relation)), None):
+            raise InputError(f"cannot replace {relation.name}, because {loss}; choose another name")
+
+    def hides_rows(self, table: Relation) -> bool:
+        """Whether a table may have rows that this connection cannot see."""
+        return False
+
     # -- Writing. `added` gives the name and type of each column that classification adds.
 
     def create_table(
@@ -180,7 +257,7 @@ class Engine(ABC):
             if replace is None:
                 self.run(f"CREATE TABLE {self.quote(*path)} AS {self.sql(query)}")
             else:
-                # The query may read the table that it replaces, through a view.
+                # In a caller's transaction, a query that fails must not have cost the old table.
                 draft = self.quote(*path[:-1], draft_name())
                 self.run(f"CREATE TABLE {draft} AS {self.sql(query)}")
                 self.drop(replace)
@@ -206,20 +283,62 @@ class Engine(ABC):
                 self.comment(f"VIEW {self.quote(*path)}", OUR_VIEW + recipe)
 
     @abstractmethod
-    def our_views(self) -> list[tuple[Path, str]]:
-        """Each view that was created with a recipe, and that recipe."""
+    def _recipes(self) -> Iterable[tuple[Path, str]]:
+        """The full path of each view that was created with a recipe, and that recipe."""
+
+    def our_views(self, model: str) -> list[OurView]:
+        """The views that serve the stored model of this name."""
+        views = []
+        for path, text in self._recipes():
+            try:
+                recipe = json.loads(text)
+                if recipe["model"].casefold() == model.casefold() and recipe.keys() >= _RECIPE:
+                    views.append(OurView(path, recipe))
+            except (ValueError, TypeError, KeyError, AttributeError):
+                continue  # someone rewrote the comment, so the view is no longer ours
+        return views
+
+    def why_not_ours(self, view: OurView) -> str | None:
+        """The reason to leave a view as it is, if there is one."""
+        return None
+
+    def view_source(self, view: OurView) -> Path:
+        """The table that a view reads now."""
+        return view.table
+
+    def rebuild_view(self, view: OurView, query: Node, added: Mapping[str, Node]) -> None:
+        """Give a view a new query over the same inputs, and keep all else about it."""
+        old = Relation(view.path, (), is_view=True)
+        self.create_view(view.path, query, added, replace=old, recipe=json.dumps(view.recipe))
 
     def drop(self, relation: Relation) -> None:
         self.run(f"DROP {'VIEW' if relation.is_view else 'TABLE'} {self.quote(*relation.path)}")
 
     def set_columns(self, table: Relation, update: InPlace) -> None:
         """Add or refresh columns of a table, all or nothing, keeping all else about it."""
-        target = self.quote(*table.path)
         with self.transaction():
-            for name in update.drop:
-                self.run(f"ALTER TABLE {target} DROP COLUMN {self.quote(name)}")
-            self.add_columns(table.path, update.add)
-            self.update_rows(table, update)
+            self.alter_and_update(table, update, check=True)
+
+    def alter_and_update(self, table: Relation, update: InPlace, *, check: bool) -> None:
+        """With `check`, refuse if the UPDATE skips rows. Nobody else may be writing then."""
+        target = self.quote(*table.path)
+        asked = self.fetch(f"SELECT count(*) FROM {target}{self._where(update)}") if check else []
+        for name in update.drop:
+            self.run(f"ALTER TABLE {target} DROP COLUMN {self.quote(name)}")
+        self.add_columns(table.path, update.add)
+        updated = self.change(self.update_statement(table, update))
+        if check and updated < asked[0][0]:
+            raise InputError(
+                f"only {updated:,} of {asked[0][0]:,} rows of {table.name} could be updated; "
+                "check its policies and triggers, narrow --where, or use --into"
+            )
+
+    def change(self, statement: str) -> int:
+        """Run an UPDATE, and give the number of rows that it changed."""
+        return int(self.fetch(statement)[0][0])
+
+    def _where(self, update: InPlace) -> str:
+        return f" WHERE {self.sql(update.where)}" if update.where else ""
 
     def has_type(self, column: Column, type_node: Node) -> bool:
         """Whether a column that we added earlier can hold values of this type as it is."""
@@ -234,11 +353,12 @@ class Engine(ABC):
             self.run(f"ALTER TABLE {self.quote(*path)} ADD COLUMN {definition}")
         self.mark_added(path, added)
 
-    def update_rows(self, table: Relation, update: InPlace) -> None:
+    def update_statement(self, table: Relation, update: InPlace) -> str:
         names = ", ".join(map(self.quote, update.names))
-        where = f" WHERE {self.sql(update.where)}" if update.where else ""
         values = self.sql(update.for_row(table.path[-1]))
-        self.run(f"UPDATE {self.quote(*table.path)} SET ({names}) = ({values}){where}")
+        blanks = "".join(f", {self.quote(name)} = NULL" for name in update.blank)
+        target = self.quote(*table.path)
+        return f"UPDATE {target} SET ({names}) = ({values}){blanks}{self._where(update)}"
 
     def mark_added(self, path: Path, names: Iterable[str]) -> None:
         """Make `describe` report these columns as added."""
@@ -256,6 +376,7 @@ class InPlace:
     """New values for some columns of a table, in either form that an UPDATE may need."""
 
     names: Sequence[str]  # the columns to set, in the order that both queries give them
+    blank: Sequence[str]  # columns of ours to set to NULL
     drop: Sequence[str]  # columns of ours to remove first
     add: Mapping[str, Node]  # columns to add then, with their types
     where: Node | None  # the rows to update, over the table's own columns

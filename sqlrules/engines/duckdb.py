@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from glob import glob
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -24,8 +26,10 @@ from sqlrules.engines.base import (
 )
 from sqlrules.errors import EngineError, InputError, OptionError
 from sqlrules.model.column import Column
+from sqlrules.queries import load_sql
 
 if TYPE_CHECKING:
+    from sqlrules.engines.table import Table
     from sqlrules.engines.workspace import Workspace
     from sqlrules.syntax.nodes import Node
 
@@ -119,27 +123,14 @@ class DuckDBEngine(Engine):
         relation = self.result(query)
         return tuple(map(_column, relation.columns, relation.types))
 
+    def find(self, path: Path) -> Relation | None:
+        found = self.fetch(load_sql("duckdb/relation"), [list(path)])
+        return Relation(found[0][:3], (), found[0][3]) if found else None
+
     def describe(self, path: Path) -> Relation | None:
-        found = self.fetch(
-            """
-            FROM (SELECT database_name, schema_name, table_name, false, temporary
-                  FROM duckdb_tables()
-                  UNION ALL
-                  SELECT database_name, schema_name, view_name, true, temporary
-                  FROM duckdb_views()) AS relations(db, schema, name, is_view, temporary)
-            SELECT db, schema, name, is_view
-            WHERE lower(name) = lower($1[-1]) AND CASE len($1)
-                WHEN 1 THEN temporary OR in_search_path(db, schema)
-                WHEN 2 THEN lower(schema) = lower($1[1]) AND db = current_database()
-                         OR lower(db) = lower($1[1]) AND schema = 'main'
-                ELSE lower(db) = lower($1[1]) AND lower(schema) = lower($1[2]) END
-            ORDER BY temporary DESC, db = current_database() DESC, schema = current_schema() DESC
-            """,
-            [list(path)],
-        )
-        if not found:
+        if (found := self.find(path)) is None:
             return None
-        full, is_view = found[0][:3], found[0][3]
+        full = found.path
         facts = self.fetch(
             """
             SELECT constraint_column_names[1], 'key' FROM duckdb_constraints()
@@ -151,14 +142,29 @@ class DuckDBEngine(Engine):
             """,
             [*full, ADDED_COLUMN],
         )
-        # A view that names the catalog would break when the database file is renamed.
-        if len(path) < 3 and full[0] == self.database and full[1].lower() != full[0].lower():
-            full = full[1:]
         columns = tuple(
             replace(c, key=(c.name, "key") in facts, added=(c.name, "added") in facts)
             for c in self.columns_of(f"FROM {self.quote(*full)}")
         )
-        return Relation(full, columns, is_view)
+        # A view that names the catalog would break when the database file is renamed.
+        short = len(path) < 3 and full[0] == self.database and self._can_omit_database(full)
+        return Relation(full[1:] if short else full, columns, found.is_view)
+
+    def _can_omit_database(self, full: Path) -> bool:
+        """Whether the last two parts of a name mean the same as all three."""
+        places = self.fetch(load_sql("duckdb/qualifier"), full[1:2])
+        shadowed = full[1] == "main" and self.find(("temp", "main", full[2]))
+        return places[0][:2] == full[:2] and not any(row[2] for row in places) and not shadowed
+
+    def creation_path(self, path: Path) -> Path:
+        if len(path) == 1:
+            return (*self.fetch("SELECT current_database(), current_schema()")[0], *path)
+        if len(path) == 3:
+            return path
+        places = self.fetch(load_sql("duckdb/qualifier"), path[:1])
+        if len({is_database for *_, is_database in places}) > 1:
+            raise OptionError(f"{path[0]} is a database and a schema; give the name's three parts")
+        return (*places[0][:2], path[1]) if places else (self.database, *path)
 
     def table_names(self) -> list[str]:
         return [name for (name,) in self.fetch("SHOW TABLES")]
@@ -201,23 +207,59 @@ class DuckDBEngine(Engine):
             stream = self.result(query).__arrow_c_stream__()
             workspace.connection.from_arrow(stream).insert_into(table)
 
-    def our_views(self) -> list[tuple[Path, str]]:
+    def _query_of(self, table: Table) -> str:
+        """SQL that names all that a table's rows come from."""
+        from sqlrules.syntax import nodes
+
+        rows = self.sql(table.select([nodes.count_rows()]))
+        if isinstance(self.frame, duckdb.DuckDBPyRelation):
+            return f"{rows} WHERE EXISTS ({self.frame.sql_query()})"
+        return rows
+
+    def reads(self, table: Table, relation: Relation) -> bool:
+        from sqlglot import exp
+
+        from sqlrules.engines.duckdb_dependencies import Inputs, scans
+
+        if relation.path in Inputs(self, self._query_of(table)).relations:
+            return True
+        # The plan also has the tables behind names that are computed, and registered relations.
+        return scans(self, self.sql(table.select([exp.Star()])), relation.path)
+
+    def files_read(self, table: Table) -> list[str]:
+        from sqlrules.engines.duckdb_dependencies import Inputs
+
+        named = Inputs(self, self._query_of(table)).files
+        return sorted(os.path.expanduser(name) for name in named if "." in name or "/" in name)
+
+    def version_of(self, table: Table) -> object:
+        """A transaction does not hold files."""
+        files = sorted(f for name in self.files_read(table) for f in glob(name, recursive=True))
+        return [(f, (s := os.stat(f)).st_mtime_ns, s.st_size) for f in files if os.path.isfile(f)]
+
+    def losses(self, relation: Relation) -> Iterable[str]:
+        from sqlrules.engines.duckdb_dependencies import losses
+
+        return losses(self, relation.path)
+
+    def _recipes(self) -> Iterable[tuple[Path, str]]:
         found = self.fetch(
-            "SELECT schema_name, view_name, comment FROM duckdb_views()"
+            "SELECT database_name, schema_name, view_name, comment FROM duckdb_views()"
             " WHERE database_name = current_database() AND starts_with(comment, ?) ORDER BY ALL",
             [OUR_VIEW],
         )
-        return [((schema, name), text.removeprefix(OUR_VIEW)) for schema, name, text in found]
+        return [(row[:3], row[3].removeprefix(OUR_VIEW)) for row in found]
 
     def set_columns(self, table: Relation, update: InPlace) -> None:
         if any(column.name.lower() == "rowid" for column in table.columns):
             raise InputError("a column called rowid hides DuckDB's row ids; use --into or --view")
         super().set_columns(table, update)
 
-    def update_rows(self, table: Relation, update: InPlace) -> None:
-        names = map(self.quote, update.names)
-        assignments = ", ".join(f"{name} = sqlrules_answers.{name}" for name in names)
-        self.run(
+    def update_statement(self, table: Relation, update: InPlace) -> str:
+        values = {name: f"sqlrules_answers.{self.quote(name)}" for name in update.names}
+        values |= dict.fromkeys(update.blank, "NULL")
+        assignments = ", ".join(f"{self.quote(name)} = {value}" for name, value in values.items())
+        return (
             f"UPDATE {self.quote(*table.path)} AS sqlrules_target SET {assignments}"
             f" FROM ({self.sql(update.by_key('rowid'))}) AS sqlrules_answers"
             " WHERE sqlrules_target.rowid = sqlrules_answers.rowid"

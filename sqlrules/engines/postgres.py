@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import count
 from tempfile import TemporaryDirectory
@@ -20,20 +20,24 @@ from sqlrules.engines.base import (
     OUR_VIEW,
     STORE_TABLES,
     Engine,
+    InPlace,
+    OurView,
     Path,
     Relation,
     Row,
 )
 from sqlrules.engines.passwords import concealed
+from sqlrules.engines.postgres_writing import PostgresWriter
 from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 from sqlrules.queries import load_sql
 
 if TYPE_CHECKING:
+    from sqlrules.engines.table import Table
     from sqlrules.engines.workspace import Workspace
     from sqlrules.syntax.nodes import Node
 
-# In force for our statements alone.
+# In force for our transactions alone: a pooler such as pgbouncer passes a session on to others.
 _SETTINGS = {
     "jit": "off",  # compiling a classifier takes longer than running it
     "standard_conforming_strings": "on",
@@ -41,6 +45,8 @@ _SETTINGS = {
     "extra_float_digits": "1",  # doubles as text that reads back exactly
     "client_encoding": "UTF8",
 }
+# So that the server stops work, and frees its locks, if we are killed. Not every server has it.
+_CHECK_CONNECTION = {"client_connection_check_interval": "1000"}
 _STORE_LOCK = int.from_bytes(b"sqlrules")
 _LINE_BYTES = 2**21
 _TYPES = {
@@ -58,10 +64,13 @@ _TYPES = {
 class PostgresEngine(Engine):
     dialect_name = "postgres"
     driver_errors = (psycopg.Error,)
+    steadying = "commit first, so that sqlrules can take a snapshot, or use REPEATABLE READ"
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.connection = connection
         self._inside = False  # a transaction of ours
+        self._settings = _SETTINGS
+        self._writer = PostgresWriter(self)
 
     @classmethod
     def open(cls, url: str, *, read_only: bool) -> Self:
@@ -76,10 +85,10 @@ class PostgresEngine(Engine):
             reason = super().explain_error(error).rpartition("failed: ")[2].removeprefix("FATAL:  ")
             raise EngineError(f"cannot connect to {concealed(url)}: {reason}") from None
         connection.read_only = read_only or None
-        # So that the server stops work, and frees its locks, if we are killed. Not all can.
-        with suppress(psycopg.Error):
-            connection.execute("SET client_connection_check_interval = 1000")
-        return cls(connection)
+        engine = cls(connection)
+        with suppress(EngineError), engine.transaction(), engine.settings(_CHECK_CONNECTION):
+            engine._settings = _SETTINGS | _CHECK_CONNECTION
+        return engine
 
     def _cursor(self) -> psycopg.RawCursor[Row]:
         """It gives tuples whatever the connection's factories are, and takes `%` as it is."""
@@ -99,6 +108,10 @@ class PostgresEngine(Engine):
             while cursor.description and (batch := cursor.fetchmany(BATCH_ROWS)):
                 yield batch
 
+    def change(self, statement: str) -> int:
+        with self.translated_errors(statement), self._scope(), self._cursor() as cursor:
+            return cursor.execute(statement, prepare=False).rowcount
+
     def result(self, query: Node) -> psycopg.Cursor[Any]:
         sql = self.sql(query)
         with self.translated_errors(sql), self._scope():
@@ -117,8 +130,33 @@ class PostgresEngine(Engine):
         # At any stricter level, a writer that waited for the store's lock would read stale rows.
         return self._atomic("READ COMMITTED")
 
-    def snapshot(self) -> AbstractContextManager[None]:
-        return self._atomic("REPEATABLE READ")
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        # The search between two passes is work, though the server sees an idle transaction.
+        working = {"idle_in_transaction_session_timeout": "0"}
+        with self._atomic("REPEATABLE READ"), self.settings(working):
+            yield
+
+    def version_of(self, table: Table) -> object:
+        """A caller's transaction may be at a level that holds nothing, and cannot be raised."""
+        from sqlglot import exp
+
+        from sqlrules.syntax import nodes
+
+        if not self.fetch("SHOW transaction_isolation")[0][0].startswith("read"):
+            return None
+        if table.relation and not table.relation.is_view:
+            # An update gives a row a new xmin, which is much quicker to read than its values.
+            outputs, digest = exp.column("xmin"), "xmin::text::bigint"
+            rows = nodes.select([outputs], table.source.copy(), where=table.condition())
+        else:
+            rows, digest = table.select([exp.Star()]), "hashtextextended(ROW(t.*)::text, 0)"
+        try:
+            with self.transaction():
+                return self.fetch(f"SELECT count(*), sum({digest}) FROM ({self.sql(rows)}) AS t")
+        except EngineError:
+            # The role may read only some of the columns.
+            return self.fetch(table.select([nodes.count_rows()]))
 
     @contextmanager
     def _atomic(self, isolation: str) -> Iterator[None]:
@@ -132,19 +170,19 @@ class PostgresEngine(Engine):
                     self._inside = True
                     if status is TransactionStatus.IDLE:
                         self.run(f"SET TRANSACTION ISOLATION LEVEL {isolation}")
-                    with nullcontext() if nested else self._settings():
+                    with nullcontext() if nested else self.settings(self._settings):
                         yield
             finally:
                 self._inside = nested
 
     @contextmanager
-    def _settings(self) -> Iterator[None]:
-        # A local setting outlasts a savepoint that succeeds, so it is put back by hand.
-        query = "SELECT set_config(n, v, true) FROM unnest(?::text[], ?::text[]) AS given(n, v)"
-        (theirs,) = self.fetch("SELECT " + ", ".join(f"current_setting('{n}')" for n in _SETTINGS))
-        self.run(query, [list(_SETTINGS), list(_SETTINGS.values())])
+    def settings(self, ours: Mapping[str, str]) -> Iterator[None]:
+        """Inside a transaction. They outlast a savepoint that succeeds, so they are put back."""
+        given = "unnest(?::text[], ?::text[]) AS given(n, v)"
+        query = f"SELECT current_setting(n), set_config(n, v, true) FROM {given}"
+        theirs = [old for old, _ in self.fetch(query, [list(ours), list(ours.values())])]
         yield
-        self.run(query, [list(_SETTINGS), list(theirs)])
+        self.run(query, [list(ours), theirs])
 
     def close(self) -> None:
         self.connection.close()
@@ -170,6 +208,22 @@ class PostgresEngine(Engine):
             added = comment == ADDED_COLUMN
             columns.append(Column(name, type_name, native, tuple(levels), key, added))
         return Relation(found[1:3], tuple(columns), found[3])
+
+    def creation_path(self, path: Path) -> Path:
+        ((database, schema),) = self.fetch("SELECT current_database(), current_schema()")
+        if len(path) > 1:
+            return path[1:] if path[:-2] == (database,) else path
+        if schema is None:
+            raise InputError(f"no schema of the search_path exists; put one before {path[0]}")
+        return (schema, *path)
+
+    def search_path(self) -> str:
+        return str(self.fetch("SHOW search_path")[0][0])
+
+    @contextmanager
+    def searching(self, search_path: str | None) -> Iterator[None]:
+        with self.transaction(), self.settings({"search_path": search_path or self.search_path()}):
+            yield
 
     def table_names(self) -> list[str]:
         found = self.fetch(
@@ -228,7 +282,43 @@ class PostgresEngine(Engine):
             parameters = [file.name, columns, max(2 * longest, _LINE_BYTES)]
             workspace.run(f"INSERT INTO {table} {load_sql('postgres/read_copy')}", parameters)
 
+    # -- What rests on what
+
+    def reads(self, table: Table, relation: Relation) -> bool:
+        import sqlglot
+
+        from sqlrules.syntax.scanning import tables_in
+
+        query = self.sql(table.select([sqlglot.exp.Star()], limit=1))
+        readers = self.fetch(load_sql("postgres/readers"), [self.quote(*relation.path)])
+        for parts in tables_in(sqlglot.parse_one(query, dialect=self.dialect_name)):
+            path = tuple(p.name if p.quoted else self.dialect.folded(p.name) for p in parts)
+            if (named := self.find(path)) and named.path in readers:
+                return True
+        # What functions read shows only when they run, as they do anyway to fill a table.
+        return relation.is_view and self._writer.is_read_by(query, relation)
+
+    def losses(self, relation: Relation) -> Iterable[str]:
+        found = self.fetch(load_sql("postgres/losses"), [self.quote(*relation.path)])
+        return [clause for (clause,) in found]
+
+    def hides_rows(self, table: Relation) -> bool:
+        return bool(
+            self.fetch("SELECT row_security_active(?::text)", [self.quote(*table.path)])[0][0]
+        )
+
     # -- Writing
+
+    def create_table(
+        self, path: Path, query: Node, added: Mapping[str, Node], *, replace: Relation | None
+    ) -> None:
+        if replace is None:
+            super().create_table(path, query, added, replace=None)
+        else:
+            self._writer.replace_table(replace, query, added)
+
+    def set_columns(self, table: Relation, update: InPlace) -> None:
+        self._writer.set_columns(table, update)
 
     def create_view(
         self,
@@ -239,35 +329,20 @@ class PostgresEngine(Engine):
         replace: Relation | None,
         recipe: str | None,
     ) -> None:
-        from sqlglot import exp
+        self._writer.create_view(path, query, added, replace, recipe)
 
-        view, sql = self.quote(*path), self.sql(query)
-        if replace is not None:
-            try:
-                # This keeps the view's grants and what depends on it, if its columns allow.
-                with self.transaction():
-                    self.run(f"CREATE OR REPLACE VIEW {view} AS {sql}")
-                    self.mark_added(path, added)
-                    self.comment(f"VIEW {view}", OUR_VIEW + recipe if recipe else "")
-                return
-            except EngineError as error:
-                if not isinstance(error.__cause__, psycopg.errors.InvalidTableDefinition):
-                    raise
-        super().create_view(path, exp.Var(this=sql), added, replace=replace, recipe=recipe)
-
-    def our_views(self) -> list[tuple[Path, str]]:
-        # Only the role's own: a recipe holds a --where, and nobody may plant one for another role.
-        found = self.fetch(
-            """
-            SELECT schemaname::text, viewname::text, note
-            FROM pg_views JOIN pg_namespace n ON nspname = schemaname
-            JOIN pg_class c ON relnamespace = n.oid AND relname = viewname,
-            obj_description(c.oid, 'pg_class') AS note
-            WHERE viewowner = current_user AND starts_with(note, ?) ORDER BY 1, 2
-            """,
-            [OUR_VIEW],
-        )
+    def _recipes(self) -> Iterable[tuple[Path, str]]:
+        found = self.fetch(load_sql("postgres/our_views"), [OUR_VIEW])
         return [((schema, name), note.removeprefix(OUR_VIEW)) for schema, name, note in found]
+
+    def why_not_ours(self, view: OurView) -> str | None:
+        return self._writer.why_not_ours(view)
+
+    def view_source(self, view: OurView) -> Path:
+        return self._writer.view_source(view)
+
+    def rebuild_view(self, view: OurView, query: Node, added: Mapping[str, Node]) -> None:
+        self._writer.rebuild_view(view, query, added)
 
 
 def _is_well_formed(url: str) -> bool:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import unquote, urlsplit
 
 from pyspark.errors import PySparkException
 
+from sqlrules.engines import spark_dependencies
 from sqlrules.engines.base import (
     ADDED_COLUMN,
     OUR_VIEW,
@@ -27,6 +30,7 @@ from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
+    from sqlrules.engines.table import Table
     from sqlrules.engines.workspace import Workspace
     from sqlrules.syntax.nodes import Node
 
@@ -159,6 +163,12 @@ class SparkEngine(Engine):
         else:
             self._deferred.append(write)
 
+    def version_of(self, table: Table) -> object:
+        """Spark never rewrites a file, so their names tell, and that takes no job."""
+        from sqlrules.syntax import nodes
+
+        return self._input_files(table) or self.fetch(table.select([nodes.count_rows()]))
+
     def close(self) -> None:
         with suppress(*self.driver_errors):
             self.session.stop()
@@ -181,6 +191,29 @@ class SparkEngine(Engine):
             columns = tuple(map(_column, frame.schema.fields))
         return Relation(relation.path, columns, relation.is_view)
 
+    def creation_path(self, path: Path) -> Path:
+        with self.translated_errors():
+            catalog = self.session.catalog
+            full = (catalog.currentCatalog(), catalog.currentDatabase())[: 3 - len(path)] + path
+            # Spark's own catalog stores names in lower case, but reports them as they were asked.
+            folds = self.session.conf.get("spark.sql.caseSensitive").lower() != "true"
+        return tuple(map(str.lower, full)) if folds and full[0].lower() == "spark_catalog" else full
+
+    def search_path(self) -> str:
+        return json.dumps(self.creation_path(("",))[:2])
+
+    @contextmanager
+    def searching(self, search_path: str | None) -> Iterator[None]:
+        theirs = self.search_path()
+        if search_path is None or search_path == theirs:
+            yield
+            return
+        self.run(f"USE {self.quote(*json.loads(search_path))}")
+        try:
+            yield
+        finally:
+            self.run(f"USE {self.quote(*json.loads(theirs))}")
+
     def table_names(self) -> list[str]:
         return [row[1] for row in self.fetch("SHOW TABLES")]
 
@@ -196,6 +229,27 @@ class SparkEngine(Engine):
     def replace_rows(self, name: str, model: str, rows: Sequence[Row]) -> None:
         assert self._store is not None
         self._store.replace_rows(name, model, rows)
+
+    # -- What rests on what
+
+    def _rows(self, table: Table) -> str:
+        from sqlglot import exp
+
+        return self.sql(table.select([exp.Star()]))
+
+    def _input_files(self, table: Table) -> list[str]:
+        with self._planned(self._rows(table)) as frame:
+            return sorted(frame.inputFiles())
+
+    def reads(self, table: Table, relation: Relation) -> bool:
+        return spark_dependencies.reads(self, self._rows(table), self._input_files(table), relation)
+
+    def files_read(self, table: Table) -> list[str]:
+        places = map(urlsplit, self._input_files(table))
+        return [unquote(place.path) for place in places if place.scheme == "file"]
+
+    def losses(self, relation: Relation) -> Iterable[str]:
+        return () if relation.is_view else spark_dependencies.losses(self, relation.path)
 
     # -- Writing
 
@@ -254,9 +308,15 @@ class SparkEngine(Engine):
         note = f" COMMENT {self.sql(nodes.string(OUR_VIEW + recipe))}" if recipe else ""
         create = "CREATE OR REPLACE" if replace else "CREATE"
         statement = f"{create} VIEW {self.quote(*path)} ({columns}){note} AS {sql}"
-        self._defer(lambda: self.run(statement))
+        search_path = self.search_path()
 
-    def our_views(self) -> list[tuple[Path, str]]:
+        def write() -> None:
+            with self.searching(search_path):
+                self.run(statement)
+
+        self._defer(write)
+
+    def _recipes(self) -> Iterable[tuple[Path, str]]:
         found: list[tuple[Path, str]] = []
         for (schema,) in self.fetch("SHOW SCHEMAS"):
             # A schema that we may not read holds no view that we could rebuild.
@@ -265,7 +325,7 @@ class SparkEngine(Engine):
                 for path in ((row[0].strip("`"), row[1]) for row in listed if not row[2]):
                     note = self.session.catalog.getTable(self.quote(*path)).description or ""
                     if note.startswith(OUR_VIEW):
-                        found.append((path, note.removeprefix(OUR_VIEW)))
+                        found.append((self.creation_path(path), note.removeprefix(OUR_VIEW)))
         return found
 
     def set_columns(self, table: Relation, update: InPlace) -> None:

@@ -19,15 +19,17 @@ from sqlrules.engines.base import (
     OUR_VIEW,
     STORE_TABLES,
     Engine,
+    OurView,
     Path,
     Relation,
     Row,
     draft_name,
 )
-from sqlrules.errors import EngineError
+from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
+    from sqlrules.engines.table import Table
     from sqlrules.engines.workspace import Workspace
     from sqlrules.syntax.nodes import Node
 
@@ -120,7 +122,7 @@ class SQLiteEngine(Engine):
         if misfit := re.match("(?:JSON path error near|bad JSON path:) '(column .*?)'?$", message):
             return misfit[1].replace("''", "'") + "; correct it, or set it to NULL"
         if message == "database is locked":
-            return "the database is in use by another writer; try again when it has finished"
+            return "the database is in use by another writer or reader; try again when it has ended"
         if "readonly database" in message:
             return "the database is read-only; use --store FILE for models and --output for rows"
         return message
@@ -216,6 +218,15 @@ class SQLiteEngine(Engine):
         )
         return {name for (name,) in found}
 
+    def creation_path(self, path: Path) -> Path:
+        if len(path) == 1:
+            return ("main", *path)
+        schemas = {row[1].lower(): row[1] for row in self.fetch("PRAGMA database_list")}
+        return (schemas.get(path[0].lower(), path[0]), *path[1:])
+
+    def database_of(self, path: Path) -> Path:
+        return path[:-1]
+
     def table_names(self) -> list[str]:
         found = self.fetch("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         return sorted(name for (name,) in found if name not in _STORE)
@@ -238,7 +249,24 @@ class SQLiteEngine(Engine):
         for batch in self.stream(query):
             workspace.insert(table, [tuple(map(_printable, row)) for row in batch])
 
+    # -- What rests on what
+
+    def reads(self, table: Table, relation: Relation) -> bool:
+        from sqlrules.engines.sqlite_dependencies import reads
+        from sqlrules.syntax import nodes
+
+        return reads(self, self.sql(table.select([nodes.count_rows()])), relation)
+
+    def losses(self, relation: Relation) -> Iterable[str]:
+        from sqlrules.engines.sqlite_dependencies import losses
+
+        return losses(self, relation.path)
+
     # -- Writing
+
+    def change(self, statement: str) -> int:
+        self.run(statement)
+        return super().change("SELECT changes()")
 
     def create_table(
         self, path: Path, query: Node, added: Mapping[str, Node], *, replace: Relation | None
@@ -253,14 +281,9 @@ class SQLiteEngine(Engine):
             ]
             self.run(f"DROP VIEW temp.{draft}")
             if replace is not None:
-                # The query may read the table that it replaces, through a view.
-                self.run(f"CREATE TEMP TABLE {draft} ({', '.join(definitions)})")
-                self.run(f"INSERT INTO temp.{draft} {sql}")
                 self.drop(replace)
-                sql = f"SELECT * FROM temp.{draft}"
             self.run(f"CREATE TABLE {self.quote(*path)} ({', '.join(definitions)})")
             self.run(f"INSERT INTO {self.quote(*path)} {sql}")
-            self.run(f"DROP TABLE IF EXISTS temp.{draft}")
 
     def _copied(self, name: str, declared: str) -> str:
         # Outside a STRICT table, ANY would turn '007' into 7.
@@ -286,18 +309,34 @@ class SQLiteEngine(Engine):
         replace: Relation | None,
         recipe: str | None,
     ) -> None:
+        from sqlrules.engines.sqlite_dependencies import view_triggers
+
         # A recipe is JSON, in which an escaped slash means the same and cannot end a comment.
         note = "/* {}{} */ ".format(OUR_VIEW, recipe.replace("/", r"\/")) if recipe else ""
         with self.transaction():
+            triggers = view_triggers(self, path) if replace else []
             if replace is not None:
                 self.drop(replace)
             self.run(f"CREATE VIEW {self.quote(*path)} {note}AS {self.sql(query)}")
+            for trigger in triggers:
+                self.run(trigger)
             # SQLite checks a view only when it is read.
             self.run(f"SELECT * FROM {self.quote(*path)} LIMIT 0")
 
-    def our_views(self) -> list[tuple[Path, str]]:
-        views = self.fetch("SELECT name, sql FROM main.sqlite_master WHERE type = 'view'")
-        return [((name,), found[1]) for name, sql in sorted(views) if (found := _RECIPE.match(sql))]
+    def _recipes(self) -> Iterable[tuple[Path, str]]:
+        views = self.fetch(
+            "SELECT name, sql FROM main.sqlite_master WHERE type = 'view' ORDER BY 1"
+        )
+        return [(("main", name), found[1]) for name, sql in views if (found := _RECIPE.match(sql))]
+
+    def view_source(self, view: OurView) -> Path:
+        from sqlrules.engines.sqlite_dependencies import view_source
+
+        ((sql,),) = self.fetch("SELECT sql FROM main.sqlite_master WHERE name = ?", view.path[1:])
+        query = _RECIPE.sub("", sql, count=1)
+        if (view.recipe["where"] or "") not in query:
+            raise InputError("a table or column of its --where was renamed")
+        return ("main", view_source(query) or view.table[-1])
 
 
 def _printable(cell: Any) -> Any:

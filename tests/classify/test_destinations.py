@@ -130,7 +130,7 @@ def test_replacing_a_model_rebuilds_its_views_only(con, hobby):
 def test_a_view_that_cannot_be_rebuilt_keeps_the_old_model(con, hobby):
     hobby.classify(con, "t", view="ours")
     create(con, "other", "x INTEGER, y TEXT", [(1, "a"), (2, "b")])
-    with pytest.raises(InputError, match="cannot rebuild view 'ours'"):
+    with pytest.raises(InputError, match=r"cannot rebuild view memory\.main\.ours"):
         sqlrules.learn(con, "other", "y").save(con, "m", replace=True)
     assert sqlrules.load(con, "m") == hobby
 

@@ -1,3 +1,6 @@
+from urllib.parse import urlsplit
+from uuid import uuid4
+
 import pytest
 from engines.databases import (
     ENGINES,
@@ -8,6 +11,7 @@ from engines.databases import (
     setting,
     start_spark,
 )
+from engines.samples import PEOPLE, people_rows
 
 
 @pytest.fixture(scope="session")
@@ -36,7 +40,7 @@ def database(request, tmp_path):
         yield SparkDatabase("spark", session, url)
         session.sql("DROP SCHEMA IF EXISTS sqlrules CASCADE")
         for table in session.catalog.listTables():
-            kind = "TABLE" if table.tableType == "MANAGED" else "VIEW"
+            kind = "TABLE" if table.tableType in ("MANAGED", "EXTERNAL") else "VIEW"
             session.sql(f"DROP {kind} `{table.name}`")
     elif request.param == "postgres":
         with postgres_database() as opened:
@@ -44,3 +48,22 @@ def database(request, tmp_path):
     else:
         with file_database(request.param, tmp_path) as opened:
             yield opened
+
+
+@pytest.fixture
+def people(database):
+    if database.name == "postgres":
+        # The tests' role is called sqlrules, so its new tables would go to the store's schema.
+        path = "SET search_path = public"
+        database.run(f"{path}; ALTER DATABASE {database.connection.info.dbname} {path}")
+    database.create("people", PEOPLE, people_rows(300))
+    return database
+
+
+@pytest.fixture
+def role(people):
+    """A PostgreSQL role that may only read `people`, and its URL."""
+    name, url = f"role_{uuid4().hex}", urlsplit(people.address)
+    people.run(f"CREATE ROLE {name} LOGIN PASSWORD 'secret'; GRANT SELECT ON people TO {name}")
+    yield name, url._replace(netloc=f"{name}:secret@{url.hostname}:{url.port}").geturl()
+    people.run(f"RESET ROLE; DROP OWNED BY {name} CASCADE; DROP ROLE {name}")

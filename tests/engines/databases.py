@@ -17,6 +17,7 @@ from sqlglot import exp
 
 VARIABLES = {
     "postgres": "SQLRULES_TEST_POSTGRES",
+    "pgbouncer": "SQLRULES_TEST_PGBOUNCER",
     "spark": "SQLRULES_TEST_SPARK",
     "clickhouse": "SQLRULES_TEST_CLICKHOUSE",
     "dbt": "SQLRULES_TEST_DBT",
@@ -45,6 +46,13 @@ class Database:
     def run(self, sql):
         cursor = self.connection.execute(sql)
         return self.records(cursor) if cursor.description else []
+
+    def script(self, statements):
+        for statement in statements.split(";\n"):
+            self.run(statement)
+
+    def count(self, rows):
+        return self.column(f"SELECT count(*) FROM {rows}")[0]
 
     def records(self, result):
         names = [column[0] for column in result.description]

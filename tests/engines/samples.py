@@ -139,3 +139,9 @@ def assert_same_answers(found, expected):
         if name.startswith("probability"):
             wanted = pytest.approx(wanted, rel=1e-12)
         assert [row[name] for row in found] == wanted, name
+
+
+def by_age(label):
+    return make_model(
+        {"age": "INTEGER"}, ["other", label], [(label, [condition("age", ">", 50)], 1)]
+    )

@@ -8,14 +8,13 @@ import pytest
 from engines.databases import on
 from engines.samples import (
     AWKWARD,
-    PEOPLE,
     UNSEEN,
     assert_same_answers,
     awkward_model,
+    by_age,
     classified,
     large_model,
     people_model,
-    people_rows,
     reference,
 )
 from making import condition, make_model
@@ -23,18 +22,6 @@ from making import condition, make_model
 import sqlrules
 from sqlrules.engines.connect import engine_for
 from sqlrules.errors import EngineError, ExistsError, InputError, OptionError
-
-
-def by_age(label):
-    return make_model(
-        {"age": "INTEGER"}, ["other", label], [(label, [condition("age", ">", 50)], 1)]
-    )
-
-
-@pytest.fixture
-def people(database):
-    database.create("people", PEOPLE, people_rows(300))
-    return database
 
 
 def test_every_command(people, cli, tmp_path):

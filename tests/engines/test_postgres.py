@@ -1,7 +1,6 @@
 """PostgreSQL's roles, types and names, and a caller's own connection."""
 
 from urllib.parse import urlsplit
-from uuid import uuid4
 
 import pytest
 from engines.databases import on
@@ -11,16 +10,6 @@ import sqlrules
 from sqlrules.errors import EngineError, SqlRulesError
 
 pytestmark = on("postgres")
-
-
-@pytest.fixture
-def role(database):
-    """A role that may only read `people`, and its URL."""
-    name, url = f"role_{uuid4().hex}", urlsplit(database.address)
-    database.create("people", PEOPLE, people_rows(300))
-    database.run(f"CREATE ROLE {name} LOGIN PASSWORD 'secret'; GRANT SELECT ON people TO {name}")
-    yield name, url._replace(netloc=f"{name}:secret@{url.hostname}:{url.port}").geturl()
-    database.run(f"DROP OWNED BY {name}; DROP ROLE {name}")
 
 
 def test_a_role_that_only_reads_learns_with_a_store(database, role, cli, db):

@@ -1,0 +1,67 @@
+"""What a name or path means as a destination, and whether it may be replaced."""
+
+import os
+from contextlib import suppress
+from glob import iglob
+from os import PathLike
+
+from sqlrules.engines.base import Engine, Path, Relation, reads_error
+from sqlrules.engines.table import Table
+from sqlrules.errors import ExistsError, OptionError, SqlRulesError
+from sqlrules.sources import locate
+from sqlrules.sources.tables import parse_path
+from sqlrules.syntax.names import check_lengths
+
+
+def full_path(engine: Engine, name: str) -> Path:
+    """The table that CREATE TABLE would make, which SELECT may not find by that name."""
+    path = parse_path(name, engine.dialect_name)
+    check_lengths(path, engine.dialect_name, "choose a shorter one")
+    return engine.creation_path(path)
+
+
+def destination(
+    table: Table, name: str, *, overwrite: bool, view: bool
+) -> tuple[Path, Relation | None]:
+    """Where a new table or view of `table`'s rows goes, and what it replaces there."""
+    if name.lower().endswith((".csv", ".tsv", ".parquet", ".json", ".jsonl", ".xlsx")):
+        raise OptionError(f"{name} looks like a file, so use --output")
+    engine = table.engine
+    path = full_path(engine, name)
+    if engine.is_in_store(path):
+        raise OptionError(f"{'.'.join(path)} would be among the stored models; choose another name")
+    if (found := engine.find(path)) is None:
+        return path, None
+    old = Relation(engine.creation_path(found.path), (), found.is_view)
+    if table.relation and engine.creation_path(table.relation.path) == old.path:
+        raise OptionError(f"{old.name} is the table being classified; use --in-place")
+    if view and not old.is_view:
+        raise ExistsError(f"{old.name} is a table, and a view never replaces one; drop it first")
+    if not overwrite:
+        raise ExistsError(f"{old.name} exists; use --replace, or another name")
+    if not view:
+        engine.check_droppable(old)
+    if engine.reads(table, old):
+        raise reads_error(old)
+    return old.path, old
+
+
+def check_output(table: Table, path: str | PathLike[str]) -> None:
+    """Refuse to write over a file that `table`'s rows come from."""
+    path = os.path.expanduser(path)
+    if not os.path.isfile(path):
+        return
+    named = [] if table.relation else _files_named(table.name)
+    read = (f for name in table.engine.files_read(table) for f in iglob(name, recursive=True))
+    if any(os.path.exists(file) and os.path.samefile(file, path) for file in (*named, *read)):
+        raise OptionError(f"--output {path} is one of the inputs; choose another file")
+
+
+def _files_named(source: str) -> list[str]:
+    """The user's own files, as a query may read a converted copy."""
+    if source == "standard input":
+        return ["/dev/stdin"]
+    is_pipe = os.path.exists(source) and not (os.path.isfile(source) or os.path.isdir(source))
+    with suppress(SqlRulesError):
+        return [] if is_pipe else [file.name for file in locate.find_files(source)]
+    return []

@@ -1,0 +1,129 @@
+"""What a DuckDB query reads, and what rests on a table.
+
+DuckDB records no dependencies for views and macros, and a statement that fails on purpose would
+abort a caller's transaction. So their definitions are followed by name.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from sqlrules.engines.base import Engine, Path
+from sqlrules.syntax.scanning import tables_in, trigger_uses, words_in
+
+
+class Inputs:
+    """The relations and files that a query names, itself or through views and macros."""
+
+    def __init__(self, engine: Engine, query: str) -> None:
+        self._engine = engine
+        self.relations: set[Path] = set()
+        self.files: set[str] = set()  # paths and patterns
+        self._macros_seen: set[str] = set()
+        self._follow(query, ())
+
+    def _follow(self, sql: str, home: Path) -> None:
+        """`home` is the database and schema of the view that holds this SQL, if one does."""
+        try:
+            statement = sqlglot.parse_one(sql, dialect="duckdb")
+        except (SqlglotError, RecursionError):
+            for word in {*words_in(sql, "duckdb")}:
+                self._name((word,), home)
+                self._call(word, home)
+            return
+        for parts in tables_in(statement):
+            self._name(tuple(part.name for part in parts), home)
+        for call in statement.find_all(exp.Anonymous):
+            self._call(call.name, home)
+        for table in statement.find_all(exp.Table):
+            # A table function may take a table, a file or a whole query as an argument.
+            for argument in table.this.find_all(exp.Literal, exp.Column) if table.this else ():
+                if isinstance(argument, exp.Column):
+                    self._name(tuple(part.name for part in argument.parts), home)
+                elif argument.is_string and table.this.name.lower() == "query":
+                    self._follow(argument.name, home)
+                elif argument.is_string:
+                    self._name(tuple(argument.name.split(".")), home)
+
+    def _name(self, path: Path, home: Path) -> None:
+        self.files.add(".".join(path))
+        beside = (*home[: 3 - len(path)], *path)
+        found = self._relations.get(tuple(map(str.lower, beside)))
+        if found is None and path[-1].lower() in self._names:
+            relation = self._engine.find(path)
+            full = self._engine.creation_path(relation.path) if relation else ()
+            found = self._relations.get(tuple(map(str.lower, full)))
+        if found and found[0] not in self.relations:
+            self.relations.add(found[0])
+            if found[1]:
+                self._follow(_body(found[1]), found[0][:2])
+
+    def _call(self, name: str, home: Path) -> None:
+        if name.lower() not in self._macros_seen and not name.lower().startswith("read_"):
+            self._macros_seen.add(name.lower())
+            for macro, kind, definition in self._macros:
+                if macro.lower() == name.lower():
+                    self._follow(definition if kind != "macro" else f"SELECT {definition}", home)
+
+    @cached_property
+    def _relations(self) -> dict[Path, tuple[Path, str | None]]:
+        """By its name in lower case: each one's name, and its definition if it is a view."""
+        found = self._engine.fetch(
+            "SELECT [database_name, schema_name, view_name], sql FROM duckdb_views()"
+            " WHERE NOT internal UNION ALL"
+            " SELECT [database_name, schema_name, table_name], NULL FROM duckdb_tables()"
+        )
+        return {tuple(map(str.lower, path)): (tuple(path), sql) for path, sql in found}
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {path[-1] for path in self._relations}
+
+    @cached_property
+    def _macros(self) -> list[tuple[Any, ...]]:
+        return self._engine.fetch(
+            "SELECT function_name, function_type, macro_definition FROM duckdb_functions()"
+            " WHERE NOT internal AND macro_definition IS NOT NULL"
+        )
+
+
+def _body(view: str) -> str:
+    """The query of a CREATE VIEW statement."""
+    tokens = sqlglot.tokenize(view, dialect="duckdb")
+    keyword = next(token for token in tokens if token.token_type is sqlglot.TokenType.ALIAS)
+    return view[keyword.end + 1 :]
+
+
+def scans(engine: Engine, query: str, path: Path) -> bool:
+    """Whether a query's plan reads a table."""
+    ((_, plan),) = engine.fetch(f"EXPLAIN (FORMAT json) {query}")[-1:]
+    return ".".join(path).replace('"', "") in _scanned(json.loads(plan))
+
+
+def _scanned(operators: list[dict[str, Any]]) -> Iterator[str]:
+    for operator in operators:
+        yield operator["extra_info"].get("Table", "").replace('"', "")
+        yield from _scanned(operator["children"])
+
+
+def losses(engine: Engine, path: Path) -> Iterator[str]:
+    for (child,) in engine.fetch(
+        "SELECT table_name FROM duckdb_constraints() WHERE database_name = $1 AND schema_name = $2"
+        " AND lower(referenced_table) = lower($3) AND table_name <> $3 ORDER BY ALL",
+        path,
+    ):
+        yield f"a foreign key of {'.'.join((*path[:2], child))} refers to it"
+    for trigger, *table, sql in engine.fetch(
+        "SELECT trigger_name, database_name, schema_name, table_name, sql FROM duckdb_triggers()"
+        " WHERE database_name = ? ORDER BY ALL",
+        path[:1],
+    ):
+        if tuple(table) == path:
+            yield f"it has the trigger {trigger}"
+        elif trigger_uses(sql, path[-1], "duckdb"):
+            yield f"the trigger {trigger} on {'.'.join(table)} uses it"

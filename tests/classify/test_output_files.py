@@ -1,0 +1,82 @@
+"""--output never writes over its input, keeps a file's permissions, and leaves no draft."""
+
+import os
+import shutil
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from making import HOBBY
+
+import sqlrules
+from sqlrules.errors import OptionError
+from sqlrules.formats.files import write_text
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems lack the means")
+
+
+@pytest.fixture
+def model(con, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("data")
+    shutil.copy(HOBBY, "data/in.csv")
+    os.symlink("data/in.csv", "link.csv")
+    return sqlrules.learn(con, HOBBY, "Hobby")
+
+
+def test_no_input_is_written_over(con, model):
+    con.execute("CREATE MACRO everything() AS TABLE FROM read_csv(['data/*.csv'])")
+    con.execute("CREATE VIEW direct AS FROM 'data/in.csv'; CREATE VIEW far AS FROM everything()")
+    files = ["data/in.csv", Path("link.csv"), "data", "data/*.csv"]
+    for source in *files, "direct", "far", con.read_csv("data/in.csv").limit(1):
+        with pytest.raises(OptionError, match="one of the inputs"):
+            model.classify(con, source, output="./data/in.csv", replace=True)
+    with pytest.raises(OptionError, match="one of the inputs"):
+        model.classify(con, "data", output="link.csv", replace=True, encoding="cp1252")
+    assert Path("data/in.csv").read_bytes() == HOBBY.read_bytes()
+    for _ in range(2):
+        model.classify(con, "far", output="data/out.jsonl", replace=True)
+    assert len(Path("data/out.jsonl").read_text().splitlines()) == 5
+
+
+@on_linux
+def test_nor_is_standard_input(cli, db, model):
+    cli("learn", db, HOBBY, "--target", "Hobby")
+    command = [sys.executable, "-m", "sqlrules", "classify", db, "-", "--replace", "--output"]
+    with open("data/in.csv") as file:
+        done = subprocess.run([*command, "data/in.csv"], stdin=file, capture_output=True, text=True)
+    assert "one of the inputs" in done.stderr
+
+
+@on_linux
+def test_a_kill_leaves_no_draft(tmp_path):
+    (tmp_path / "out.csv").write_text("precious")
+    script = (
+        "import os, sys; from sqlrules.formats.files import atomic_file\n"
+        "with atomic_file(sys.argv[1], replace=True) as draft:\n"
+        "    draft.write_text('half'); os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "out.csv"]).returncode == -9
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+        ("out.csv", "precious")
+    ]
+
+
+@on_linux
+def test_a_file_keeps_its_group_and_access_list(tmp_path):
+    path, attribute = tmp_path / "out.txt", "system.posix_acl_access"
+    path.touch()
+    group = 12_345 if os.getuid() == 0 else os.getgroups()[-1]
+    os.chown(path, -1, group)
+    # The owner may write and one other user may read, but the file's group may not.
+    entries = [(0x01, 6, -1), (0x02, 4, 12_345), (0x04, 0, -1), (0x10, 4, -1), (0x20, 0, -1)]
+    access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(path, attribute, access)
+    except OSError:
+        pytest.skip("the file system has no access control lists")
+    write_text("new", path, replace=True)
+    assert (path.read_text(), path.stat().st_gid) == ("new", group)
+    assert os.getxattr(path, attribute) == access
