@@ -1,14 +1,14 @@
 """From a call's arguments to an open table and to groups of options."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from typing import Any, TypeVar
 
 from sqlrules.engines.base import Engine
 from sqlrules.engines.connect import engine_for, local_engine
 from sqlrules.engines.table import Table
-from sqlrules.errors import EditedModelError, OptionError
+from sqlrules.errors import EditedModelError, EngineError, InputError, OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import Model
 from sqlrules.model.rules import IMPORTED
@@ -38,19 +38,48 @@ def refuse_stale(model: Model) -> None:
 def opened(
     connection: object, source: object, options: dict[str, Any], listener: Listener, **how: Any
 ) -> Iterator[Table]:
-    """Open a table, with `where` and the reading options, which must be all that is left."""
+    """Open a table, with `where` and the reading options, which must be all that is left.
+
+    With `stage`, which is for work of several passes, every pass sees the same rows.
+    """
     where, reading = options.pop("where", None), take(options, Reading)
     refuse_rest(options)
     engine: Engine = engine_for(connection)
     if type(source).__module__.startswith("pyspark."):
         # DuckDB would read it by collecting every row.
         raise OptionError("name a Spark DataFrame with createOrReplaceTempView, and pass the name")
-    if is_local(source):
+    local, steady = is_local(source), how.get("stage")
+    if local:
         engine = local_engine(engine)
-    with open_table(
-        engine, source, where=where, reading=reading, listener=listener, **how
-    ) as table:
+    with (
+        engine.snapshot() if steady and not local else nullcontext(),
+        open_table(engine, source, where=where, reading=reading, listener=listener, **how) as table,
+        _unchanged(table) if steady else nullcontext(),
+    ):
         yield table
+
+
+@contextmanager
+def _unchanged(table: Table) -> Iterator[None]:
+    """Refuse the work if rows that no snapshot could hold have changed under it."""
+    before = table.engine.version_of(table)
+    changed = InputError(
+        f"{table.name} changed while it was read, so its counts would disagree; "
+        f"{table.engine.steadying}"
+    )
+    try:
+        yield
+    except Exception as error:
+        # Passes that disagree can fail in any way, and the change is then the cause to name.
+        try:
+            same = table.engine.version_of(table) == before
+        except EngineError:
+            same = True
+        if same:
+            raise
+        raise changed from error
+    if table.engine.version_of(table) != before:
+        raise changed
 
 
 @contextmanager
