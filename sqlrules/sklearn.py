@@ -10,9 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin  # type: ignore[import-u
 from sklearn.utils import check_array, check_consistent_length  # type: ignore[import-untyped]
 from sklearn.utils.multiclass import check_classification_targets  # type: ignore[import-untyped]
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # type: ignore[import-untyped]
+from sqlglot import exp
 
 from sqlrules import learn
+from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError, OptionError
+from sqlrules.sources.frames import open_frame
 
 Array = NDArray[Any]
 
@@ -168,11 +171,12 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             X = {f"x{place}": _scannable(column) for place, column in enumerate(X.T)}
         elif hasattr(X, "iloc") and not all(isinstance(name, str) for name in X.columns):
             X = X.set_axis([f"x{place}" for place in range(X.shape[1])], axis=1)
-        return connection.sql("FROM X")
+        engine = DuckDBEngine(connection)
+        return engine.result(open_frame(engine, X).select([exp.Star()]))
 
 
 def _connect() -> duckdb.DuckDBPyConnection:
-    # The type of a column of objects is decided by all of its values, not by a sample.
+    # The type of labels held as objects is decided by all of them, not by a sample.
     connection = duckdb.connect(config={"pandas_analyze_sample": 2**40})
     connection.execute("SET enable_progress_bar = false")
     return connection

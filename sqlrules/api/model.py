@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlrules import model as plain
 from sqlrules.engines.connect import engine_for
@@ -14,6 +14,8 @@ from sqlrules.model.text import model_text
 if TYPE_CHECKING:
     from sqlrules.judging.evaluation import Evaluation
     from sqlrules.judging.explanation import Explanation
+
+Frame = TypeVar("Frame")
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,10 +75,25 @@ class Model(plain.Model):
         frames, a lazy DataFrame on Spark, and a cursor on PostgreSQL and SQLite.
         """
         from sqlrules.api.classifying import classify
+        from sqlrules.api.frames import doubt_alignment
 
         where: dict[str, Any] = {"into": into, "view": view, "in_place": in_place, "output": output}
         told = listener or Listener()
+        if not any(where.values()):
+            doubt_alignment(table, told)
         return classify(self, connection, table, options, told, overwrite=replace, **where)
+
+    def classify_frame(
+        self, frame: Frame, *, listener: Listener | None = None, **options: Any
+    ) -> Frame:
+        """A pandas, Polars or Arrow table with the prediction columns added, in a new one.
+
+        The rows keep their order and their pandas index, and the columns keep their types.
+        """
+        from sqlrules.api.frames import classify_frame
+
+        classified: Frame = classify_frame(self, frame, options, listener or Listener())
+        return classified
 
     def evaluate(
         self,

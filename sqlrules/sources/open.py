@@ -4,21 +4,18 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
-
-from duckdb import DuckDBPyRelation
-from sqlglot import exp
 
 from sqlrules.engines.base import Engine
-from sqlrules.engines.duckdb import FRAME, DuckDBEngine
+from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.table import Table
-from sqlrules.errors import EngineError, InputError, OptionError
+from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute
 from sqlrules.sources import locate
 from sqlrules.sources.cells import Cells, stack
 from sqlrules.sources.declared import read_arff, read_lers
 from sqlrules.sources.delimited import read_delimited
+from sqlrules.sources.frames import open_frame
 from sqlrules.sources.json_lines import read_json_lines
 from sqlrules.sources.parquet import open_parquet
 from sqlrules.sources.reading import Reading
@@ -103,7 +100,7 @@ def open_table(
         table = replace(table, engine=engine)
     else:
         reading.allow((), "a data frame")
-        table = _open_frame(_duckdb(engine, "a data frame"), source)
+        table = open_frame(_duckdb(engine, "a data frame"), source)
 
     if marks and not table.marks:
         table = replace(table, marks=True)
@@ -155,22 +152,6 @@ def _cells(
             return read_lers(file, reading)
         case _:
             return read_delimited(file, reading, "\t" if kind == "tsv" else ",")
-
-
-def _open_frame(engine: DuckDBEngine, frame: Any) -> Table:
-    # An Arrow stream can be read only once, and every use takes more than one pass.
-    engine.frame = frame.read_all() if hasattr(frame, "read_next_batch") else frame
-    source = nodes.table([FRAME])
-    try:
-        columns = engine.columns_of(nodes.select([exp.Star()], source.copy()))
-    except EngineError as error:
-        if isinstance(frame, DuckDBPyRelation):
-            raise InputError("the relation belongs to another connection; pass that one") from None
-        raise InputError(
-            f"cannot read this {type(frame).__name__} as a table; pass a name, a path, a DuckDB "
-            "relation, or a pandas, Polars or Arrow table that has columns"
-        ) from error
-    return Table(engine, "the data frame", source, columns)
 
 
 @contextmanager

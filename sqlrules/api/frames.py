@@ -1,0 +1,73 @@
+"""Classifies a data frame into another of its kind."""
+
+from typing import Any
+
+from sqlglot import exp
+
+from sqlrules.api.inputs import opened_for, refuse_stale, take
+from sqlrules.compiler.answers import Answers, check_clashes
+from sqlrules.compiler.classifier import Classifier
+from sqlrules.engines.connect import open_duckdb
+from sqlrules.engines.table import ALIAS
+from sqlrules.errors import InputError, OptionError
+from sqlrules.listener import Listener
+from sqlrules.model import Model
+from sqlrules.model.column import working_prefix
+from sqlrules.model.votes import Voting
+from sqlrules.sources.frames import is_pandas, library_of
+from sqlrules.syntax import nodes
+
+
+def classify_frame(model: Model, frame: Any, options: dict[str, Any], listener: Listener) -> Any:
+    refuse_stale(model)
+    library = library_of(frame)
+    if not library:
+        raise InputError(f"expected a pandas, Polars or Arrow table, not {type(frame).__name__}")
+    if options.get("where") is not None:
+        raise OptionError("classify_frame answers for every row; filter the frame first")
+    if library == "polars" and hasattr(frame, "collect"):
+        return classify_frame(model, frame.collect(), options, listener).lazy()
+    if hasattr(frame, "read_next_batch"):
+        frame = frame.read_all()
+    voting, wanted = take(options, Voting), take(options, Answers)
+    applied, engine = voting.applied_to(model), open_duckdb()
+    with (
+        engine.connection,
+        opened_for([applied], engine, frame, options, listener) as table,
+        engine.translated_errors(),
+    ):
+        classifier = Classifier.over(table, applied, voting)
+        outputs = classifier.answers(wanted)
+        names = [column.name for column in table.columns]
+        check_clashes(outputs, names, table.name)
+        # SQL promises no order of rows.
+        row = working_prefix([*names, *outputs], "sqlrules_row_")
+        place = nodes.template("row_number() OVER ()")
+        numbered = table.select([exp.Star(), *nodes.aliased({row: place})])
+        source = nodes.subquery(numbered, ALIAS)
+        answers = engine.result(classifier.select(outputs, source, {row: nodes.column(row)}))
+        return _beside(frame, answers.order(row).select(f"* EXCLUDE ({row})"))
+
+
+def _beside(frame: Any, answers: Any) -> Any:
+    """The frame's own columns never pass through DuckDB, so they keep their types."""
+    if is_pandas(frame):
+        return frame.assign(**{name: column.array for name, column in answers.df().items()})
+    if library_of(frame) == "polars":
+        return frame.hstack(answers.pl())
+    import pyarrow  # type: ignore[import-untyped]
+
+    added = pyarrow.table(answers)
+    is_batch = isinstance(frame, pyarrow.RecordBatch)
+    for field, column in zip(added.schema, added.columns, strict=True):
+        frame = frame.append_column(field, column.combine_chunks() if is_batch else column)
+    return frame
+
+
+def doubt_alignment(frame: Any, listener: Listener) -> None:
+    """A relation has no index, so pandas would match its rows with the frame's by number."""
+    if is_pandas(frame) and not frame.index.equals(frame.iloc[:, :0].reset_index(drop=True).index):
+        listener.doubt(
+            "the result loses the frame's index, so assigning it back would misalign the rows; "
+            "model.classify_frame(frame) keeps the index"
+        )
