@@ -14,10 +14,17 @@ from sqlrules.errors import InputError
 from sqlrules.model import Attribute, Comparison, Condition, Kind, Model, Operator, Value
 from sqlrules.model.column import Column
 from sqlrules.model.rules import IMPORTED, LOWER_BOUNDS, UPPER_BOUNDS, closed
-from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, format_value, to_float32, truth_of
+from sqlrules.model.values import (
+    ATTRIBUTE_CONCEPT,
+    DO_NOT_CARE,
+    format_value,
+    shortest_float32,
+    to_float32,
+)
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands, literal
+from sqlrules.syntax.retyping import as_learned, label_as_learned
 from sqlrules.syntax.sets import SHORT_LIST, Constants
 
 _NODES: dict[Operator, type[exp.Binary]] = {
@@ -70,6 +77,7 @@ class Matcher:
         self._stand_ins = model.stand_ins if stand_ins else {}
         self._longest_list = longest_list
         self._inputs: dict[str, Node] = {}
+        self._known = known_values(model)
         self._names: dict[tuple[str, str], str] = {}
         self._marked: dict[str, bool] = {}
 
@@ -146,12 +154,8 @@ class Matcher:
         values, kind = list(symbols), attribute.kind
         if kind is Kind.FLOAT:
             # 0.1 is one number in a FLOAT column and another in a DOUBLE one: take either.
-            values += [to_float32(v) for v in values if isinstance(v, float)]
-        elif kind is Kind.TEXT and self.columns[attribute.name].kind is Kind.BOOLEAN:
-            # A column of `yes` and `no` that was loaded as booleans.
-            values = [
-                v if (truth := truth_of(str(v))) is None else format_value(truth) for v in values
-            ]
+            widened = [to_float32(v) for v in values if isinstance(v, float)]
+            values += [*widened, *map(shortest_float32, widened)]
         return list(dict.fromkeys(values))
 
     def compares_values_alone(self, attribute: Attribute) -> bool:
@@ -184,7 +188,7 @@ class Matcher:
         if self._may_hold_intervals(attribute, column):
             dialect = self.operands.dialect
             return dialect.apply(dialect.number_or_null, self.operands.value(column))
-        return self.operands.value(column, attribute.kind)
+        return as_learned(self.operands, column, attribute, self._known[attribute.name])
 
     def _filled(self, attribute: Attribute) -> Node:
         stand_in, given = self._stand_ins[attribute.name], self.given(attribute)
@@ -250,7 +254,9 @@ class Matcher:
     def _in(self, labels: list[Value]) -> Node:
         target = self.model.target
         column = self.columns[target.name]
-        label = self._input(target, "label", lambda: self.operands.label(column, target.kind))
+        label = self._input(
+            target, "label", lambda: label_as_learned(self.operands, column, self.model)
+        )
         return nodes.is_in(label, [self._constant(value, column) for value in labels])
 
     def _input(self, attribute: Attribute, role: str, build: Callable[[], Node]) -> Node:
@@ -282,6 +288,17 @@ def _may_meet(held: tuple[Any, ...], condition: Condition) -> bool:
         and all(min(held) <= bound for bound in condition.values(*UPPER_BOUNDS))
         and (not condition.has(Operator.EQ) or bool({*held} & {*condition.values(Operator.EQ)}))
     )
+
+
+def known_values(model: Model) -> dict[str, list[Value]]:
+    """For each attribute, every value that classifying may compare its column with."""
+    known: dict[str, dict[Value, None]] = {name: {} for name in model.attribute}
+    for condition in dict.fromkeys(c for rule in model.rules for c in rule.conditions):
+        known[condition.attribute] |= dict.fromkeys(model.as_applied(condition).values(*Operator))
+    for attribute in model.attributes:
+        if stand_in := attribute.stand_in:
+            known[attribute.name] |= dict.fromkeys(stand_in.seen)
+    return {name: list(values) for name, values in known.items()}
 
 
 def assumed_columns(model: Model) -> dict[str, Column]:

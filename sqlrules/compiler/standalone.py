@@ -165,7 +165,7 @@ def _through_json(classifier: Classifier, outputs: Mapping[str, Node], source: N
 
 def columns_of_any_table(model: Model, dialect: Dialect) -> dict[str, Column]:
     """The table may have other types than the training table: an ENUM for text, a NaN for 3."""
-    columns = assumed_columns(model)
+    columns = {name: replace(c, assumed=True) for name, c in assumed_columns(model).items()}
     for attribute in model.attributes:
         column = columns[attribute.name]
         if column.kind is Kind.TEXT:

@@ -262,9 +262,7 @@ class PostgresEngine(Engine):
 
     def pull(self, query: Node, workspace: Workspace, table: str, types: Mapping[str, str]) -> None:
         names = [f"c{index}" for index in range(len(types))]
-        # COPY writes a boolean as t, where a cast writes true.
-        casts = ("::text" if type_name == "VARCHAR" else "" for type_name in types.values())
-        outputs = ", ".join(map(str.__add__, names, casts))
+        outputs = ", ".join(map(_copied, names, types.values()))
         rows = f"SELECT {outputs} FROM ({self.sql(query)}) AS pulled({', '.join(names)})"
         workspace.create(table, types)
         with TemporaryDirectory(prefix="sqlrules-") as folder:
@@ -343,6 +341,16 @@ class PostgresEngine(Engine):
 
     def rebuild_view(self, view: OurView, query: Node, added: Mapping[str, Node]) -> None:
         self._writer.rebuild_view(view, query, added)
+
+
+def _copied(name: str, type_name: str) -> str:
+    """A column in the text that DuckDB reads as the same values of that type."""
+    if type_name in ("DATE", "TIMESTAMP", "TIMESTAMPTZ"):
+        # DuckDB wants the era after the date, and takes one after the time for a time zone.
+        before_christ = rf"regexp_replace({name}::text, '^(\S+)(.*) BC$', '\1 (BC)\2')"
+        return f"CASE WHEN {name} < '0001-01-01' THEN {before_christ} ELSE {name}::text END"
+    # COPY writes a boolean as t, where a cast writes true.
+    return f"{name}::text" if type_name == "VARCHAR" else name
 
 
 def _is_well_formed(url: str) -> bool:

@@ -47,6 +47,11 @@ def _output(engine: DuckDBEngine, column: Column) -> str:
     name = engine.quote(column.name)
     # A workbook has no time zones, lists or blobs.
     as_text = column.kind in (Kind.TEXT, Kind.OTHER) or column.type == "TIMESTAMPTZ"
+    if column.kind.is_time and not as_text:
+        # Python would fetch an infinity as the last day of 9999.
+        either = f"UNION(moment {column.native}, text VARCHAR)"
+        text = f"CAST(CAST({name} AS VARCHAR) AS {either})"
+        return f"CASE WHEN isfinite({name}) THEN CAST({name} AS {either}) ELSE {text} END"
     return f"CAST({name} AS VARCHAR)" if as_text else name
 
 

@@ -14,6 +14,7 @@ from sqlrules.model import Model, Value, parse_value
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.retyping import label_as_learned
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Counts:
 
 
 def label_of(model: Model, table: Table) -> Node:
-    return table.operands.label(table.column(model.target.name), model.target.kind)
+    return label_as_learned(table.operands, table.column(model.target.name), model)
 
 
 def period_of(by: Node | None) -> Node:

@@ -21,6 +21,7 @@ class Column:
     # False where typing would change what a cell says (`1.10`, `*`), so it is passed on as written.
     faithful: bool = True
     ignored: bool = False  # its file says that it is not to be learned from
+    assumed: bool = False  # its table cannot be inspected, so the real type may be another
 
     @cached_property
     def kind(self) -> Kind:

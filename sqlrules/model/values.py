@@ -16,6 +16,8 @@ NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
 LOST = "?"
 DO_NOT_CARE = "*"
 ATTRIBUTE_CONCEPT = "-"
+# Rules quote a file's column of these as written. As its levels, they tell a later file so.
+CAPITAL_BOOLEANS = ("FALSE", "TRUE")
 
 
 class Kind(StrEnum):
@@ -44,6 +46,11 @@ class Kind(StrEnum):
         return self.is_number or self.is_time
 
 
+# The first and last values that a rule can hold. Infinity, and any other beyond, counts as these.
+CALENDAR = {Kind.DATE: (date.min, date.max), Kind.TIMESTAMP: (datetime.min, datetime.max)}
+
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "on"), True)
+_TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "off"), False)
 _TYPES = {
     Kind.INTEGER: r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
     Kind.DECIMAL: r"DECIMAL(\([0-9]{1,4},[0-9]{1,4}\))?",
@@ -89,15 +96,8 @@ def format_value(value: Value) -> str:
 
 
 def truth_of(text: str) -> bool | None:
-    """What a reader of files takes this text for, if it takes the column for booleans."""
-    spelled = text.strip().lower()
-    return (
-        True
-        if spelled in ("true", "t", "yes")
-        else False
-        if spelled in ("false", "f", "no")
-        else None
-    )
+    """What a loader takes this text for, if it takes the column for booleans."""
+    return _TRUTHS.get(text.strip().lower())
 
 
 def parse_value(text: str, kind: Kind) -> Value:

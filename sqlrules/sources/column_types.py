@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlrules.errors import InputError
 from sqlrules.model import Kind, kind_of
+from sqlrules.model.values import CAPITAL_BOOLEANS
 from sqlrules.sources.cells import Spelling
 from sqlrules.sources.dates import DATE_SHAPES, Dates
 from sqlrules.sources.found import AmbiguousError, Found, Typed
@@ -13,8 +14,6 @@ from sqlrules.sources.reading import Reading
 from sqlrules.sources.survey import Shape
 
 _BOOLEANS = {Shape.BOOLEAN, Shape.CAPITAL_BOOLEAN}
-# Rules quote a column of these as written. Its levels tell a later file how the model spells them.
-_CAPITALS = ("FALSE", "TRUE")
 # Above this share of numbers or dates, the rest of a column looks like a mistake.
 _MOSTLY = 0.75
 _MEND = "mend it, or empty the cell"
@@ -59,7 +58,9 @@ class Typist:
         if type_name == "JSON":
             return Typed(type_name, f"CAST({column.cell} AS JSON)")
         if kind in (Kind.TEXT, Kind.OTHER):
-            return _capitals(column) if set(column.levels) == set(_CAPITALS) else _text(column)
+            return (
+                _capitals(column) if set(column.levels) == set(CAPITAL_BOOLEANS) else _text(column)
+            )
         # From here on the type is one of the spellings that `kind_of` knows, so it is safe as SQL.
         if not seen:
             return Typed(type_name, f"CAST(NULL AS {type_name})")
@@ -127,7 +128,7 @@ def _text(column: Found) -> Typed:
 
 def _capitals(column: Found) -> Typed:
     faithful = set(column.shapes) == {Shape.CAPITAL_BOOLEAN}
-    return Typed("VARCHAR", f"upper({column.given})", faithful, levels=_CAPITALS)
+    return Typed("VARCHAR", f"upper({column.given})", faithful, levels=CAPITAL_BOOLEANS)
 
 
 def _boolean(column: Found) -> Typed:

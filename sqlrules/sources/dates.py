@@ -19,7 +19,7 @@ class Dates:
 
     def __init__(self, columns: Iterable[Found], date_format: str | None) -> None:
         self.pattern = date_format
-        self.evident = evident(columns, _ONE_ORDER, _EITHER_ORDER)
+        self.evident = evident(columns, _ONE_ORDER, _EITHER_ORDER | {Shape.INFINITY})
         # The order in --date-format also holds for columns that add a time or change a separator.
         first = re.match(r"%-?([dm])\W%-?[dm]", date_format or "")
         self.asked = {"d": "day", "m": "month"}[first[1]] if first else None
@@ -27,14 +27,17 @@ class Dates:
     def usual_shapes(self, column: Found) -> set[Shape]:
         """The shapes that a message calls right, where a column mixes conventions."""
         own = "day" if Shape.DAY_FIRST in column.values else "month"
-        return _EITHER_ORDER | _ONE_ORDER[self.asked or own]
+        return _EITHER_ORDER | _ONE_ORDER[self.asked or own] | {Shape.INFINITY}
 
     def read(self, column: Found) -> Typed | None:
         """None where some value is not a date."""
         shapes, text = set(column.values), column.given
+        infinite = Shape.INFINITY in shapes
+        if not (shapes := shapes - {Shape.INFINITY}) and not column.required:
+            return None
         timed = any(seen.timed for seen in column.values.values())
         iso = spellings.iso_moment(text, zoned=Shape.ZONED_DATE in shapes)
-        if self.pattern and not any(seen.unformatted for seen in column.values.values()):
+        if self.pattern and not any(column.values[shape].unformatted for shape in shapes):
             sql = spellings.formatted_moment(text, self.pattern)
             timed = bool(re.search("%-?[HIMScXT]", self.pattern))
         elif shapes <= _ISO:
@@ -44,13 +47,15 @@ class Dates:
             sql = f"coalesce({sql}, {iso})" if shapes & _ISO else sql
         else:
             return None
+        if infinite:
+            sql = spellings.or_infinite_moment(text, sql)
         timed = timed or (column.required or "").startswith("TIMESTAMP")
         type_name = "TIMESTAMP" if timed else "DATE"
         faithful = Shape.ZONED_DATE not in shapes and (column.needed or shapes <= _ISO)
         return Typed(type_name, f"CAST({sql} AS {type_name})", faithful)
 
     def _order(self, column: Found) -> str | None:
-        shapes = set(column.values)
+        shapes = set(column.values) - {Shape.INFINITY}
         orders = [name for name, own in _ONE_ORDER.items() if shapes <= _EITHER_ORDER | own]
         if len(orders) == 1 and self.asked not in (None, *orders):
             (shape,) = _ONE_ORDER[orders[0]]

@@ -8,6 +8,7 @@ from sqlrules.errors import InputError
 from sqlrules.sources import spellings
 from sqlrules.sources.cells import Spelling
 from sqlrules.sources.survey import Shape, Shapes
+from sqlrules.syntax.written import tidy
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Found:
     def tidied(self) -> str:
         """SQL for its text without padding. A column that has none pays nothing."""
         untidy = any(seen.untidy for seen in self.shapes.values())
-        return spellings.tidy(self.cell) if untidy else self.cell
+        return tidy(self.cell) if untidy else self.cell
 
     @property
     def given(self) -> str:

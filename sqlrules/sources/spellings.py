@@ -1,13 +1,8 @@
 """SQL that turns a cell's text into a value, shared by the survey and by the final reading."""
 
 from sqlrules.sources.cells import text_literal
+from sqlrules.syntax.written import ABSENT
 
-# What programs write for a missing value. In a column of text they are text: NA is Namibia.
-_ABSENT = (
-    *("na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", r"\n"),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-)
-ABSENT = ", ".join(f"'{word}'" for word in _ABSENT)
 # Thousands separators that no locale uses as a decimal mark, for a character class.
 GAPS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019''"
 ZONE = r"(Z|[+-]\d\d(:?\d\d)?| UTC)"
@@ -20,7 +15,6 @@ _POSITIVE = (
 )
 SHORTEST = f"0|-?({'|'.join(_POSITIVE)})"
 
-_PADDING = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 _TIME = r" \d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?$"
 _CLOCKS = "['%H:%M', '%H:%M:%S', '%I:%M %p', '%I:%M:%S %p', '%I:%M%p', '%I:%M:%S%p']"
 # A two-digit year comes first, since %Y would take `20` for the year 20.
@@ -31,11 +25,6 @@ UNMISTAKABLE = (
     *("%d %b %y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y"),
     *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
 )
-
-
-def tidy(cell: str) -> str:
-    """Without padding, and with accents composed, as everything but macOS writes them."""
-    return f"nfc_normalize(trim({cell}, '{_PADDING}'))"
 
 
 def given(cell: str) -> str:
@@ -68,6 +57,13 @@ def iso_moment(cell: str, *, zoned: bool) -> str:
         return naive
     aware = _utc(f"try_cast({cell} AS TIMESTAMPTZ)")
     return f"CASE WHEN regexp_full_match({cell}, '.*:.*{ZONE}') THEN {aware} ELSE {naive} END"
+
+
+def or_infinite_moment(cell: str, finite: str) -> str:
+    return (
+        f"CASE WHEN {cell} ILIKE '-inf%' THEN TIMESTAMP '-infinity' "
+        f"WHEN {cell} ILIKE '%inf%' THEN TIMESTAMP 'infinity' ELSE {finite} END"
+    )
 
 
 def _utc(aware: str) -> str:

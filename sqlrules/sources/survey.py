@@ -11,6 +11,7 @@ from sqlrules.model import Kind
 from sqlrules.queries import load_sql
 from sqlrules.sources import spellings
 from sqlrules.sources.cells import Cells, Spelling
+from sqlrules.syntax.written import ABSENT, tidy
 
 # The first look takes about this many cells, and never fewer rows.
 _SAMPLE_CELLS = 20_000
@@ -198,8 +199,8 @@ def _query(
         cells=", ".join([row, *cells.columns]),
         positions=f"range(-1, {len(known)})",
         known=f"CAST('{[0, *map(int, known)]}' AS TINYINT[])",
-        tidy=spellings.tidy("written"),
-        absent=spellings.ABSENT,
+        tidy=tidy("written"),
+        absent=ABSENT,
         shortest=spellings.SHORTEST,
         gaps=spellings.GAPS,
         zone=spellings.ZONE,
@@ -212,7 +213,7 @@ def _query(
 
 def _is_blank(cells: Cells) -> str:
     # The first test is cheap, and settles nearly every row.
-    joined = spellings.tidy(f"concat({', '.join(cells.columns)})")
+    joined = tidy(f"concat({', '.join(cells.columns)})")
     return f"CASE WHEN c0 >= '!' THEN false ELSE {joined} = '' END"
 
 

@@ -11,8 +11,9 @@ from sqlglot.dialects.dialect import Dialects
 
 from sqlrules.errors import OptionError
 from sqlrules.model.values import NUMBER
-from sqlrules.syntax import loose, nodes
+from sqlrules.syntax import loose, nodes, type_tests
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.type_tests import Sort
 
 # sqlglot reads these languages, but they have no SELECT for it to write.
 NOT_SQL = ("dax", "prql", "tableau")
@@ -48,6 +49,8 @@ class Dialect:
     raises: str = ""
     # Whether any column can hold any value, so that every value read must be converted.
     loose: bool = False
+    # For each sort of type that a query can ask about: whether a column has one.
+    holds: Mapping[Sort, str] = field(default_factory=dict, hash=False)
     # How a query that cannot list a table's columns hides its own working columns: with
     # `* EXCEPT`, or else in a lateral subquery. With neither, they stay in the result.
     star_except: bool = False
@@ -94,6 +97,39 @@ _APPROXIMATE = "APPROX_COUNT_DISTINCT($x)"
 _AT_UTC = "CAST(($x AT TIME ZONE 'UTC') AS TIMESTAMP)"
 # Engines guess the order of day and month, and drop a time zone, so neither may get that far.
 _ISO = "'^ *[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9:.]+Z?)? *$'"
+_CONVERTED = ("DOUBLE", "FLOAT", "BOOLEAN", "DATE", "TIMESTAMP")
+# A cast to a plain timestamp drops the offset.
+_OFFSET = "':[0-9.]+ ?[+-][0-9:]+ *$'"
+# EPOCH_US gives NULL for an infinity.
+_DUCKDB_UTC = "COALESCE(MAKE_TIMESTAMP(EPOCH_US($x)), CAST($x AS TIMESTAMP))"
+
+
+def _duckdb_conversion(type_name: str) -> str:
+    value = f"TRY_CAST($x AS {type_name})"
+    if type_name in ("DATE", "TIMESTAMP"):
+        in_utc = _DUCKDB_UTC.replace("$x", "TRY_CAST($x AS TIMESTAMPTZ)")
+        # It would take `01/02/03` for a day of the year 1.
+        value = f"""CASE WHEN REGEXP_MATCHES($x, {_OFFSET}) THEN CAST({in_utc} AS {type_name})
+            WHEN REGEXP_MATCHES($x, '^ *([0-9]{{4}}|-?[Ii]nf)') THEN {value} END"""
+    return f"COALESCE({value}, CASE WHEN $x IS NOT NULL THEN ERROR($complaint || $x) END)"
+
+
+def _postgres_conversion(type_name: str) -> str:
+    # Its own error quotes the text and names no column, so the complaint becomes that text.
+    fitting = {
+        "DOUBLE": f"({NUMBER}|[+-]?inf(inity)?|nan)",
+        "BOOLEAN": "(t|true|y|yes|on|1|f|false|n|no|off|0)",
+        "DATE": "([0-9]{4,}-[0-9]{2}-[0-9]{2}([ t][0-9:.]+z?)?( bc)?|-?infinity)",
+    }[{"FLOAT": "DOUBLE", "TIMESTAMP": "DATE"}.get(type_name, type_name)]
+    value = f"""CAST(CASE WHEN REGEXP_MATCHES(LOWER($x), '^ *{fitting} *$') THEN $x
+        ELSE $complaint || $x END AS {type_name})"""
+    if type_name not in ("DATE", "TIMESTAMP"):
+        return value
+    in_utc = _AT_UTC.replace("$x", "CAST($x AS TIMESTAMPTZ)")
+    zoned = f"'^ *[0-9]{{4}}-.*{_OFFSET[1:]}"
+    return (
+        f"CASE WHEN REGEXP_MATCHES($x, {zoned}) THEN CAST({in_utc} AS {type_name}) ELSE {value} END"
+    )
 
 
 def _spark_conversion(type_name: str) -> str:
@@ -113,10 +149,8 @@ _SPARK = {
     "distinct": _APPROXIMATE,
     "hash": "XXHASH64($x)",
     "raises": "raise_error($x)",
-    "conversions": {
-        name: _spark_conversion(name)
-        for name in ("DOUBLE", "FLOAT", "BOOLEAN", "DATE", "TIMESTAMP")
-    },
+    "conversions": {name: _spark_conversion(name) for name in _CONVERTED},
+    "holds": type_tests.SPARK,
     "star_except": True,
 }
 _HIVE = {"without_nan": _NAN_EQUALS_NAN, "types": {"UUID": "STRING"}}
@@ -132,14 +166,11 @@ _DATETIME = {"TIMESTAMPNTZ": "DATETIME(6)", "TIMESTAMPTZ": "DATETIME(6)", "UUID"
 _TIMESTAMP = {"TIMESTAMPNTZ": "TIMESTAMP", "TIMESTAMPTZ": "TIMESTAMP", "UUID": "VARCHAR"}
 _TRAITS: dict[str, dict[str, Any]] = {
     "duckdb": {
-        "conversions": {
-            name: f"COALESCE(TRY_CAST($x AS {name}), CASE WHEN $x IS NOT NULL"
-            " THEN ERROR($complaint || $x) END)"
-            for name in ("DOUBLE", "FLOAT", "DATE", "TIMESTAMP", "BOOLEAN")
-        },
+        "conversions": {name: _duckdb_conversion(name) for name in _CONVERTED},
+        "holds": type_tests.DUCKDB,
         "without_nan": _NAN_EQUALS_NAN,
         "exact_text": '$x COLLATE "binary"',
-        "utc": "MAKE_TIMESTAMP(EPOCH_US($x))",
+        "utc": _DUCKDB_UTC,
         "distinct": _APPROXIMATE,
         "hash": "MD5_NUMBER_LOWER($x)",
         "raises": "ERROR($x)",
@@ -151,11 +182,8 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "number_or_null": f"CASE WHEN REGEXP_MATCHES($x, '^{NUMBER}$') THEN CAST($x AS DOUBLE) END",
         "hash": "HASHTEXTEXTENDED($x, 0)",
         "raises": "CAST($x AS INTEGER)",
-        "conversions": {
-            name: f"CAST(CASE WHEN REGEXP_MATCHES($x, {_ISO}) THEN $x"
-            f" ELSE 'not ISO 8601: ' || $x END AS {name})"
-            for name in ("DATE", "TIMESTAMP")
-        },
+        "conversions": {name: _postgres_conversion(name) for name in _CONVERTED},
+        "holds": type_tests.POSTGRES,
         "lateral": True,
         "fences": True,
     },
@@ -165,6 +193,7 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "hash": "SQLRULES_HASH($x)",
         "raises": "json_extract('0', $x)",
         "conversions": loose.CONVERSIONS,
+        "holds": type_tests.SQLITE,
         "loose": True,
         "fences": True,
     },

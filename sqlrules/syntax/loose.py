@@ -9,7 +9,7 @@ IS_MISSING = "trim($x) IN ('', '?', 'NaN', 'nan')"
 # Moving by no days turns 30 February into March, so that it differs from what was written.
 IS_DATE = "date($x, '+0 days') = $x"
 IS_TIMESTAMP = f"{IS_DATE.replace('$x', 'substr($x, 1, 10)')} AND datetime($x) IS NOT NULL"
-TRUE, FALSE = "'1', 'true', 't', 'yes'", "'0', 'false', 'f', 'no'"
+TRUE, FALSE = "'1', '1.0', 'true', 't', 'yes'", "'0', '0.0', 'false', 'f', 'no'"
 
 # A query has no RAISE, but the error for a bad JSON path repeats the path.
 _OR_FAIL = f"WHEN NOT {IS_MISSING} THEN json_extract('0', $complaint || $x)"

@@ -12,10 +12,11 @@ from sqlglot import exp
 from sqlrules.errors import InputError
 from sqlrules.model import Kind, Missing, Value, format_value
 from sqlrules.model.column import Column
-from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, LOST
+from sqlrules.model.values import ATTRIBUTE_CONCEPT, CALENDAR, DO_NOT_CARE, LOST
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.type_tests import Sort
 
 _MARK_OF_NULL = {Missing.DO_NOT_CARE: DO_NOT_CARE, Missing.ATTRIBUTE_CONCEPT: ATTRIBUTE_CONCEPT}
 _TEXTUAL = (Kind.TEXT, Kind.OTHER)
@@ -68,10 +69,15 @@ class Operands:
     def value(self, column: Column, kind: Kind | None = None) -> Node:
         """The column's value, as `kind` if given, and NULL where it is missing or a mark."""
         kind = kind or column.kind
+        value = self.exactly(column, kind)
+        return self.within_calendar(value, kind) if kind.is_time else value
+
+    def exactly(self, column: Column, kind: Kind) -> Node:
+        """`value`, with dates beyond the calendar left as they are."""
         if kind in _TEXTUAL:
             return self._text(column)
         if column.kind is Kind.TEXT:
-            converted = self._converted(self._text(column), column, kind)
+            converted = self.converted(self._text(column), column, kind)
             return self._plain(converted, _type_name(kind), kind)
         if kind is Kind.BOOLEAN and column.kind.is_number:
             return exp.Paren(this=exp.NEQ(this=self.value(column), expression=nodes.number(0)))
@@ -85,7 +91,7 @@ class Operands:
                 f"learned from {kind} values; cast it in a view"
             )
         if self.dialect.loose:
-            return self._converted(self.raw(column), column, kind)
+            return self.converted(self.raw(column), column, kind)
         value = self._plain(self.raw(column), column.type, column.kind)
         if column.native == "TIMESTAMP_NS":
             value = nodes.cast(value, "TIMESTAMP")  # a threshold holds microseconds
@@ -93,7 +99,37 @@ class Operands:
 
     def label(self, column: Column, kind: Kind | None = None) -> Node:
         """A target's value. `*` and `-` are labels there, never marks."""
-        return Operands(self.dialect, self.alias).value(column, kind)
+        kind = kind or column.kind
+        label = Operands(self.dialect, self.alias).exactly(column, kind)
+        if not kind.is_time or self.dialect.loose:
+            return label
+        refusal = self.fail(
+            column, "holds a date beyond the years 1 to 9999, which cannot be a class"
+        )
+        first, last = (literal(end, self.dialect) for end in CALENDAR[kind])
+        refused = "CASE WHEN $x NOT BETWEEN $first AND $last THEN $refusal ELSE $x END"
+        return nodes.template(
+            refused, x=label, first=first, last=last, refusal=nodes.cast(refusal, kind.name)
+        )
+
+    def within_calendar(self, moment: Node, kind: Kind) -> Node:
+        """A date or timestamp that Python can hold: one beyond becomes the nearer end."""
+        if self.dialect.loose:
+            return moment
+        first, last = (literal(end, self.dialect) for end in CALENDAR[kind])
+        clamped = "CASE WHEN $x > $last THEN $last WHEN $x < $first THEN $first ELSE $x END"
+        return nodes.template(clamped, x=moment, first=first, last=last)
+
+    def holds(self, column: Column, sort: Sort) -> Node:
+        """Whether the column has a type of that sort, which the dialect can ask about."""
+        return self.dialect.apply(self.dialect.holds[sort], self.raw(column))
+
+    def fail(self, column: Column, complaint: str) -> Node:
+        """A text that fails on a row with a value, with a message about the column."""
+        # With the value in it, no planner can raise the error ahead of time.
+        start = nodes.string(f"column {column.name} {complaint}: ")
+        message = nodes.concat([start, nodes.cast(self.raw(column), "VARCHAR")])
+        return nodes.cast(self.dialect.apply(self.dialect.raises, message), "VARCHAR")
 
     def mark(self, column: Column, missing: Missing = Missing.LOST) -> Node | None:
         """`*`, `-` or NULL for each row; None where the column cannot hold a mark."""
@@ -112,7 +148,7 @@ class Operands:
             return exp.Trim(this=nodes.column(column.written, self.alias))
         return nodes.cast(self.raw(column), "VARCHAR")
 
-    def _converted(self, node: Node, column: Column, kind: Kind) -> Node:
+    def converted(self, node: Node, column: Column, kind: Kind) -> Node:
         """A value as `kind`; the query fails on one that does not fit."""
         template = self.dialect.conversions.get(_type_name(kind))
         if template is None:

@@ -17,6 +17,7 @@ from sqlrules.learners.weighted.scales import symbolic_scale
 from sqlrules.model import Model
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.syntax import nodes
+from sqlrules.syntax.retyping import label_as_learned
 
 _MOST_PATTERNS = 100_000
 # The nats by which each rule and each comparison flatters the training rows, as held-out rows show.
@@ -55,7 +56,7 @@ class Tally:
             replace(column, type=model.target.type), model.labels, has_others=True
         )
         sums = {"mass": weights.mass(table)} if weights.column else {}
-        keys = {"label": table.operands.label(column, model.target.kind)}
+        keys = {"label": label_as_learned(table.operands, column, model)}
         words = word_names(model)
         outputs = [
             target.code(nodes.column("label"), table.engine.dialect),

@@ -1,0 +1,94 @@
+"""The rows that the macro's argument names: those of a table, or of a file.
+
+Left to itself, DuckDB guesses a CSV file's types from its first rows: the code `1.10` becomes 1.1,
+and a late `1.7` among integers becomes 2. So the columns that the model uses are read as text, and
+then given the model's types.
+"""
+
+from sqlglot import exp
+
+from sqlrules.compiler.answers import fits_a_decimal
+from sqlrules.compiler.matching import known_values
+from sqlrules.model import Attribute, Kind, Model
+from sqlrules.model.column import Column
+from sqlrules.model.rules import IMPORTED
+from sqlrules.model.values import CAPITAL_BOOLEANS
+from sqlrules.syntax import nodes, written
+from sqlrules.syntax.dialects import dialect_named
+from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import Operands
+from sqlrules.syntax.retyping import fits_a_double
+
+_OPERANDS = Operands(dialect_named("duckdb"), None)
+
+# Only `query` can choose between two table functions, and it takes text. The argument, which is a
+# name or a list of names, enters that text as a quoted string.
+_QUOTED = "'''' || replace(CAST($name AS VARCHAR), '''', '''''') || ''''"
+_ARGUMENT = f"""CASE WHEN typeof($name) = 'VARCHAR[]' THEN 'CAST(' || {_QUOTED} || ' AS VARCHAR[])'
+    ELSE {_QUOTED} END"""
+_CHOICE = f"""SELECT * FROM query(CASE
+    WHEN regexp_matches(lower(CAST($name AS VARCHAR)), '[.][ct]sv([.](gz|zst))?(''?])?$')
+    THEN $before || {_ARGUMENT} || $after
+    ELSE 'FROM query_table(' || {_ARGUMENT} || ')' END)"""
+
+# Tidying is slow, and ASCII with no space at either end needs none.
+_TEXT = """CASE WHEN $x >= '!' AND STRLEN($x) = LENGTH($x)
+    AND NOT (SUFFIX($x, ' ') OR SUFFIX($x, CHR(9))) THEN $x ELSE NULLIF($tidied, '') END"""
+_PLAIN_MOMENT = "$x LIKE '____-__-__' OR $x LIKE '____-__-_____:__:__'"
+
+
+def rows_named(parameter: str, model: Model) -> Node:
+    """A query of all rows and columns of what the macro's `parameter` names."""
+    # The model converts a column that may hold marks or intervals itself, from any type.
+    untyped = model.marks or model.algorithm == IMPORTED
+    attributes = [a for a in model.used_attributes if a.kind is Kind.TEXT or not untyped]
+    name = exp.column(parameter)
+    if not attributes:
+        return nodes.template("SELECT * FROM query_table($name)", name=name)
+    known, render = known_values(model), _OPERANDS.dialect.render
+    typed = {a.name: _typed(a, fits_a_double(a, known[a.name])) for a in attributes}
+    select = render(nodes.select([exp.Star(replace=nodes.aliased(typed))], None))
+    types = ", ".join(f"{render(nodes.name(column))}: 'VARCHAR'" for column in typed)
+    return nodes.template(
+        _CHOICE,
+        name=name,
+        before=nodes.string(f"{select} FROM read_csv("),
+        after=nodes.string(f", header = true, comment = '', types = {{{types}}})"),
+    )
+
+
+def _typed(attribute: Attribute, fits: bool) -> Node:
+    column, kind = Column(attribute.name, "VARCHAR"), attribute.kind
+    raw = _OPERANDS.raw(column)
+    cell = nodes.template(written.tidy("$x"), x=raw)
+    if kind is Kind.TEXT and set(attribute.levels) == set(CAPITAL_BOOLEANS):
+        return exp.Upper(this=_given(cell))
+    if kind is Kind.TEXT:
+        return nodes.template(_TEXT, x=raw, tidied=cell)
+    value = _OPERANDS.converted(_given(cell), column, kind)
+    if kind.is_number and not fits:
+        return _exact(attribute, cell, value)
+    # Nearly every cell is plain, and then needs no tidying.
+    type_name = "DOUBLE" if kind in (Kind.INTEGER, Kind.DECIMAL) else kind.name
+    plain: Node = exp.TryCast(this=raw, to=nodes.data_type(type_name))
+    if kind.is_time:
+        plain = nodes.when(nodes.template(_PLAIN_MOMENT, x=raw), plain)
+    return exp.Coalesce(this=plain, expressions=[value])
+
+
+def _exact(attribute: Attribute, cell: Node, double: Node) -> Node:
+    """A number with more digits than a double has. A cast alone would round a fraction."""
+    exact = attribute.type if fits_a_decimal(attribute.type) else "DECIMAL(38,18)"
+    exact = "HUGEINT" if attribute.kind is Kind.INTEGER else exact
+    unrounded = f"""CASE WHEN $double IS NULL THEN NULL
+        WHEN CAST(CAST(TRY_CAST($x AS {exact}) AS VARCHAR) AS DOUBLE) = $double
+        THEN CAST($x AS {exact}) ELSE CAST($refusal AS {exact}) END"""
+    complaint = f"holds a value that does not fit {exact}"
+    refusal = _OPERANDS.fail(Column(attribute.name, "VARCHAR"), complaint)
+    return nodes.template(unrounded, x=cell, double=double, refusal=refusal)
+
+
+def _given(cell: Node) -> Node:
+    return nodes.template(
+        f"CASE WHEN lower($x) NOT IN ('', '?', {written.ABSENT}) THEN $x END", x=cell
+    )
