@@ -5,10 +5,11 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from typing import Any, TypeVar
 
+from sqlrules.api.snapshots import unchanged
 from sqlrules.engines.base import Engine
 from sqlrules.engines.connect import engine_for, local_engine
 from sqlrules.engines.table import Table
-from sqlrules.errors import EditedModelError, EngineError, InputError, OptionError
+from sqlrules.errors import EditedModelError, OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import Model
 from sqlrules.model.rules import IMPORTED
@@ -54,32 +55,9 @@ def opened(
     with (
         engine.snapshot() if steady and not local else nullcontext(),
         open_table(engine, source, where=where, reading=reading, listener=listener, **how) as table,
-        _unchanged(table) if steady else nullcontext(),
+        unchanged(table, how.get("target")) if steady else nullcontext(),
     ):
         yield table
-
-
-@contextmanager
-def _unchanged(table: Table) -> Iterator[None]:
-    """Refuse the work if rows that no snapshot could hold have changed under it."""
-    before = table.engine.version_of(table)
-    changed = InputError(
-        f"{table.name} changed while it was read, so its counts would disagree; "
-        f"{table.engine.steadying}"
-    )
-    try:
-        yield
-    except Exception as error:
-        # Passes that disagree can fail in any way, and the change is then the cause to name.
-        try:
-            same = table.engine.version_of(table) == before
-        except EngineError:
-            same = True
-        if same:
-            raise
-        raise changed from error
-    if table.engine.version_of(table) != before:
-        raise changed
 
 
 @contextmanager

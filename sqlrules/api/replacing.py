@@ -1,6 +1,7 @@
 """What a name or path means as a destination, and whether it may be replaced."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from glob import iglob
 from os import PathLike
@@ -48,18 +49,21 @@ def destination(
 
 def check_output(table: Table, path: str | PathLike[str]) -> None:
     """Refuse to write over a file that `table`'s rows come from."""
-    path = os.path.expanduser(path)
-    if not os.path.isfile(path):
-        return
-    named = [] if table.relation else _files_named(table.name)
-    read = (f for name in table.engine.files_read(table) for f in iglob(name, recursive=True))
-    if any(os.path.exists(file) and os.path.samefile(file, path) for file in (*named, *read)):
-        raise OptionError(f"--output {path} is one of the inputs; choose another file")
+    if os.path.isfile(os.path.expanduser(path)):
+        read = (f for name in table.engine.files_read(table) for f in iglob(name, recursive=True))
+        refuse_input(path, [*([] if table.relation else files_named(table.name)), *read])
 
 
-def _files_named(source: str) -> list[str]:
+def refuse_input(path: str | PathLike[str], inputs: Iterable[str]) -> None:
+    output = os.path.expanduser(path)
+    for file in inputs:
+        if os.path.exists(output) and os.path.exists(file) and os.path.samefile(file, output):
+            raise OptionError(f"--output {path} is one of the inputs; choose another file")
+
+
+def files_named(source: str) -> list[str]:
     """The user's own files, as a query may read a converted copy."""
-    if source == "standard input":
+    if source in (locate.STANDARD_INPUT, "standard input"):
         return ["/dev/stdin"]
     is_pipe = os.path.exists(source) and not (os.path.isfile(source) or os.path.isdir(source))
     with suppress(SqlRulesError):

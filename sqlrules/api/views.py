@@ -66,4 +66,5 @@ def _as_it_was_made(engine: Engine, view: OurView) -> Iterator[None]:
     except EngineError as error:
         raise EngineError(f"cannot rebuild view {view.name}: {error}", error.sql) from error
     except SqlRulesError as error:
-        raise InputError(f"cannot rebuild view {view.name}, so drop it first: {error}") from None
+        cause = str(error).partition("; ")[0]  # its fix would be for `classify`
+        raise InputError(f"cannot rebuild view {view.name}, so drop it first: {cause}") from None

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlrules.cli.progress import Console
-from sqlrules.errors import OptionError
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -68,9 +67,11 @@ class Session:
 
     def check_output(self, path: Path | None, source: str | None = None) -> None:
         """--replace is for an earlier result, never for what the command reads."""
-        inputs = filter(None, (self._database, self._store, source))
-        if path is not None and any(_same_file(str(path), name) for name in inputs):
-            raise OptionError(f"--output {path} is one of the inputs; choose another file")
+        if path is not None and path.expanduser().exists():
+            from sqlrules.api.replacing import files_named, refuse_input
+
+            files = files_named(source) if source else []
+            refuse_input(path, [self._database, self._store or self._database, *files])
 
     def load(self, name: str | None) -> Model:
         from sqlrules.api.catalog import load

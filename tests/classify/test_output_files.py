@@ -80,3 +80,11 @@ def test_a_file_keeps_its_group_and_access_list(tmp_path):
     write_text("new", path, replace=True)
     assert (path.read_text(), path.stat().st_gid) == ("new", group)
     assert os.getxattr(path, attribute) == access
+
+
+def test_a_report_does_not_replace_one_of_its_files(cli, db, model):
+    cli("learn", db, HOBBY, "--target", "Hobby")
+    cli("report", db, "data", "--output", "data/in.csv", "--replace", status=2)
+    assert Path("data/in.csv").read_bytes() == HOBBY.read_bytes()
+    for _ in range(2):
+        cli("report", db, "data", "--output", "data/report.html", "--replace")

@@ -97,3 +97,15 @@ def test_no_transaction_holds_a_file(people, tmp_path, through_a_view):
             WORK["learn"](
                 people.connection, "stored" if through_a_view else path, None, listener=listener
             )
+
+
+@on("duckdb", "sqlite", "postgres")
+def test_a_view_that_gives_other_rows_each_time(people):
+    # So many rows and classes that two draws all but never have the same sizes.
+    people.run(
+        "CREATE VIEW drawn AS SELECT a.age, b.id % 9 AS outcome FROM people a, people b"
+        " ORDER BY random() LIMIT 30000"
+    )
+    with pytest.raises(InputError, match=r"drawn changed while it was read.*at random"):
+        for _ in range(3):
+            sqlrules.inspect(people.connection, "drawn", "outcome")
