@@ -5,6 +5,7 @@ abort a caller's transaction. So their definitions are followed by name.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,8 @@ from sqlglot.errors import SqlglotError
 
 from sqlrules.engines.base import Engine, Path
 from sqlrules.syntax.scanning import tables_in, trigger_uses, words_in
+
+_QUERY = re.compile(r"[\s(]*(select|from|with|table)\s", re.IGNORECASE)
 
 
 class Inputs:
@@ -45,10 +48,15 @@ class Inputs:
             for argument in table.this.find_all(exp.Literal, exp.Column) if table.this else ():
                 if isinstance(argument, exp.Column):
                     self._name(tuple(part.name for part in argument.parts), home)
-                elif argument.is_string and table.this.name.lower() == "query":
-                    self._follow(argument.name, home)
                 elif argument.is_string:
-                    self._name(tuple(argument.name.split(".")), home)
+                    self._text(argument.name, home)
+
+    def _text(self, text: str, home: Path) -> None:
+        if _QUERY.match(text):
+            self._follow(text, home)
+        else:
+            self.files.add(text)
+            self._name(tuple(part.strip('"') for part in text.split(".")), home)
 
     def _name(self, path: Path, home: Path) -> None:
         self.files.add(".".join(path))

@@ -101,6 +101,24 @@ class PostgresWriter:
         old: Relation | None,
         recipe: str | None,
     ) -> None:
+        if not self._has_security_invoker:
+            raise InputError(
+                "before PostgreSQL 15, a view lends its owner's rights to its readers; use --into"
+            )
+        self._write_view(path, query, added, old, recipe)
+
+    @property
+    def _has_security_invoker(self) -> bool:
+        return self._engine.connection.info.server_version >= _FIRST_WITH_SECURITY_INVOKER
+
+    def _write_view(
+        self,
+        path: Path,
+        query: Node,
+        added: Mapping[str, Node],
+        old: Relation | None,
+        recipe: str | None,
+    ) -> None:
         engine, view, sql = self._engine, self._engine.quote(*path), self._engine.sql(query)
 
         def write() -> None:
@@ -145,12 +163,8 @@ class PostgresWriter:
         from sqlrules.syntax import nodes
 
         engine, options = self._engine, self._view_options(old) if old else {}
-        if engine.connection.info.server_version >= _FIRST_WITH_SECURITY_INVOKER:
+        if self._has_security_invoker:
             options.setdefault("security_invoker", "true")
-        elif old is None:
-            raise InputError(
-                "before PostgreSQL 15, a view lends its owner's rights to its readers; use --into"
-            )
         pairs = (f"{engine.quote(k)} = {engine.sql(nodes.string(v))}" for k, v in options.items())
         return f"WITH ({', '.join(pairs)})" if options else ""
 
@@ -174,7 +188,7 @@ class PostgresWriter:
     def rebuild_view(self, view: OurView, query: Node, added: Mapping[str, Node]) -> None:
         old = Relation(view.path, (), is_view=True)
         inputs, shown = self._ask("view_inputs", view.path), self._columns(view.path)
-        self.create_view(view.path, query, added, old, json.dumps(view.recipe))
+        self._write_view(view.path, query, added, old, json.dumps(view.recipe))
         if self._ask("view_inputs", view.path) != inputs:
             raise InputError("its names now mean other tables or functions")
         invoker = self._view_options(old).get("security_invoker", "false")

@@ -147,6 +147,13 @@ def test_relations_of_python(people):
     refused(people, con.view("near").limit(5), "read from it", "near")
 
 
+@on("duckdb")
+@pytest.mark.parametrize("rows", ["query('FROM near')", """query_table(['main."near"'])"""])
+def test_a_view_that_is_named_in_a_string(people, rows):
+    people.run(f"CREATE VIEW near AS FROM people; CREATE VIEW far AS FROM {rows}")
+    refused(people, "far", "read from it", "near", view="near")
+
+
 @on("spark")
 def test_a_data_frame_with_a_name(people):
     people.connection.table("people").limit(5).createOrReplaceTempView("named")
