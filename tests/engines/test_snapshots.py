@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 from engines.databases import on
+from engines.samples import people_model
 
 import sqlrules
 from sqlrules.errors import InputError
@@ -52,7 +53,7 @@ def second_connection(database):
 @pytest.mark.parametrize("work", WORK)
 def test_writes_meanwhile_are_not_seen(people, work):
     con = people.connection
-    model = sqlrules.learn(con, "people", "outcome", algorithm="prism", include="region")
+    model = people_model()
     expected = WORK[work](con, "people", model)
     with second_connection(people) as other:
         listener = Meddler(lambda: other.execute("DELETE FROM people WHERE id > 20"))
@@ -109,3 +110,8 @@ def test_a_view_that_gives_other_rows_each_time(people):
     with pytest.raises(InputError, match=r"drawn changed while it was read.*at random"):
         for _ in range(3):
             sqlrules.inspect(people.connection, "drawn", "outcome")
+
+
+def test_a_steady_view_is_not_refused(people):
+    people.run("CREATE VIEW young AS SELECT * FROM people WHERE id < 50")
+    assert sqlrules.inspect(people.connection, "young", "OUTCOME").rows == 50
