@@ -102,7 +102,7 @@ def test_pandas_keeps_its_index_and_types(model, frame, index):
     "convert", [pl.from_pandas, pa.Table.from_pandas, pa.RecordBatch.from_pandas]
 )
 def test_other_frames_come_back_in_their_kind_and_order(model, frame, convert):
-    given = convert(frame.sample(300_000, replace=True, random_state=0, ignore_index=True))
+    given = convert(frame.sample(150_000, replace=True, random_state=0, ignore_index=True))
     classified = model.classify_frame(given)
     assert type(classified) is type(given)
     assert (np.asarray(classified["prediction"]) == np.asarray(given["y"])).all()

@@ -4,22 +4,17 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlrules.api.inputs import opened_for, refuse_stale, take
-from sqlrules.compiler.answers import Answers, check_clashes
-from sqlrules.compiler.classifier import Classifier
+from sqlrules.api.classifying import classify
 from sqlrules.engines.connect import open_duckdb
-from sqlrules.engines.table import ALIAS
 from sqlrules.errors import InputError, OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import Model
 from sqlrules.model.column import working_prefix
-from sqlrules.model.votes import Voting
-from sqlrules.sources.frames import is_pandas, library_of
+from sqlrules.sources.frames import is_pandas, library_of, open_frame
 from sqlrules.syntax import nodes
 
 
 def classify_frame(model: Model, frame: Any, options: dict[str, Any], listener: Listener) -> Any:
-    refuse_stale(model)
     library = library_of(frame)
     if not library:
         raise InputError(f"expected a pandas, Polars or Arrow table, not {type(frame).__name__}")
@@ -29,24 +24,17 @@ def classify_frame(model: Model, frame: Any, options: dict[str, Any], listener: 
         return classify_frame(model, frame.collect(), options, listener).lazy()
     if hasattr(frame, "read_next_batch"):
         frame = frame.read_all()
-    voting, wanted = take(options, Voting), take(options, Answers)
-    applied, engine = voting.applied_to(model), open_duckdb()
-    with (
-        engine.connection,
-        opened_for([applied], engine, frame, options, listener) as table,
-        engine.translated_errors(),
-    ):
-        classifier = Classifier.over(table, applied, voting)
-        outputs = classifier.answers(wanted)
-        names = [column.name for column in table.columns]
-        check_clashes(outputs, names, table.name)
+    engine = open_duckdb()
+    with engine.connection, engine.translated_errors():
+        table = open_frame(engine, frame)
         # SQL promises no order of rows.
-        row = working_prefix([*names, *outputs], "sqlrules_row_")
-        place = nodes.template("row_number() OVER ()")
-        numbered = table.select([exp.Star(), *nodes.aliased({row: place})])
-        source = nodes.subquery(numbered, ALIAS)
-        answers = engine.result(classifier.select(outputs, source, {row: nodes.column(row)}))
-        return _beside(frame, answers.order(row).select(f"* EXCLUDE ({row})"))
+        row = working_prefix([column.name for column in table.columns], "sqlrules_row_")
+        place = nodes.aliased({row: nodes.template("row_number() OVER ()")})
+        numbered = engine.result(table.select([exp.Star(), *place]))
+        nowhere: dict[str, Any] = {"into": None, "view": None, "output": None, "in_place": False}
+        answers = classify(model, engine, numbered, options, listener, overwrite=False, **nowhere)
+        added = ", ".join(map(engine.quote, answers.columns[len(numbered.columns) :]))
+        return _beside(frame, answers.order(row).select(added))
 
 
 def _beside(frame: Any, answers: Any) -> Any:

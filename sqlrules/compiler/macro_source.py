@@ -5,6 +5,8 @@ and a late `1.7` among integers becomes 2. So the columns that the model uses ar
 then given the model's types.
 """
 
+import re
+
 from sqlglot import exp
 
 from sqlrules.compiler.answers import fits_a_decimal
@@ -12,7 +14,7 @@ from sqlrules.compiler.matching import known_values
 from sqlrules.model import Attribute, Kind, Model
 from sqlrules.model.column import Column
 from sqlrules.model.rules import IMPORTED
-from sqlrules.model.values import CAPITAL_BOOLEANS
+from sqlrules.model.values import CAPITAL_BOOLEANS, LOST
 from sqlrules.syntax import nodes, written
 from sqlrules.syntax.dialects import dialect_named
 from sqlrules.syntax.nodes import Node
@@ -34,7 +36,6 @@ _CHOICE = f"""SELECT * FROM query(CASE
 # Tidying is slow, and ASCII with no space at either end needs none.
 _TEXT = """CASE WHEN $x >= '!' AND STRLEN($x) = LENGTH($x)
     AND NOT (SUFFIX($x, ' ') OR SUFFIX($x, CHR(9))) THEN $x ELSE NULLIF($tidied, '') END"""
-_PLAIN_MOMENT = "$x LIKE '____-__-__' OR $x LIKE '____-__-_____:__:__'"
 
 
 def rows_named(parameter: str, model: Model) -> Node:
@@ -72,8 +73,9 @@ def _typed(attribute: Attribute, fits: bool) -> Node:
     type_name = "DOUBLE" if kind in (Kind.INTEGER, Kind.DECIMAL) else kind.name
     plain: Node = exp.TryCast(this=raw, to=nodes.data_type(type_name))
     if kind.is_time:
-        plain = nodes.when(nodes.template(_PLAIN_MOMENT, x=raw), plain)
-    return exp.Coalesce(this=plain, expressions=[value])
+        plain = nodes.when(nodes.template(written.PLAIN_MOMENT, x=raw), plain)
+    # DuckDB would lift the tidying out of a COALESCE, and do it for every row.
+    return nodes.when(nodes.is_null(plain.copy()), value, plain)
 
 
 def _exact(attribute: Attribute, cell: Node, double: Node) -> Node:
@@ -89,6 +91,7 @@ def _exact(attribute: Attribute, cell: Node, double: Node) -> Node:
 
 
 def _given(cell: Node) -> Node:
-    return nodes.template(
-        f"CASE WHEN lower($x) NOT IN ('', '?', {written.ABSENT}) THEN $x END", x=cell
-    )
+    # DuckDB would make a join of an `IN` list, which every row then pays for.
+    absent = "|".join(map(re.escape, ("", LOST, *written.ABSENT_WORDS)))
+    test = "CASE WHEN NOT REGEXP_FULL_MATCH(LOWER($x), $absent) THEN $x END"
+    return nodes.template(test, x=cell, absent=nodes.string(absent))

@@ -11,7 +11,7 @@ from sqlglot.dialects.dialect import Dialects
 
 from sqlrules.errors import OptionError
 from sqlrules.model.values import NUMBER
-from sqlrules.syntax import loose, nodes, type_tests
+from sqlrules.syntax import loose, nodes, type_tests, written
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.type_tests import Sort
 
@@ -109,7 +109,8 @@ def _duckdb_conversion(type_name: str) -> str:
     if type_name in ("DATE", "TIMESTAMP"):
         in_utc = _DUCKDB_UTC.replace("$x", "TRY_CAST($x AS TIMESTAMPTZ)")
         # It would take `01/02/03` for a day of the year 1.
-        value = f"""CASE WHEN REGEXP_MATCHES($x, {_OFFSET}) THEN CAST({in_utc} AS {type_name})
+        value = f"""CASE WHEN {written.PLAIN_MOMENT} THEN {value}
+            WHEN REGEXP_MATCHES($x, {_OFFSET}) THEN CAST({in_utc} AS {type_name})
             WHEN REGEXP_MATCHES($x, '^ *([0-9]{{4}}|-?[Ii]nf)') THEN {value} END"""
     return f"COALESCE({value}, CASE WHEN $x IS NOT NULL THEN ERROR($complaint || $x) END)"
 

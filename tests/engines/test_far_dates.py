@@ -47,7 +47,8 @@ def test_they_go_out_unchanged(database, type_name, tmp_path):
         model.classify(database.connection, "t", output=tmp_path / name)
     with open(tmp_path / "out.csv") as file:
         lines = list(csv.reader(file))
-    sheet = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_path(tmp_path / "out.xlsx")
+    sheet = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     for rows in (lines, sheet):
         days = {str(row[0]).partition(" 00:")[0] for row in rows}
         assert days >= {"-infinity", "0044-03-15 (BC)", "20201-03-15", "infinity"}

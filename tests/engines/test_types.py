@@ -7,7 +7,7 @@ from itertools import count, product
 
 import duckdb
 import pytest
-from engines.databases import on
+from engines.databases import on, setting
 
 import sqlrules
 
@@ -98,6 +98,8 @@ def far_from_utc(database):
     [*((values, "lem2") for values in VALUES), *((values, "weighted") for values in THRESHOLDS)],
 )
 def test_every_type_gives_the_same_answers(database, values, algorithm):
+    if values not in ("codes", "capitals"):
+        setting("postgres")  # the whole matrix is slow, so it runs with the suite of engines
     texts, learned_in, held_in = VALUES[values]
     tables = {held: table(database, held, texts) for held in held_in}
     wrong = []
