@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from sqlrules.model.values import Kind, Value, kind_of
+from sqlrules.model.values import Kind, Value, kind_of, shortest_float32
 
 WEIGHTED = "weighted"
 IMPORTED = "lers"
@@ -224,8 +224,13 @@ def closed(condition: Condition, attribute: Attribute) -> Condition:
     has_lower, has_upper = condition.has(*LOWER_BOUNDS), condition.has(*UPPER_BOUNDS)
     if has_lower == has_upper or attribute.low is None or attribute.high is None:
         return condition
+    low: Any = attribute.low
+    high: Any = attribute.high
+    if attribute.kind is Kind.FLOAT:
+        # 0.1 is one number in a FLOAT column and another in a DOUBLE one: admit both.
+        low, high = min(low, shortest_float32(low)), max(high, shortest_float32(high))
     if has_lower:
-        comparisons = (*condition.comparisons, Comparison(Operator.LE, attribute.high))
+        comparisons = (*condition.comparisons, Comparison(Operator.LE, high))
     else:
-        comparisons = (Comparison(Operator.GE, attribute.low), *condition.comparisons)
+        comparisons = (Comparison(Operator.GE, low), *condition.comparisons)
     return Condition(condition.attribute, comparisons)

@@ -129,6 +129,14 @@ def is_refused(engine, learned, held, way):
     return engine == "postgres" and with_boolean and bool(uncastable)
 
 
+@on("duckdb", "postgres")
+def test_a_closed_range_of_floats_holds_its_ends_as_doubles(database):
+    model = learn(database, table(database, "REAL", ["0.1", "0.7"]), closed_range=True)
+    name = table(database, "DOUBLE", ["0.1", "0.7"])
+    for call in ways(database, model).values():
+        assert answers(call(name))[:2] == [(0, "a", "complete"), (1, "b", "complete")]
+
+
 @on(*LOCAL)
 def test_a_view_reads_codes_held_as_numbers(database):
     model = learn(database, table(database, "TEXT", ["007", "1.10"]))
