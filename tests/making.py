@@ -73,6 +73,7 @@ def loan_model():
     ]
     types = {"amount": "DOUBLE", "owner": "VARCHAR"}
     model = make_model(types, ["good", "bad"], rules, "weighted", {"bad": 600})
+    model = replace(model, classes=tuple(replace(c, cases=100) for c in model.classes))
     return with_stand_ins(model, amount=StandIn(500.25), owner=StandIn("yes", seen=("no", "yes")))
 
 

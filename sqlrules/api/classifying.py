@@ -7,10 +7,12 @@ from sqlrules.api.destinations import Classification, view_recipe
 from sqlrules.api.inputs import opened_for, refuse_stale, take
 from sqlrules.compiler.answers import Answers
 from sqlrules.engines.connect import engine_for
+from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
+from sqlrules.judging.imputation import Imputation, count_imputed, refuse_unknown
 from sqlrules.listener import Listener
 from sqlrules.model import Model
-from sqlrules.model.votes import Voting
+from sqlrules.model.votes import Unknown, Voting
 from sqlrules.store.read import name_of
 
 
@@ -42,6 +44,10 @@ def classify(
             raise OptionError("--into cannot load a file into this database; use --output")
         listener.progress("Classifying")
         job = Classification(applied, table, voting, answers)
+        # A view reads no row yet, and nor does a cluster's lazy result, where a pass is a job.
+        unread = view is not None or (table.engine.is_cluster and not (new or in_place))
+        imputation = Imputation() if unread else _unknown_values(applied, table, voting.policy)
+        result = None
         if into is not None:
             job.into(into, overwrite=overwrite)
         elif view is not None:
@@ -51,5 +57,12 @@ def classify(
         elif in_place:
             job.in_place()
         else:
-            return table.engine.result(job.query()[0])
-    return None
+            result = table.engine.result(job.query()[0])
+    imputation.tell(listener)
+    return result
+
+
+def _unknown_values(model: Model, table: Table, policy: Unknown) -> Imputation:
+    """Before anything is written. The statement that writes cannot also return a count."""
+    refuse_unknown(model, table, policy)
+    return Imputation() if policy is Unknown.ERROR else count_imputed(model, table, policy)

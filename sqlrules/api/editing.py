@@ -72,5 +72,9 @@ def diff(
         if any(value is not None for value in options.values()):
             raise OptionError("--where and the reading options need a TABLE")
         return compare_rules(before, after)
-    with opened_for([before, after], connection, table, options, listener or Listener()) as rows:
-        return compare(before, after, rows)
+    listener = listener or Listener()
+    with opened_for([before, after], connection, table, options, listener) as rows:
+        difference = compare(before, after, rows)
+    difference.imputed_before.tell(listener, "the earlier model ")
+    difference.imputed_after.tell(listener, "the later model ")
+    return difference

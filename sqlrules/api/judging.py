@@ -31,6 +31,7 @@ def evaluate(
         evaluation = scoring.evaluate(applied, table, voting, period)
     if evaluation.unlabelled:
         listener.note(f"left out {evaluation.unlabelled:,} row(s) with no {model.target.name}")
+    evaluation.imputation.tell(listener)
     if unknown := evaluation.labels[len(model.labels) :]:
         named = ", ".join(map(value_text, unknown[:5])) + (", ..." if unknown[5:] else "")
         listener.doubt(f"the model never predicts {named}, which it did not see in training")
@@ -65,11 +66,13 @@ def report(
     from sqlrules.report import render_report
 
     refuse_stale(model)
-    if take(options, Voting) != Voting():
+    unknown = options.get("unknown")
+    if take(options, Voting) != Voting(unknown=unknown):
         raise OptionError("a report describes the vote as it is stored; use evaluate for others")
+    options["unknown"] = unknown
     if source is None:
         if any(value is not None for value in options.values()):
-            raise OptionError("--where, --by and the reading options need a TABLE")
+            raise OptionError("--where, --by, --unknown and the reading options need a TABLE")
         return render_report(model, model.name, None, None)
     scored_on = (
         default_model_name(source) if isinstance(source, str | PathLike) else "the data frame"

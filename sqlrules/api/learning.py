@@ -88,7 +88,9 @@ def cross_validate(
             train = replace(train, name=f"{train.name} outside --test-where")
             test = replace(test, name=f"{test.name} within --test-where")
             period = None if by is None else source.expression(by, "--by")
-            return evaluate(learned(train, listener), test, voting, period)
+            evaluation = evaluate(learned(train, listener), test, voting, period)
+            evaluation.imputation.tell(listener)
+            return evaluation
         with (
             stratified_folds(whole, folds, seed, settings.weight) as splits,
             source.engine.open_workspace() as workspace,
@@ -98,7 +100,9 @@ def cross_validate(
                 listener.progress("Cross-validating", done, folds)
                 model = learned(train, told)
                 board.add(model, test, voting)
-            return replace(board.evaluation(model), folds=tuple(board.folds))
+            evaluation = replace(board.evaluation(model), folds=tuple(board.folds))
+            evaluation.imputation.tell(listener)
+            return evaluation
 
 
 def open_for_learning(

@@ -85,7 +85,7 @@ def explain(
     print_explanations(model, rows, style)
 
 
-@with_options(READING, CONNECTION)
+@with_options({"unknown": VOTING["unknown"]}, READING, CONNECTION)
 def report(
     database: Database,
     output: Annotated[Path, Option("--output", metavar="FILE", help="The HTML file to write.")],

@@ -7,7 +7,7 @@ from sqlrules.cli.options import Format
 from sqlrules.cli.output import Section, percent, print_json, print_sections
 from sqlrules.judging.difference import Difference
 from sqlrules.model import Model, Rule, format_value
-from sqlrules.model.text import rule_text
+from sqlrules.model.text import rule_text, stand_in_text
 
 _RULE_FIELDS = ("rule_id", "strength", "domain_size", "weight", "text")
 
@@ -21,10 +21,17 @@ def print_difference(before: Model, after: Model, difference: Difference, style:
     ]
     if style is Format.json:
         bases = [dict(zip(("label", "before", "after"), b, strict=True)) for b in difference.bases]
+        stand_ins = [
+            {"attribute": name, "before": old and asdict(old), "after": new and asdict(new)}
+            for name, old, new in difference.stand_ins
+        ]
+        tallies = {"before": difference.imputed_before, "after": difference.imputed_after}
+        imputed = {side: tally.imputed for side, tally in tallies.items()}
         print_json(
             {"added": added, "removed": removed, "changed": changed, "bases": bases}
             | {name: getattr(difference, name) for name in ("unchanged", "rows", "moved")}
             | {"moves": [asdict(move) for move in difference.moves]}
+            | {"stand_ins": stand_ins, "imputed": None if difference.rows is None else imputed}
         )
         return
     rows = [["removed", *rule.values()] for rule in removed]
@@ -42,6 +49,9 @@ def print_difference(before: Model, after: Model, difference: Difference, style:
         ]
     for label, old, new in difference.bases:
         rows.append(["base", None, None, None, new, f"{format_value(label)}, which was {old}"])
+    for name, earlier, later in difference.stand_ins:
+        text = f"{name}: {stand_in_text(later)}, which was {stand_in_text(earlier)}"
+        rows.append(["stand-in", None, None, None, None, text])
     counts = f"{len(added)} added, {len(removed)} removed, {len(changed)} changed"
     sections = [
         Section(

@@ -37,6 +37,8 @@ def _as_one_table(evaluation: Evaluation) -> Section:
     add(data | data["matching"])
     for score in data["classes"]:
         add(score, label=score["label"])
+    for name, n in data["imputed_columns"].items():
+        add({f"imputed:{name}": n})
     for (actual, predicted), n in evaluation.confusion.items():
         add({"confusion": n}, label=actual, predicted=predicted)
     whole: dict[str, Any] = {"period": None, "rules": data["rules"]}

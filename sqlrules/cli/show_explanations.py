@@ -1,16 +1,17 @@
 """Prints explanations, in words or as data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from sqlrules.cli.options import Format
 from sqlrules.cli.output import escape_markdown, percent, print_json, print_rows
-from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote
-from sqlrules.model import Model
+from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote, UnknownValue
+from sqlrules.model import Model, Value
 from sqlrules.model.text import value_text
 from sqlrules.printing import printable
 
 Line = tuple[int, str]  # depth and text
+StandIns = Mapping[str, Value | None]  # those that one row was given, by attribute
 
 _CELLS_SHOWN = 8
 _SILENT_CLASSES_SHOWN = 5
@@ -26,7 +27,10 @@ def print_explanations(model: Model, explanations: Sequence[Explanation], style:
         print_json([asdict(explanation) for explanation in explanations])
     elif style is Format.csv:
         header = ["row", "prediction", "class", "support", "rule_id", "vote", "met", "missed"]
-        print_rows(header, _votes(model, explanations), style)
+        rows = _votes(model, explanations)
+        if model.stand_ins:
+            header.append("imputed")
+        print_rows(header, (row[: len(header)] for row in rows), style)
     else:
         for number, explanation in enumerate(explanations, 1):
             if number > 1:
@@ -41,25 +45,36 @@ def print_explanations(model: Model, explanations: Sequence[Explanation], style:
 def _votes(model: Model, explanations: Sequence[Explanation]) -> Iterator[list[object]]:
     """One row a vote. A row with no rule is a class's base."""
     for number, explanation in enumerate(explanations, 1):
+        imputed = "; ".join(map(_unknown_value, explanation.imputed))
+        if not explanation.classes:
+            yield [number, *[None] * 7, imputed]
         for side in explanation.classes:
             start = [number, explanation.prediction, side.label, side.support]
             if model.is_weighted or not side.rules:
-                yield [*start, None, side.base, None, None]
+                yield [*start, None, side.base, None, None, imputed]
             for rule in side.rules:
                 met, missed = (
                     " AND ".join(check.condition for check in rule.conditions if check.met is state)
                     for state in (True, False)
                 )
-                yield [*start, rule.rule_id, rule.vote, met, missed]
+                yield [*start, rule.rule_id, rule.vote, met, missed, imputed]
 
 
 def _in_words(model: Model, explanation: Explanation, number: int) -> Iterator[Line]:
     cells = [f"{name} = {_shown(cell)}" for name, cell in explanation.row.items()]
     more = ", ..." if len(cells) > _CELLS_SHOWN else ""
     yield 0, f"Row {number}: {', '.join(cells[:_CELLS_SHOWN])}{more}"
+    for value in explanation.imputed:
+        yield 0, f"No evidence from training: {_unknown_value(value)}."
+    if explanation.prediction is None:
+        yield 0, "No prediction."
+        return
+    stand_ins = {value.attribute: value.stand_in for value in explanation.imputed}
+    voted = any(side.rules for side in explanation.classes)
+    how = _HOW.get(explanation.match_kind, _HOW["complete" if voted else "none"])
     answer = f"{model.target.name} = {value_text(explanation.prediction)}"
     chance = "" if explanation.probability is None else f" ({percent(explanation.probability)})"
-    yield 0, f"Prediction: {answer}{chance}. {_HOW[explanation.match_kind]}"
+    yield 0, f"Prediction: {answer}{chance}. {how}"
     if explanation.tie:
         yield (
             0,
@@ -69,7 +84,7 @@ def _in_words(model: Model, explanation: Explanation, number: int) -> Iterator[L
     hidden = {*silent[_SILENT_CLASSES_SHOWN:]}
     for side in explanation.classes:
         if side.label not in hidden:
-            yield from _side(model, side)
+            yield from _side(model, side, stand_ins)
     if hidden:
         yield 1, f"No rule votes for the other {len(hidden)} classes."
     if explanation.near_misses:
@@ -77,27 +92,35 @@ def _in_words(model: Model, explanation: Explanation, number: int) -> Iterator[L
     for rule in explanation.near_misses:
         missed = next(check for check in rule.conditions if not check.met)
         effect = f"would add {_number(rule.vote)} to {value_text(rule.label)}"
-        yield 2, f"rule {rule.rule_id} {effect}, but needs {_check(missed)}"
+        yield 2, f"rule {rule.rule_id} {effect}, but needs {_check(missed, stand_ins)}"
 
 
-def _side(model: Model, side: ClassSupport) -> Iterator[Line]:
+def _side(model: Model, side: ClassSupport, stand_ins: StandIns) -> Iterator[Line]:
     chance = "" if side.probability is None else f", probability {percent(side.probability)}"
     yield 1, f"{value_text(side.label)}: support {_number(side.support)}{chance}"
     if model.is_weighted:
         yield 2, f"{side.base:+} as the base for every row"
     for rule in side.rules:
-        yield from _vote(rule)
+        yield from _vote(rule, stand_ins)
 
 
-def _vote(rule: RuleVote) -> Iterator[Line]:
+def _vote(rule: RuleVote, stand_ins: StandIns) -> Iterator[Line]:
     record = f"right on {rule.strength:,} of the {rule.domain_size:,} training rows that it matches"
     yield 2, f"+{_number(rule.vote)} from rule {rule.rule_id}, {record}"
     for check in rule.conditions:
-        yield 3, f"{'met' if check.met else 'missed'}: {_check(check)}"
+        yield 3, f"{'met' if check.met else 'missed'}: {_check(check, stand_ins)}"
 
 
-def _check(check: Check) -> str:
-    return f"{check.condition} (it is {_shown(check.value)})"
+def _check(check: Check, stand_ins: StandIns) -> str:
+    return f"{check.condition} (it is {_as_taken(check.value, stand_ins.get(check.attribute))})"
+
+
+def _unknown_value(value: UnknownValue) -> str:
+    return f"{value.attribute} is {_as_taken(value.value, value.stand_in)}"
+
+
+def _as_taken(cell: str | None, stand_in: Value | None) -> str:
+    return _shown(cell) + ("" if stand_in is None else f", taken as {value_text(stand_in)}")
 
 
 def _shown(cell: str | None) -> str:

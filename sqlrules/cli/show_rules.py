@@ -7,7 +7,7 @@ from sqlrules.api.model import Model
 from sqlrules.cli.options import Format, RulesStyle
 from sqlrules.cli.output import escape_markdown, percent, print_records, print_rows
 from sqlrules.model import Missing
-from sqlrules.model.text import default_text, rule_text, value_text
+from sqlrules.model.text import default_text, rule_text, stand_ins_text, value_text
 from sqlrules.printing import printable
 
 _FIELDS = (
@@ -57,4 +57,5 @@ def print_rules(model: Model, chosen: RulesStyle) -> None:
     if model.is_weighted and len(model.classes) <= _BASES_SHOWN:
         bases = ", ".join(f"{value_text(c.label)} {c.base}" for c in model.classes)
         footer += f" (weights add to a base of {bases}; the largest sum wins)"
-    print(f"\n{escape_markdown(footer)}" if style is Format.markdown else printable(footer))
+    for line in filter(None, (footer, stand_ins_text(model))):
+        print(f"\n{escape_markdown(line)}" if style is Format.markdown else printable(line))

@@ -117,7 +117,7 @@ class Matcher:
     def imputes(self, attribute: Attribute) -> bool:
         """Whether some value of the attribute would give way to a stand-in."""
         stand_in = self._stand_ins.get(attribute.name)
-        return stand_in is not None and (stand_in.for_missing or bool(stand_in.seen))
+        return stand_in is not None and stand_in.applies
 
     def is_imputed(self, attribute: Attribute) -> Node:
         """True where the row's value gave way to the stand-in."""

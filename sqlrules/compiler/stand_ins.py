@@ -1,12 +1,14 @@
 """What becomes of a row that holds a value that training gave no evidence about."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
+from sqlrules.compiler.layers import Step, chain
 from sqlrules.compiler.matching import Matcher
+from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
-from sqlrules.model import Attribute
+from sqlrules.model import Attribute, Model
 from sqlrules.model.votes import Unknown
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -22,6 +24,17 @@ class UnknownValues:
         self._policy = policy
         self.attributes = list(filter(matcher.imputes, matcher.model.used_attributes))
         self.columns: dict[str, Node] = {}  # the working columns that were asked for
+
+    @classmethod
+    def over(cls, table: Table, model: Model) -> "UnknownValues":
+        """For a query of its own, which `select` gives."""
+        columns = {name: table.column(name) for name in model.stand_ins}
+        matcher = Matcher(model, columns, table.operands, prefix="sr__", stand_ins=True)
+        return cls(matcher, Unknown.TYPICAL)
+
+    def select(self, outputs: Mapping[str, Node], source: Node) -> exp.Select:
+        steps = [*self._matcher.steps(), Step("unknown", self.columns)]
+        return chain(steps, outputs, self._matcher.operands.dialect, source, {})
 
     def match_kind(self, otherwise: Node) -> Node:
         if not self.attributes:
@@ -39,6 +52,8 @@ class UnknownValues:
 
     def flags(self) -> Node:
         """A text with `1` or `0` for each of `attributes`, or NULL where all would be `0`."""
+        if not self.attributes:
+            return nodes.cast(exp.Null(), "VARCHAR")
         name = f"{self._matcher.prefix}unknown_flags"
         digits = [nodes.when(test, nodes.string("1"), nodes.string("0")) for test in self._tests()]
         self.columns[name] = nodes.when(nodes.any_of(self._tests()), nodes.concat(digits))

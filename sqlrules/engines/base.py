@@ -86,6 +86,7 @@ class Engine(ABC):
     """One connection. Statements are sqlglot nodes, or our own text with `?` parameters."""
 
     dialect_name: ClassVar[str]
+    is_cluster: ClassVar[bool] = False
     driver_errors: tuple[type[Exception], ...]
     steadying = "try again when nothing writes to it, or use a copy"  # where `version_of` moved
     workspace_settings: tuple[int | None, str | None] = (None, None)  # threads and memory limit

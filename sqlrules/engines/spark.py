@@ -63,6 +63,7 @@ def _driver_errors() -> Iterator[type[Exception]]:
 
 class SparkEngine(Engine):
     dialect_name = "spark"
+    is_cluster = True
     driver_errors = tuple(_driver_errors())
 
     def __init__(self, session: Any) -> None:

@@ -1,11 +1,13 @@
 """How two models differ: in their rules, and in their predictions."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.engines.table import Table
-from sqlrules.model import Model, Rule, Value
+from sqlrules.judging.imputation import Imputation
+from sqlrules.model import Model, Rule, StandIn, Value
 from sqlrules.model.column import working_prefix
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
@@ -27,6 +29,10 @@ class Difference:
     bases: tuple[tuple[Value, int, int], ...]  # each class whose base changed, before and after
     rows: int | None = None  # of the table, if one was given
     moves: tuple[Move, ...] = ()
+    # Each attribute that both models test and whose stand-in changed, before and after.
+    stand_ins: tuple[tuple[str, StandIn | None, StandIn | None], ...] = ()
+    imputed_before: Imputation = field(default_factory=Imputation, hash=False)
+    imputed_after: Imputation = field(default_factory=Imputation, hash=False)
 
     @property
     def moved(self) -> int | None:
@@ -57,6 +63,7 @@ def compare_rules(before: Model, after: Model) -> Difference:
             pairs.append((old, new))
     changed = [(a, b) for a, b in pairs if (_meaning(a), _numbers(a)) != (_meaning(b), _numbers(b))]
     bases = {concept.label: concept.base for concept in before.classes}
+    stand_ins = {attribute.name: attribute.stand_in for attribute in before.used_attributes}
     return Difference(
         added=tuple(_unpaired(right, pairs, 1)),
         removed=tuple(_unpaired(left, pairs, 0)),
@@ -67,25 +74,39 @@ def compare_rules(before: Model, after: Model) -> Difference:
             for c in after.classes
             if bases.get(c.label, c.base) != c.base
         ),
+        stand_ins=tuple(
+            (a.name, stand_ins[a.name], a.stand_in)
+            for a in after.used_attributes
+            if stand_ins.get(a.name, a.stand_in) != a.stand_in
+        ),
     )
 
 
 def compare(before: Model, after: Model, table: Table) -> Difference:
     """Also classify `table` with both, in one pass."""
     old = working_prefix(column.name for column in table.columns) + "before"
+    old_flags = f"{old}_flags"
     first = Classifier.over(replace(table, marks=table.marks or before.marks), before, Voting())
     needed = [table.column(attribute.name) for attribute in after.used_attributes]
     keep = {name: nodes.column(name) for c in needed for name in (c.name, c.written) if name}
-    once = first.select({old: first.class_index()}, table.from_clause(), keep)
+    outputs = {old: first.class_index(), old_flags: first.unknown.flags()}
+    once = first.select(outputs, table.from_clause(), keep)
     table = replace(table, source=once, filters=(), marks=table.marks or after.marks)
     second = Classifier.over(table, after, Voting())
-    twice = second.select(
-        {"after": second.class_index()}, table.from_clause(), {"before": nodes.column(old)}
-    )
-    counts = sorted(table.engine.fetch(nodes.counted(twice, ["before", "after"])))
-    moves = [Move(before.labels[a], after.labels[b], n) for a, b, n in counts]
+    keep = {"before": nodes.column(old), "before_flags": nodes.column(old_flags)}
+    outputs = {"after": second.class_index(), "after_flags": second.unknown.flags()}
+    twice = second.select(outputs, table.from_clause(), keep)
+    counts: Counter[tuple[int, int]] = Counter()
+    imputed_before, imputed_after = Imputation(), Imputation()
+    for a, a_flags, b, b_flags, n in table.engine.fetch(nodes.counted(twice, [*keep, *outputs])):
+        counts[a, b] += n
+        imputed_before.add(first.unknown.flagged(a_flags), n)
+        imputed_after.add(second.unknown.flagged(b_flags), n)
+    moves = [Move(before.labels[a], after.labels[b], n) for (a, b), n in sorted(counts.items())]
     return replace(
         compare_rules(before, after),
+        imputed_before=imputed_before,
+        imputed_after=imputed_after,
         rows=sum(move.rows for move in moves),
         moves=tuple(sorted((m for m in moves if m.before != m.after), key=lambda m: -m.rows)),
     )

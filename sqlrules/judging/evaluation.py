@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from sqlrules.judging.imputation import Imputation
 from sqlrules.model import Value, format_value
 
 
@@ -79,6 +80,7 @@ class Evaluation:
     unlabelled: int
     matching: Matching
     class_auc: Mapping[Value, float]
+    imputation: Imputation = field(default_factory=Imputation)  # of the labelled rows
     log_loss: float | None = None
     calibration: tuple[Band, ...] = ()
     rules: tuple[RuleScore, ...] = ()
@@ -88,6 +90,11 @@ class Evaluation:
     @cached_property
     def rows(self) -> int:
         return sum(self.confusion.values())
+
+    @property
+    def imputed(self) -> int:
+        """The rows with a value that training gave no evidence about."""
+        return self.imputation.imputed
 
     @property
     def accuracy(self) -> float:
@@ -140,11 +147,12 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """What `evaluate --format json` prints."""
         texts = {label: format_value(label) for label in self.labels}
-        figures = ("algorithm", "rows", "unlabelled", "accuracy", "balanced_accuracy")
+        figures = ("algorithm", "rows", "unlabelled", "imputed", "accuracy", "balanced_accuracy")
         more = ("baseline_accuracy", "baseline_balanced_accuracy", "auc", "log_loss")
         lists = ("classes", "calibration", "rules", "periods", "folds")
         return {
             **{name: getattr(self, name) for name in (*figures, *more)},
+            "imputed_columns": dict(sorted(self.imputation.columns.items())),
             "confusion": {
                 text: {texts[other]: self.confusion.get((label, other), 0) for other in texts}
                 for label, text in texts.items()

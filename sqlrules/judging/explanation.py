@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from sqlrules.compiler.classifier import Classifier
+from sqlrules.compiler.stand_ins import IMPUTED, UNKNOWN
 from sqlrules.engines.base import Row
 from sqlrules.engines.table import Table
+from sqlrules.judging.imputation import refuse_unknown
 from sqlrules.model import Condition, Model, Rule, Value
 from sqlrules.model.text import condition_text, rule_text
-from sqlrules.model.votes import Voting
+from sqlrules.model.votes import Unknown, Voting
 from sqlrules.syntax import nodes
 
 _NEAR_MISSES = 3
@@ -49,23 +51,35 @@ class ClassSupport:
 
 
 @dataclass(frozen=True)
+class UnknownValue:
+    """A value of the row that training gave no evidence about."""
+
+    attribute: str
+    value: str | None
+    stand_in: Value | None  # None under --unknown null
+
+
+@dataclass(frozen=True)
 class Explanation:
     row: Mapping[str, str | None]
-    prediction: Value
-    support: int | float
+    prediction: Value | None  # None, with no support and no classes, where the row gets no answer
+    support: int | float | None
     match_kind: str
     tie: bool
     probability: float | None
     classes: tuple[ClassSupport, ...]  # the largest support first
     near_misses: tuple[RuleVote, ...]  # the strongest rules that lack just one condition
+    imputed: tuple[UnknownValue, ...] = ()
 
 
 def explain(model: Model, table: Table, voting: Voting, limit: int) -> list[Explanation]:
     chosen = replace(table, source=table.select([exp.Star()], limit=limit), filters=())
+    refuse_unknown(model, table, voting.policy)
     classifier = Classifier.over(chosen, model, voting)
     classes = range(len(model.classes))
     outputs = [classifier.class_index(), classifier.match_kind(), classifier.tie()]
-    outputs += [classifier.conditions_met(), *map(classifier.support, classes)]
+    outputs += [classifier.unknown.flags(), classifier.conditions_met()]
+    outputs += map(classifier.support, classes)
     outputs += map(classifier.probability, classes if model.is_weighted else ())
     cells = table.passed_on(as_written=True).values()
     query = classifier.select(
@@ -79,7 +93,11 @@ def explain(model: Model, table: Table, voting: Voting, limit: int) -> list[Expl
 def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanation:
     model, votes = classifier.model, classifier.votes
     row = {column.name: cell for column, cell in zip(table.columns, fetched, strict=False)}
-    winner, match_kind, tie, flags, *numbers = fetched[len(row) :]
+    winner, match_kind, tie, unknown, flags, *numbers = fetched[len(row) :]
+    cells = {a.name: row[table.column(a.name).name] for a in classifier.unknown.flagged(unknown)}
+    if cells and votes.voting.policy is Unknown.NULL:
+        values = tuple(UnknownValue(name, cell, None) for name, cell in cells.items())
+        return Explanation(row, None, None, UNKNOWN, False, None, (), (), values)
     supports, probabilities = numbers[: len(model.classes)], numbers[len(model.classes) :]
     met = {c: flag == "1" for c, flag in zip(classifier.conditions, flags, strict=True)}
 
@@ -121,9 +139,12 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
         row,
         won.label,
         won.support,
-        match_kind,
+        IMPUTED if cells else match_kind,
         bool(tie),
         won.probability,
         tuple(sorted(classes, key=lambda other: (-other.support, other is not won))),
         tuple(described(rule, votes.complete(rule)) for rule in near[:_NEAR_MISSES]),
+        tuple(
+            UnknownValue(name, cell, model.stand_ins[name].value) for name, cell in cells.items()
+        ),
     )

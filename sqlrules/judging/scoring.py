@@ -21,9 +21,10 @@ from sqlrules.judging.evaluation import (
     RuleScore,
     ratio,
 )
+from sqlrules.judging.imputation import Imputation, refuse_unknown
 from sqlrules.model import Model, Value
 from sqlrules.model.text import rule_text
-from sqlrules.model.votes import Voting
+from sqlrules.model.votes import Unknown, Voting
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -53,13 +54,14 @@ def evaluate(model: Model, table: Table, voting: Voting, by: Node | None = None)
         whole.cases += counts.cases
         whole.strength += counts.strength
         whole.domain_size += counts.domain_size
+    scored: Counter[str | None] = Counter()
     right: Counter[str | None] = Counter()
     for outcome, n in outcomes.items():
+        scored[outcome.period] += n
         right[outcome.period] += n * (outcome.actual == outcome.predicted)
     periods = []
-    for text, period in _in_order(by_period).items() if by else ():
-        rows = by_period[text].cases.total()
-        scores = _rule_scores(model, by_period[text])
+    for text, period in _in_order(scored).items() if by else ():
+        rows, scores = scored[text], _rule_scores(model, by_period[text])
         periods.append(PeriodScore(period, rows, right[text] / rows, scores))
     return replace(evaluation, rules=_rule_scores(model, whole), periods=tuple(periods))
 
@@ -72,6 +74,7 @@ class Scoreboard:
         self._classes: dict[Value, int] = {}
         self._outcomes: Counter[_Outcome] = Counter()
         self._unlabelled = 0
+        self._imputation = Imputation()
         self._loss = 0.0
         self.folds: list[FoldScore] = []
         types = {"class": "INTEGER", "is_actual": "BOOLEAN", "probability": "DOUBLE", "n": "BIGINT"}
@@ -80,7 +83,10 @@ class Scoreboard:
     def add(
         self, model: Model, table: Table, voting: Voting, by: Node | None = None
     ) -> Mapping[_Outcome, int]:
-        self._pull_answers(model, table, voting, by)
+        refuse_unknown(model, table, voting.policy)
+        classifier = Classifier.over(table, model, voting)
+        self._pull_answers(classifier, table, by)
+        self._count_imputed(classifier)
         labels = read_labels(self._workspace, "scored", model)
         for label in (*model.labels, *labels.values()):
             self._classes.setdefault(label, len(self._classes))
@@ -94,7 +100,10 @@ class Scoreboard:
             else:
                 outcomes[_Outcome(period, labels[text], model.labels[k], kind, tie)] += n
         if not outcomes:
-            raise InputError(f"{table.name} has no row with a {model.target.name} to score against")
+            lacking = f"{table.name} has no row with a {model.target.name} to score against"
+            raise InputError(
+                f"{lacking}: {self._imputation}" if self._imputation.imputed else lacking
+            )
         periods = len({outcome.period for outcome in outcomes})
         limits.check(periods, limits.PERIODS, "values of --by", "group them, for example by month")
         if model.is_weighted:
@@ -111,16 +120,32 @@ class Scoreboard:
         self.folds.append(FoldScore(rows, right / rows, len(model.rules), model.condition_count))
         return outcomes
 
-    def _pull_answers(self, model: Model, table: Table, voting: Voting, by: Node | None) -> None:
-        classifier = Classifier.over(table, model, voting)
+    def _count_imputed(self, classifier: Classifier) -> None:
+        """Tally the scored rows that have stand-ins, and drop them if they get no answer."""
+        self._imputation.policy = classifier.votes.voting.policy
+        for flags, n in self._workspace.fetch(
+            "SELECT flags, sum(n) FROM scored WHERE label IS NOT NULL GROUP BY ALL"
+        ):
+            self._imputation.add(classifier.unknown.flagged(flags), n)
+        if self._imputation.policy is Unknown.NULL:
+            self._workspace.run("DELETE FROM scored WHERE label IS NOT NULL AND flags IS NOT NULL")
+
+    def _pull_answers(self, classifier: Classifier, table: Table, by: Node | None) -> None:
+        model = classifier.model
         keep = {"period": period_of(by), "label": label_of(model, table)}
         outputs = {
             "predicted": classifier.class_index(),
             "match_kind": classifier.match_kind(),
             "tie": classifier.tie(),
+            "flags": classifier.unknown.flags(),
         }
         types = dict.fromkeys(keep, "VARCHAR")
-        types |= {"predicted": "INTEGER", "match_kind": "VARCHAR", "tie": "BOOLEAN"}
+        types |= {
+            "predicted": "INTEGER",
+            "match_kind": "VARCHAR",
+            "tie": "BOOLEAN",
+            "flags": "VARCHAR",
+        }
         if model.is_weighted:
             chances = {
                 f"chance{k}": classifier.probability(k)
@@ -149,6 +174,7 @@ class Scoreboard:
             unlabelled=self._unlabelled,
             matching=Matching(**{name: kinds[name] for name in Matching.__annotations__}),
             class_auc={},
+            imputation=self._imputation,
         )
         if not model.is_weighted:
             return evaluation

@@ -98,6 +98,11 @@ class StandIn:
     for_missing: bool = True  # False where training had enough missing values to learn from
     seen: tuple[Value, ...] = ()  # a symbolic column's training values, ascending
 
+    @property
+    def applies(self) -> bool:
+        """Whether any value would give way to it."""
+        return self.for_missing or bool(self.seen)
+
 
 @dataclass(frozen=True)
 class Attribute:

@@ -2,12 +2,21 @@
 
 import re
 
-from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, Condition, Model, Operator, Rule
+from sqlrules.model.rules import (
+    LOWER_BOUNDS,
+    UPPER_BOUNDS,
+    Condition,
+    Model,
+    Operator,
+    Rule,
+    StandIn,
+)
 from sqlrules.model.values import Value, format_value
 
 _PLAIN = re.compile(r"[^\s,'()]+( [^\s,'()]+)*")
 _KEYWORDS = re.compile(r"(^| )(and|or|then|null|missing)( |$)", re.IGNORECASE)
 _MIRRORED = {Operator.GE: "<=", Operator.GT: "<"}
+_STAND_INS_SHOWN = 12
 
 
 def value_text(value: Value) -> str:
@@ -74,10 +83,31 @@ def default_text(model: Model) -> str:
     return f"OTHERWISE partial matches vote; with none, {answer}"
 
 
+def stand_in_text(stand_in: StandIn | None) -> str:
+    """A stand-in, and the values that it takes the place of."""
+    if stand_in is None:
+        return "none"
+    uses = ["missing"] if stand_in.for_missing else []
+    uses += [f"outside the {len(stand_in.seen):,} seen"] if stand_in.seen else []
+    return f"{value_text(stand_in.value)} (if {' or '.join(uses)})" if uses else "none needed"
+
+
+def stand_ins_text(model: Model) -> str:
+    """The stand-ins that a row could be given, on one line; empty if there are none."""
+    named = [
+        f"{name} = {value_text(stand_in.value)}"
+        for name, stand_in in model.stand_ins.items()
+        if stand_in.applies
+    ]
+    shown = named[:_STAND_INS_SHOWN] + (["..."] if named[_STAND_INS_SHOWN:] else [])
+    return f"Stand-ins for unknown values: {', '.join(shown)}" if named else ""
+
+
 def model_text(model: Model) -> str:
     lines = [
         f"{rule.id}. {rule_text(model, rule)}  ({rule.strength:,} of {rule.domain_size:,}"
         + (f", weight {rule.weight})" if model.is_weighted else ")")
         for rule in model.rules
     ]
-    return "\n".join([summary_text(model), *lines, default_text(model)])
+    lines += filter(None, (default_text(model), stand_ins_text(model)))
+    return "\n".join([summary_text(model), *lines])

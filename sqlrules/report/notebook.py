@@ -1,7 +1,7 @@
 """A model as a plain table, which takes the notebook's own style."""
 
 from sqlrules.model import Model
-from sqlrules.model.text import default_text, premise_text, summary_text
+from sqlrules.model.text import default_text, premise_text, stand_ins_text, summary_text
 from sqlrules.report.rendering import render
 
 # A notebook stores what it shows, so thousands of rules would swell the file.
@@ -15,4 +15,5 @@ def rules_table(model: Model) -> str:
         summary=summary_text(model),
         rules=[(rule, premise_text(model.as_read(rule))) for rule in model.rules[:RULES_SHOWN]],
         default=default_text(model),
+        stand_ins=stand_ins_text(model),
     )

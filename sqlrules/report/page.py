@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from sqlrules.model import Model
 from sqlrules.model.rules import WEIGHT_SCALE
+from sqlrules.model.text import stand_in_text
 from sqlrules.report import shifts
 from sqlrules.report.drift import drift_of, period_name
 from sqlrules.report.rendering import FILES, render
@@ -41,6 +42,7 @@ def render_report(
         rows=rows,
         rule_counts=Counter(rule.label for rule in model.rules),
         influences=influences(model),
+        stand_ins={name: stand_in_text(found) for name, found in model.stand_ins.items()},
         evaluation=evaluation,
         scored_on=scored_on or "the table",
         scores=evaluation and Scores(evaluation),

@@ -81,6 +81,9 @@ def cautions(model: Model, rows: Sequence[RuleRow], evaluation: Evaluation | Non
         yield f"In the table, but never predicted: {_classes(unused)}."
     if flagged := sum(bool(row.flags) for row in rows):
         yield f"Flagged for behaving differently than in training: {counted(flagged, 'rule')}."
+    if evaluation.imputed:
+        text = str(evaluation.imputation)
+        yield f"{text[0].upper()}{text[1:]}."
     if evaluation.unlabelled:
         left_out = counted(evaluation.unlabelled, "row")
         yield f"Not scored: {left_out} with no {model.target.name}."

@@ -137,7 +137,7 @@ def assert_same_answers(found, expected):
     for name in ["id", *names[names.index("prediction") :]]:
         wanted = [row[name] for row in expected]
         if name.startswith("probability"):
-            wanted = pytest.approx(wanted, rel=1e-12)
+            wanted = [p if p is None else pytest.approx(p, rel=1e-12) for p in wanted]
         assert [row[name] for row in found] == wanted, name
 
 
