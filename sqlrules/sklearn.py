@@ -15,6 +15,7 @@ from sqlglot import exp
 from sqlrules import learn
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError, OptionError
+from sqlrules.model.votes import Voting
 from sqlrules.sources.frames import open_frame
 
 Array = NDArray[Any]
@@ -24,13 +25,15 @@ _OURS = "sqlrules_"
 # To scikit-learn a whole weight is that many copies of a row, which the learner's own weights only
 # approximate. So rows are repeated, unless the table would grow by more than this factor.
 _MOST_REPEATS = 5
+_NO_ANSWER = -1  # as a place in `classes_`
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """If-then rules, from numbers, text, categories, booleans, dates and missing values.
 
-    Each parameter is the option of `sqlrules.learn` of that name. `algorithm` defaults to
-    `weighted`, not `auto`, so that folds of different sizes are fitted by the same learner.
+    Each parameter is the option of `sqlrules.learn` of that name, and `unknown` is that of
+    `classify`. `algorithm` defaults to `weighted`, not `auto`, so that folds of different sizes
+    are fitted by the same learner.
     After `fit`, `model_` is the `sqlrules.Model`.
     """
 
@@ -47,6 +50,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         missing: str | None = None,
         alpha: float | str | None = None,
         criterion: str | None = None,
+        unknown: str | None = None,
     ) -> None:
         self.algorithm = algorithm
         self.max_rules = max_rules
@@ -58,6 +62,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.missing = missing
         self.alpha = alpha
         self.criterion = criterion
+        self.unknown = unknown
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -79,6 +84,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.unique(y)
 
         options = {name: getattr(self, name) for name in RuleClassifier._get_param_names()}
+        voting = Voting(unknown=options.pop("unknown"))
         with _connect() as connection:
             features = self._features(connection, X)
             self._columns = features.columns
@@ -105,17 +111,22 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             connection.execute(f"CREATE TABLE samples AS {samples}")
             # In scikit-learn every column is a feature, so none is left out for being a key.
             self.model_ = learn(connection, "samples", target, include=self._columns, **options)
+        voting.applied_to(self.model_)  # refuses an `unknown` that does not apply
         places = {label: place for place, label in enumerate(self.classes_.tolist())}
         self._places = np.array([places[label] for label in self.model_.labels])
         return self
 
     def predict(self, X: Any) -> Array:
-        """Each row's class."""
+        """Each row's class, or None where `unknown="null"` gives it none."""
         winners, _ = self._classify(X, supports=False)
-        return np.asarray(self.classes_[winners])
+        labels = np.asarray(self.classes_[winners])
+        if (winners == _NO_ANSWER).any():
+            labels = labels.astype(object)
+            labels[winners == _NO_ANSWER] = None
+        return labels
 
     def predict_proba(self, X: Any) -> Array:
-        """Each class's probability, in the order of `classes_`.
+        """Each class's probability, in the order of `classes_`; NaN for a row with no class.
 
         An exact model has no probabilities, so it gives each class's share of the votes or, where
         no rule votes, of the training rows. Those rank rows, but are not calibrated.
@@ -128,6 +139,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # The model gives a tie to the more frequent class, and argmax to the first in `classes_`.
         tied = np.flatnonzero(shares.argmax(axis=1) != winners)
         shares[tied, winners[tied]] = np.nextafter(shares[tied].max(axis=1), 1)
+        shares[winners == _NO_ANSWER] = np.nan
         return shares
 
     def _classify(self, X: Any, *, supports: bool) -> tuple[Array, list[Array]]:
@@ -147,7 +159,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             ]
             features.select(*picks).create("samples")
             numbered = connection.sql(f"SELECT *, row_number() OVER () AS {_OURS}row FROM samples")
-            answers = model.classify(connection, numbered, prefix=_OURS, supports=supports)
+            answers = model.classify(
+                connection, numbered, prefix=_OURS, supports=supports, unknown=self.unknown
+            )
             score = _OURS + ("probability_" if model.is_weighted else "support_")
             scores = [
                 duckdb.SQLExpression(f"#{place}").alias(f"score{place}")
@@ -160,10 +174,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 duckdb.ColumnExpression(f"{_OURS}prediction"),
             )
             fetched = answers.select(f"{_OURS}row", winner, *scores).fetchnumpy()
-        rows, winners, *columns = fetched.values()
+        rows, winners, *columns = (np.ma.filled(column, 0) for column in fetched.values())
         # SQL promises no order of rows.
         order = np.argsort(rows, kind="stable")
-        return self._places[winners[order] - 1], [column[order] for column in columns]
+        places = np.append(_NO_ANSWER, self._places)
+        return places[winners[order]], [column[order] for column in columns]
 
     @staticmethod
     def _features(connection: duckdb.DuckDBPyConnection, X: Any) -> duckdb.DuckDBPyRelation:

@@ -32,6 +32,8 @@ def evaluate(
     if evaluation.unlabelled:
         listener.note(f"left out {evaluation.unlabelled:,} row(s) with no {model.target.name}")
     evaluation.imputation.tell(listener)
+    if evaluation.class_auc and len(model.classes) > scoring.CLASSES_RANKED:
+        listener.note(f"the AUC is that of the {scoring.CLASSES_RANKED} most frequent classes")
     if unknown := evaluation.labels[len(model.labels) :]:
         named = ", ".join(map(value_text, unknown[:5])) + (", ..." if unknown[5:] else "")
         listener.doubt(f"the model never predicts {named}, which it did not see in training")

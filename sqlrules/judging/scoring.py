@@ -30,7 +30,7 @@ from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
 # Each class with an AUC takes a number for each row, so only the most frequent ones get one.
-_CLASSES_RANKED = 50
+CLASSES_RANKED = 50
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Scoreboard:
             parameters: Any = {
                 "labels": list(labels),
                 "classes": [self._classes[label] for label in labels.values()],
-                "columns": [self._classes[label] for label in model.labels[:_CLASSES_RANKED]],
+                "columns": [self._classes[label] for label in model.labels[:CLASSES_RANKED]],
             }
             self._workspace.run(load_sql("judging/add_chances"), parameters)
             self._loss += self._workspace.fetch(load_sql("judging/log_loss"))[0][0]
@@ -149,7 +149,7 @@ class Scoreboard:
         if model.is_weighted:
             chances = {
                 f"chance{k}": classifier.probability(k)
-                for k in range(len(model.classes))[:_CLASSES_RANKED]
+                for k in range(len(model.classes))[:CLASSES_RANKED]
             }
             chances["actual_chance"] = classifier.probability_of(nodes.column("label"))
             outputs |= chances

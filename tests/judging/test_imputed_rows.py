@@ -3,12 +3,14 @@
 import json
 
 import duckdb
+import numpy as np
 import pytest
 from making import catalog, create, loan_model, with_stand_ins
 
-from sqlrules.errors import InputError, SqlRulesWarning
+from sqlrules.errors import InputError, OptionError, SqlRulesWarning
 from sqlrules.listener import Listener
 from sqlrules.model import StandIn
+from sqlrules.sklearn import RuleClassifier
 
 COLUMNS = "id INTEGER, amount DOUBLE, owner TEXT, y TEXT"
 LOANS = [
@@ -122,3 +124,18 @@ def test_a_model_shows_its_stand_ins(cli, stored, con, model):
         page = model.report(con, "t")
     assert "yes (if missing or outside the 2 seen)" in page
     assert f"Imputed {SAID}" in page
+
+
+def test_the_estimator_takes_the_option():
+    x, y = np.arange(200.0).reshape(-1, 1), np.repeat(["low", "high"], [150, 50])
+    fitted = RuleClassifier().fit(x, y)
+    fitted.model_ = with_stand_ins(fitted.model_, x0=StandIn(99.0))
+    rows = [[np.nan], [180.0]]
+    with pytest.warns(SqlRulesWarning, match="imputed 1 of 2 rows"):
+        assert fitted.predict(rows).tolist() == ["low", "high"]
+    assert fitted.set_params(unknown="null").predict(rows).tolist() == [None, "high"]
+    assert np.isnan(fitted.predict_proba(rows)).tolist() == [[True, True], [False, False]]
+    with pytest.raises(InputError, match="column x0 is missing"):
+        fitted.set_params(unknown="error").predict(rows)
+    with pytest.raises(OptionError, match="does not apply"):
+        RuleClassifier("mlem2", unknown="null").fit(x, y)
