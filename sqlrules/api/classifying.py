@@ -6,14 +6,17 @@ from typing import Any
 from sqlrules.api.destinations import Classification, view_recipe
 from sqlrules.api.inputs import opened_for, refuse_stale, take
 from sqlrules.compiler.answers import Answers
+from sqlrules.compiler.stand_ins import MATCH_KINDS
+from sqlrules.engines.base import Path
 from sqlrules.engines.connect import engine_for
-from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
+from sqlrules.formats.files import may_contain
 from sqlrules.judging.imputation import Imputation, count_imputed, refuse_unknown
 from sqlrules.listener import Listener
 from sqlrules.model import Model
 from sqlrules.model.votes import Unknown, Voting
 from sqlrules.store.read import name_of
+from sqlrules.syntax import nodes
 
 
 def classify(
@@ -44,25 +47,52 @@ def classify(
             raise OptionError("--into cannot load a file into this database; use --output")
         listener.progress("Classifying")
         job = Classification(applied, table, voting, answers)
-        # A view reads no row yet, and nor does a cluster's lazy result, where a pass is a job.
-        unread = view is not None or (table.engine.is_cluster and not (new or in_place))
-        imputation = Imputation() if unread else _unknown_values(applied, table, voting.policy)
-        result = None
-        if into is not None:
-            job.into(into, overwrite=overwrite)
-        elif view is not None:
+        if view is not None:
             job.view(view, view_recipe(job, name_of(engine, model), where), overwrite=overwrite)
-        elif output is not None:
-            job.output(output, overwrite=overwrite)
-        elif in_place:
-            job.in_place()
-        else:
-            result = table.engine.result(job.query()[0])
+            return None
+        if table.engine.is_cluster and not (new or in_place):
+            return table.engine.result(job.query()[0])  # lazy, where any pass is a job
+        refuse_unknown(applied, table, voting.policy)
+        result, imputation = _deliver(job, into, output, in_place=in_place, overwrite=overwrite)
     imputation.tell(listener)
     return result
 
 
-def _unknown_values(model: Model, table: Table, policy: Unknown) -> Imputation:
-    """Before anything is written. The statement that writes cannot also return a count."""
-    refuse_unknown(model, table, policy)
-    return Imputation() if policy is Unknown.ERROR else count_imputed(model, table, policy)
+def _deliver(
+    job: Classification,
+    into: str | None,
+    output: str | PathLike[str] | None,
+    *,
+    in_place: bool,
+    overwrite: bool,
+) -> tuple[Any, Imputation]:
+    """The rows, if they have no other destination, and how many of them were imputed.
+
+    The statement that writes cannot also count, and reading the source again can be slow. So where
+    it is easy to see that no row of the result was imputed, the source is left alone.
+    """
+    policy = job.voting.policy
+    possible = bool(job.model.stand_ins) and policy is not Unknown.ERROR
+
+    def count(needed: bool) -> Imputation:
+        return count_imputed(job.model, job.table, policy) if needed else Imputation()
+
+    if into is not None:
+        path = job.into(into, overwrite=overwrite)
+        return None, count(possible and _holds_kind(job, path, MATCH_KINDS[policy]))
+    if output is not None:
+        job.output(output, overwrite=overwrite)
+        return None, count(possible and may_contain(output, MATCH_KINDS[policy]))
+    # First, since --where may read the columns that are refreshed.
+    imputation = count(possible)
+    if in_place:
+        job.in_place()
+        return None, imputation
+    return job.engine.result(job.query()[0]), imputation
+
+
+def _holds_kind(job: Classification, path: Path, kind: str) -> bool:
+    test = nodes.is_in(nodes.column(f"{job.answers.prefix}match_kind"), [nodes.string(kind)])
+    return bool(
+        job.engine.fetch(nodes.select([nodes.number(1)], nodes.table(path), where=test, limit=1))
+    )

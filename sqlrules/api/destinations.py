@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlrules.api.replacing import check_output, destination
 from sqlrules.compiler.answers import Answers, check_clashes, fits_a_decimal
 from sqlrules.compiler.classifier import Classifier
-from sqlrules.engines.base import InPlace, Relation
+from sqlrules.engines.base import InPlace, Path, Relation
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.table import ALIAS, Table
 from sqlrules.errors import InputError, OptionError
@@ -46,9 +46,10 @@ class Classification:
         check_clashes(outputs, keep, self.table.name)
         return classifier.select(outputs, self.table.from_clause(), keep), _types(outputs)
 
-    def into(self, name: str, *, overwrite: bool) -> None:
+    def into(self, name: str, *, overwrite: bool) -> Path:
         path, existing = destination(self.table, name, overwrite=overwrite, view=False)
         self.engine.create_table(path, *self.query(), replace=existing)
+        return path
 
     def view(self, name: str, recipe: str | None, *, overwrite: bool) -> None:
         engine, job = self.engine, self

@@ -13,7 +13,8 @@ from sqlrules.model.votes import Unknown
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
-IMPUTED, UNKNOWN = "imputed", "unknown"  # the `match_kind` of such a row, with an answer or without
+IMPUTED, UNKNOWN = "imputed", "unknown"
+MATCH_KINDS = {Unknown.TYPICAL: IMPUTED, Unknown.NULL: UNKNOWN}  # of such a row
 
 
 class UnknownValues:
@@ -97,7 +98,7 @@ class UnknownValues:
         if policy is Unknown.ERROR:
             fate = self._raise(self.complaint())
         else:
-            fate = nodes.string(IMPUTED if policy is Unknown.TYPICAL else UNKNOWN)
+            fate = nodes.string(MATCH_KINDS[policy])
         return nodes.when(nodes.any_of(self._tests()), fate)
 
     def _raise(self, message: Node) -> Node:

@@ -199,6 +199,20 @@ def is_text_output(path: FilePath) -> bool:
     return extension(path) in (".csv", ".tsv")
 
 
+def may_contain(path: FilePath, word: str) -> bool:
+    """False only where an output is plain text that lacks the word."""
+    file = Path(path)
+    if file.suffix.lower() not in (".csv", ".tsv", ".json", ".jsonl") or not file.is_file():
+        return True
+    wanted, tail = word.encode(), b""
+    with file.open("rb") as opened:
+        while block := opened.read(2**20):
+            if wanted in tail + block:
+                return True
+            tail = block[-len(wanted) :]
+    return False
+
+
 def write_file(engine: DuckDBEngine, query: Node | str, path: FilePath, *, replace: bool) -> None:
     """Write a query's result in the format that the extension names."""
     from sqlrules.syntax import nodes

@@ -139,3 +139,17 @@ def test_the_estimator_takes_the_option():
         fitted.set_params(unknown="error").predict(rows)
     with pytest.raises(OptionError, match="does not apply"):
         RuleClassifier("mlem2", unknown="null").fit(x, y)
+
+
+@pytest.mark.parametrize(
+    ("unknown", "fate"), [("typical", "imputed"), ("null", "no prediction for")]
+)
+def test_a_result_tells_whether_to_count(con, model, tmp_path, unknown, fate):
+    con.execute("INSERT INTO t SELECT 5, 1, 'no', 'bad' FROM range(96)")
+    files = ({"output": tmp_path / name} for name in ("u.csv", "u.jsonl", "u.csv.gz"))
+    for destination in ({"into": "u", "prefix": "p_"}, *files):
+        listener = Listener()
+        for where in ("id = 5", "id > 0"):
+            options = {"where": where, "unknown": unknown, "replace": True, **destination}
+            model.classify(con, "t", listener=listener, **options)
+        assert [note.partition(" rows")[0] for note in listener.notes] == [f"{fate} 2 of 100"]
