@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from making import HOBBY, catalog, create, create_customers
+from making import HOBBY, catalog, create, create_customers, loan_model
 
 import sqlrules
 from sqlrules.errors import ExistsError, InputError, NotFoundError
@@ -139,7 +139,7 @@ def test_derived_columns_are_never_read_back(con, model):
     assert sqlrules.recount(con, "t") == model
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_released_formats_open_whole(version, tmp_path):
     """Never regenerate these fixtures: they are what users have on disk."""
     folder, db = Path(__file__).parent / "released" / f"format-{version}", tmp_path / "store.duckdb"
@@ -155,3 +155,13 @@ def test_released_formats_open_whole(version, tmp_path):
             expected = con.table(f"{name}_answers").fetchall()
             assert model.classify(con, f"{name}_rows").fetchall() == expected
             assert con.sql(f"FROM sqlrules.classify_{name}('{name}_rows')").fetchall() == expected
+
+
+def test_a_store_of_format_1_takes_new_models_beside_its_own(tmp_path):
+    folder, db = Path(__file__).parent / "released" / "format-1", tmp_path / "store.duckdb"
+    db.write_bytes(gzip.decompress((folder / "store.duckdb.gz").read_bytes()))
+    with duckdb.connect(db) as con:
+        loan_model().save(con, "new")
+        assert sqlrules.load(con, "new") == loan_model()
+        found = sqlrules.load(con, "weighted").classify(con, "weighted_rows").fetchall()
+        assert found == con.table("weighted_answers").fetchall()
