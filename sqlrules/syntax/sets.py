@@ -20,6 +20,7 @@ from sqlrules.syntax.nodes import Node
 SHORT_LIST = 4
 
 _SMALLEST_PAGE = 32
+_LONGEST_CASE = 64
 _BRANCHES = 6
 _SEPARATORS = "|;~^\x1f"
 
@@ -60,22 +61,8 @@ class Constants:
 
     def page(self, value: Node) -> Node:
         """The number, from 1, of the only page that can hold the value."""
-
-        def among(first: int, stop: int) -> Node:
-            if stop - first == 1:
-                return nodes.number(stop)
-            step = -(-(stop - first) // _BRANCHES)
-            *starts, last = range(first, stop, step)
-            branches = [
-                (
-                    exp.LT(this=value.copy(), expression=self._spell(self._pages[start + step][0])),
-                    among(start, start + step),
-                )
-                for start in starts
-            ]
-            return nodes.case(branches, among(last, stop))
-
-        return among(0, len(self._pages))
+        firsts = [self._spell(page[0]) for page in self._pages]
+        return _search(value, firsts, lambda page: nodes.number(page + 1), _BRANCHES)
 
     def place(self, page: Node, value: Node) -> Node:
         """The value's place among the sorted constants, from 1, or else 0; given its `page`."""
@@ -97,6 +84,38 @@ class Constants:
                     joined = nodes.string(separator.join(page))
                     return _call("STRING_SPLIT", joined, nodes.string(separator))
         return exp.Array(expressions=list(map(self._spell, page)))
+
+
+def look_up(value: Node, pairs: Sequence[tuple[Node, Node]], otherwise: Node) -> Node:
+    """`CASE value WHEN key THEN answer …`, for ascending keys and answers that are not NULL.
+
+    Every engine tries the branches in turn, so many of them are cut into pages.
+    """
+    if len(pairs) <= _LONGEST_CASE:
+        return nodes.case(pairs, otherwise, of=value)
+    # One level of search only, because SQLite limits how deeply expressions nest.
+    width = max(_LONGEST_CASE, isqrt(len(pairs)))
+    pages = [pairs[i : i + width] for i in range(0, len(pairs), width)]
+    firsts = [page[0][0].copy() for page in pages]
+    found = _search(value, firsts, lambda i: nodes.case(pages[i], of=value.copy()), len(pages))
+    return exp.Coalesce(this=found, expressions=[otherwise])
+
+
+def _search(value: Node, firsts: Sequence[Node], leaf: Callable[[int], Node], ways: int) -> Node:
+    """`leaf(i)` for the last page i that starts at or below the value, given their first keys."""
+
+    def among(first: int, stop: int) -> Node:
+        if stop - first == 1:
+            return leaf(first)
+        step = -(-(stop - first) // ways)
+        *starts, last = range(first, stop, step)
+        branches = [
+            (exp.LT(this=value.copy(), expression=firsts[start + step]), among(start, start + step))
+            for start in starts
+        ]
+        return nodes.case(branches, among(last, stop))
+
+    return among(0, len(firsts))
 
 
 def _call(function: str, *arguments: Node) -> Node:

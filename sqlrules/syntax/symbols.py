@@ -21,6 +21,7 @@ from sqlrules.model.values import NUMBER, Kind, parse_value, truth_of
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands, literal
+from sqlrules.syntax.sets import look_up
 from sqlrules.syntax.type_tests import Sort
 
 _PLAIN_INTEGER = re.compile("0|-?[1-9][0-9]*")
@@ -136,14 +137,16 @@ class _Speller:
         return dict(found)
 
     def _look_up(self, value: Node, spellings: dict[Any, list[str]], otherwise: Node) -> Node:
-        branches = (
+        branches = [
             (
                 literal(key, self._dialect),
                 self._fail(texts) if texts[1:] else nodes.string(texts[0]),
             )
-            for key, texts in spellings.items()
-        )
-        return nodes.case(branches, otherwise, of=value)
+            for key, texts in sorted(spellings.items())
+        ]
+        if any(isinstance(key, str) for key in spellings):  # whose order is up to a collation
+            return nodes.case(branches, otherwise, of=value)
+        return look_up(value, branches, otherwise)
 
     def _text(self) -> Node:
         if self._dialect.loose:

@@ -106,3 +106,15 @@ def test_clickhouse(unknown, tmp_path):
         lines = session.query(model.to_sql("t", "clickhouse", **options), "JSONEachRow").data()
     found = list(map(json.loads, lines.splitlines()))
     assert_same_answers(found, classified(model, reference(), "unseen", **options))
+
+
+def test_many_seen_codes_held_as_numbers(database):
+    codes = tuple(f"{code:05}" for code in range(0, 600, 2))
+    rules = [("a", [condition("zip", "=", codes[70])], 1, 1, 2)]
+    model = make_model({"zip": "VARCHAR"}, [*"ab"], rules, "weighted", {"b": 1})
+    model = with_stand_ins(model, zip=StandIn(codes[0], seen=codes))
+    database.create("t", {"id": "INTEGER", "zip": "INTEGER"}, [(i, i) for i in range(-1, 601)])
+    expected = ["imputed", *["none", "imputed"] * 300, "imputed"]
+    expected[141] = "complete"
+    for rows in (classified(model, database, "t"), database.run(model.to_sql("t", database.name))):
+        assert [row["match_kind"] for row in sorted(rows, key=lambda row: row["id"])] == expected
