@@ -7,6 +7,7 @@ CLASSES = 2_000
 RULES = 50_000
 PERIODS = 1_000
 DISTINCT_VALUES = 1_000_000
+COUNTED_ROWS = 10**12
 
 
 def check(count: int, limit: int, what: str, fix: str) -> None:

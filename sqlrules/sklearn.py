@@ -22,8 +22,8 @@ Array = NDArray[Any]
 
 # The names of our own columns start with this, to keep clear of the features.
 _OURS = "sqlrules_"
-# To scikit-learn a whole weight is that many copies of a row, which the learner's own weights only
-# approximate. So rows are repeated, unless the table would grow by more than this factor.
+# To scikit-learn a whole weight is that many rows. With a greater mean than this, weights are more
+# likely amounts, and counting those as rows would make a single row look like proof.
 _MOST_REPEATS = 5
 _NO_ANSWER = -1  # as a place in `classes_`
 
@@ -94,12 +94,12 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 target += "_"
             outcomes = {target: _scannable(y)}
             samples = "FROM features POSITIONAL JOIN outcomes"
-            if sample_weight is not None:
+            weights = np.ones(1) if sample_weight is None else _weights(sample_weight, len(y))
+            if (weights != 1).any():
                 weight = f"{_OURS}weight"
-                outcomes[weight] = weights = _weights(sample_weight, len(y))
+                outcomes[weight] = weights
                 if not (weights % 1).any() and weights.mean() <= _MOST_REPEATS:
-                    copies = f"SELECT *, unnest(range({weight}::BIGINT)) AS {_OURS}copy {samples}"
-                    samples = f"SELECT * EXCLUDE ({weight}, {_OURS}copy) FROM ({copies})"
+                    options["count"] = weight
                 elif self.algorithm in ("weighted", "auto"):
                     options["weight"] = weight
                     # A row of no weight must not add a class, a value or a cut.

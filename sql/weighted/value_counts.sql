@@ -1,2 +1,4 @@
--- The rows of each value of each column of a sample. It runs on the table's engine.
-SELECT place, value, COUNT(*) AS n FROM $cells AS cells WHERE value IS NOT NULL GROUP BY place, value
+-- The mass of each value of each column of a sample. It runs on the table's engine.
+SELECT place, value, SUM(mass) AS n, SUM(typical) AS typical, SUM(rare) AS rare
+FROM $cells AS cells
+GROUP BY place, value

@@ -1,6 +1,6 @@
 """Recounting edited models, and comparing two models."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from sqlrules.api.inputs import opened_for, refuse_stale
@@ -10,6 +10,7 @@ from sqlrules.errors import EngineError, OptionError
 from sqlrules.judging import recounting
 from sqlrules.judging.difference import Difference, compare, compare_rules
 from sqlrules.listener import Listener
+from sqlrules.sources.reading import Reading
 from sqlrules.store import read
 
 
@@ -49,9 +50,15 @@ def recounted(
     *,
     refit: bool,
 ) -> Model:
+    # What was recorded of how the earlier table was read would be untrue of the new counts.
+    reading = {"where", "count", *(field.name for field in fields(Reading))}
+    recorded = {k: v for k, v in model.origin.options.items() if k not in reading}
+    recorded |= {name: value for name, value in options.items() if value is not None}
     with opened_for([model], connection, table, options, listener, labelled=True) as rows:
         listener.progress("Counting")
-        return Model.of(recounting.recount(model, rows, listener, refit=refit), model.name)
+        recorded |= {"count": rows.count.name} if rows.count else {}
+        counted = recounting.recount(model, rows, recorded, listener, refit=refit)
+        return Model.of(counted, model.name)
 
 
 def diff(

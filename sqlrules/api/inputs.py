@@ -75,6 +75,7 @@ def opened_for(
     typed = [model for model in models if model.algorithm != IMPORTED]
     expect = [attribute for model in typed for attribute in model.used_attributes]
     expect += [model.target for model in models if labelled]
+    count = options.pop("count", None) if labelled else None
     with opened(
         connection,
         source,
@@ -85,4 +86,9 @@ def opened_for(
         target=models[0].target.name if labelled else None,
         stage=labelled,
     ) as table:
-        yield table
+        # A table like the one that the model was learned from has its counts too.
+        learned_with = models[0].origin.options.get("count") if labelled else None
+        if count is None and any(column.name == learned_with for column in table.columns):
+            count = learned_with
+            listener.note(f"each row stands for as many as column {count!r} says, as in training")
+        yield table.counted_by(count)

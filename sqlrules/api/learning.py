@@ -60,8 +60,9 @@ def cross_validate(
 
     `options` are those of `learn`, and the voting switches of `classify`.
     """
-    from sqlrules.judging.folds import split_where, stratified_folds
+    from sqlrules.judging.folds import groups_on_both_sides, split_where, stratified_folds
     from sqlrules.judging.scoring import Scoreboard, evaluate
+    from sqlrules.learners.copies import find_copies
 
     if (folds is None) == (test_where is None):
         raise OptionError("to learn and score, give one of --folds K and --test-where SQL")
@@ -74,6 +75,11 @@ def cross_validate(
     earlier = len(listener.notes)
     with open_for_learning(connection, table, target, settings, options, listener) as source:
         # The learner and the columns are chosen once, on the whole table, as `learn` would.
+        # Any learner's folds can keep groups together, though not every learner weighs them.
+        group = settings.group
+        if group and settings.algorithm not in ("auto", WEIGHTED):
+            exclude = (*settings.exclude, source.column(group).name)
+            settings = replace(settings, group=None, exclude=exclude)
         whole = profile_of(source, target, settings, listener)
         columns = [attribute.name for attribute in whole.attributes]
         settings = replace(settings, algorithm=whole.algorithm, include=columns, exclude=())
@@ -84,6 +90,11 @@ def cross_validate(
 
         if folds is None:
             condition = source.expression(test_where or "", "--test-where")
+            if group and (shared := groups_on_both_sides(whole.table, condition, group)):
+                listener.doubt(
+                    f"{shared:,} group(s) of {group} have rows on both sides of --test-where, "
+                    "so the scores do not show how the rules do on new groups"
+                )
             train, test = split_where(whole.table, condition)
             train = replace(train, name=f"{train.name} outside --test-where")
             test = replace(test, name=f"{test.name} within --test-where")
@@ -91,8 +102,13 @@ def cross_validate(
             evaluation = evaluate(learned(train, listener), test, voting, period)
             evaluation.imputation.tell(listener)
             return evaluation
+        target_column = source.column(whole.target.name)
+        copies = None if group else find_copies(whole.table, target_column, whole.attributes)
+        if copies:
+            listener.note(copies.note(whole.rows, "share a fold with them"))
+        together: dict[str, Any] = {"weight": settings.weight, "group": group, "copies": copies}
         with (
-            stratified_folds(whole, folds, seed, settings.weight) as splits,
+            stratified_folds(whole, folds, seed, **together) as splits,
             source.engine.open_workspace() as workspace,
         ):
             board, told = Scoreboard(workspace), FoldListener(listener, listener.notes[earlier:])
@@ -146,5 +162,6 @@ def fit(training: Training, settings: Options, listener: Listener) -> Model:
             "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
         )
     model = learner(training, settings, listener)
-    origin = Origin(training.table.name, training.rows, settings.given(), VERSION)
+    count = {"count": training.table.count.name} if training.table.count else {}
+    origin = Origin(training.table.name, training.rows, settings.given() | count, VERSION)
     return Model.of(replace(model, origin=origin, closed_range=bool(settings.closed_range)))

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from sqlrules.cli.options import (
     CONNECTION,
+    COUNT,
     LEARNING,
     READING,
     VOTING,
@@ -51,7 +52,7 @@ def evaluate(
     if learns and name is not None:
         raise OptionError("--model scores a stored model, but --folds and --test-where learn anew")
     for option, value in {"target": target, "seed": seed or None, **options}.items():
-        for_learning = option in {*LEARNING, "merge", "target", "seed"} - {*VOTING}
+        for_learning = option in {*LEARNING, "merge", "target", "seed"} - {*VOTING, *COUNT}
         if for_learning and value is not None and not learns:
             raise OptionError(f"{flag_of(option)} needs --folds K or --test-where SQL")
     with Session(database, options) as session:
@@ -85,7 +86,7 @@ def explain(
     print_explanations(model, rows, style)
 
 
-@with_options({"unknown": VOTING["unknown"]}, READING, CONNECTION)
+@with_options({"unknown": VOTING["unknown"]}, COUNT, READING, CONNECTION)
 def report(
     database: Database,
     output: Annotated[Path, Option("--output", metavar="FILE", help="The HTML file to write.")],

@@ -81,7 +81,8 @@ READING: Group = {
     "sheet": _value("--sheet", "NAME", "The workbook's sheet."),
     "skip": _value("--skip", "N", "The lines or rows above the header.", int, min=0),
 }
-COLUMNS: Group = {
+COUNT: Group = {"count": _value("--count", "COL", "Each row stands for this many rows.")}
+COLUMNS: Group = COUNT | {
     "algorithm": _value(
         "--algorithm",
         "NAME",
@@ -105,7 +106,8 @@ LEARNING: Group = COLUMNS | {
     "max_rules": _count("--max-rules", "At most K rules."),
     "max_conditions": _count("--max-conditions", "At most K conditions a rule."),
     "min_strength": _count("--min-strength", "No rule that is right on fewer than K rows."),
-    "weight": _value("--weight", "COL", "Weighted: how much each row counts."),
+    "weight": _value("--weight", "COL", "Weighted: how much each row matters. Adds no evidence."),
+    "group": _value("--group", "COL", "Rows with one value here are not independent."),
     "balanced": _switch("--balanced", "Weighted: make all classes count equally."),
     "only_class": _value("--class", "VALUE", "Exact: learn the rules of this class alone."),
     "no_merge": _switch("--no-merge", "MLEM2: leave a rule's intervals on one column apart."),

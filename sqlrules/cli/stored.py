@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from sqlrules.cli.options import (
     CONNECTION,
+    COUNT,
     RANGE,
     READING,
     STORE,
@@ -93,7 +94,7 @@ def import_(
         session.console.doubt("its rules were edited, so run recount before using it")
 
 
-@with_options(READING, CONNECTION)
+@with_options(COUNT, READING, CONNECTION)
 def recount(
     database: Database,
     source: Source,

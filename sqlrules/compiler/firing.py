@@ -36,7 +36,7 @@ def firing_patterns(
     Keys and sums are expressions over `table.operands`. With `stand_ins`, rules match as they do
     in classification; without, they match the rows' own values, as their predicates do.
     """
-    sums = sums or {}
+    sums = {**({"n": table.rows()} if table.count else {}), **(sums or {})}
     attributes = (*model.used_attributes, model.target)
     columns = {attribute.name: table.column(attribute.name) for attribute in attributes}
     matcher = Matcher(
@@ -51,7 +51,7 @@ def firing_patterns(
     matching = lookups.steps() if lookups else []
     steps = [*matcher.steps(), *matching]
     fired = chain(steps, words, table.engine.dialect, table.from_clause(), {**keys, **sums})
-    totals: dict[str, Node] = {name: exp.Sum(this=nodes.column(name)) for name in sums}
+    totals = {name: nodes.cast(exp.Sum(this=nodes.column(name)), "BIGINT") for name in sums}
     return nodes.select(
         [*map(nodes.column, (*keys, *words)), *nodes.aliased({"n": nodes.count_rows(), **totals})],
         nodes.subquery(fired, "fired"),

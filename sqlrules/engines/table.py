@@ -1,5 +1,6 @@
 """A user's table, view, file or data frame, ready to be queried on its engine."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,16 +8,15 @@ from typing import Self
 
 from sqlglot import exp
 
+from sqlrules import limits
 from sqlrules.engines.base import Engine, Relation
 from sqlrules.errors import EngineError, InputError
-from sqlrules.model.column import Column, match_name
+from sqlrules.model.column import Column, match_name, working_prefix
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands
 
-# What our queries call the user's table. Columns are always qualified with it, because SQLite
-# takes an unknown bare name for a string.
-ALIAS = "sqlrules_row"
+ALIAS = nodes.ROW
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Table:
     target: str | None = None  # the decision column, where the file declares one
     relation: Relation | None = None  # set where it is a table or view of the database
     filters: tuple[Node, ...] = ()  # conditions over its own, unqualified columns
+    count: Column | None = None  # each row stands for this many rows
 
     @cached_property
     def _by_name(self) -> Mapping[str, Column]:
@@ -69,6 +70,62 @@ class Table:
 
     def where(self, condition: Node) -> Self:
         return replace(self, filters=(*self.filters, condition))
+
+    def extended(self, role: str, value: Node, type_name: str = "BIGINT") -> tuple[Self, Column]:
+        """The table with a working column, whose `value` may hold a window, and that column."""
+        added = Column(working_prefix(self._by_name) + role, type_name)
+        source = self.select([exp.Star(), *nodes.aliased({added.name: value})])
+        columns = (*self.columns, added)
+        return replace(self, source=source, columns=columns, filters=(), relation=None), added
+
+    def amounts(self, name: str, option: str) -> tuple[Column, float]:
+        """A column in which every row has a finite number from 0 up, and its greatest value."""
+        column = self.column(name)
+        what = f"{option} column {column.name!r}"
+        if not column.kind.is_number:
+            raise InputError(f"{what} is {column.native or column.type}; it must hold numbers")
+        checks = ("COUNT(*) - COUNT($x)", "MIN($x)", "MAX($x)")
+        amount = nodes.cast(self.operands.value(column), "DOUBLE")
+        query = self.select([nodes.template(check, x=amount) for check in checks])
+        ((missing, least, most),) = self.engine.fetch(query)
+        if missing:
+            fix = "fill it, or leave them out with --where"
+            raise InputError(f"{what} is missing in {missing:,} row(s); {fix}")
+        if most == least == 0:
+            raise InputError(f"{what} is 0 in every row")
+        if most is not None and (least < 0 or math.isinf(most)):
+            bad = least if least < 0 else most
+            raise InputError(f"{what} holds {bad:g}; it must be finite and not negative")
+        return column, most or 1
+
+    def counted_by(self, name: str | None) -> Self:
+        """The table in which each row stands for as many rows as that column says."""
+        if name is None:
+            return self
+        column, _ = self.amounts(name, "--count")
+        count = nodes.cast(self.operands.value(column), "DOUBLE")
+        totals = [nodes.template(total, x=count) for total in ("SUM($x)", "MAX($x - FLOOR($x))")]
+        ((rows, fraction),) = self.engine.fetch(self.select(totals))
+        if fraction:
+            raise InputError(f"--count column {column.name!r} holds fractions; use --weight")
+        limits.check(rows or 0, limits.COUNTED_ROWS, "rows in --count", "scale the counts down")
+        counted = nodes.template("$x > 0", x=self.unqualified.value(column))
+        return replace(self.where(counted), count=column)
+
+    def rows(self) -> Node:
+        """How many rows a row stands for."""
+        if self.count is None:
+            return nodes.number(1)
+        return nodes.cast(self.operands.value(self.count), "BIGINT")
+
+    def total(self, having: Node | None = None) -> Node:
+        """As COUNT(*), or as COUNT(`having`), of the rows that the rows stand for."""
+        if self.count is None:
+            return nodes.count_rows() if having is None else exp.Count(this=having)
+        rows = self.rows()
+        if having is not None:
+            rows = nodes.when(nodes.is_null(having), nodes.number(0), rows)
+        return nodes.cast(exp.Sum(this=rows), "BIGINT")
 
     def condition(self) -> Node | None:
         return nodes.all_of([node.copy() for node in self.filters]) if self.filters else None

@@ -1,5 +1,6 @@
 """Brings an edited model's numbers up to date."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -7,36 +8,59 @@ from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
 from sqlrules.judging.counts import count_rules
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import Model, Origin
 from sqlrules.model.rules import IMPORTED
+from sqlrules.syntax import nodes
+
+_FIRST = "the rules came from "
 
 
-def recount(model: Model, table: Table, listener: Listener, *, refit: bool) -> Model:
-    if refit:
-        counted = _count(_refit(model, table), table)
-    elif unweighted := [rule.id for rule in model.rules if model.is_weighted and not rule.weight]:
+def recount(
+    model: Model, table: Table, options: Mapping[str, Any], listener: Listener, *, refit: bool
+) -> Model:
+    """The model with its counts from the table, and `options` as its record."""
+    if refit and not model.is_weighted:
+        raise OptionError(f"--refit fits weights, and {model.algorithm} rules vote by their counts")
+    unweighted = [rule.id for rule in model.rules if model.is_weighted and not rule.weight]
+    if unweighted and not refit:
         raise InputError(f"rule {unweighted[0]} has no weight; set one, or fit them with --refit")
-    else:
-        counted = _count(model, table)
+    counted = _count(model, table)
+    if model.is_weighted:
+        counted = _fit(counted, table, refit=refit)
     for rule in counted.rules:
         if not rule.domain_size:
-            listener.doubt(f"rule {rule.id} matches no row of {table.name}")
-    if counted == model and not model.stale:
-        return model
+            listener.note(f"rule {rule.id} matches no row of {table.name}")
     rows = sum(concept.cases for concept in counted.classes)
+    origin = replace(model.origin, source=table.name, rows=rows, options=options)
+    if counted == model and not model.stale and origin == model.origin:
+        return model
     record = f"{'weights refitted' if refit else 'recounted'} on {table.name} ({rows:,} rows)"
-    notes = (*(note for note in model.origin.notes if note != record), record)
-    origin = replace(model.origin, notes=notes)
+    notes = [note for note in model.origin.notes if note != record]
+    if origin != model.origin and not any(note.startswith(_FIRST) for note in notes):
+        notes += _first_origin(model.origin)
+    origin = replace(origin, notes=(*notes, record))
     return replace(counted, edited=model.edited or model.stale, stale=False, origin=origin)
 
 
-def _refit(model: Model, table: Table) -> Model:
-    from sqlrules.learners.weighted import refit
+def _first_origin(origin: Origin) -> list[str]:
+    where = f" where {origin.options['where']}" if origin.options.get("where") else ""
+    rows = f" ({origin.rows:,} rows)" if origin.rows else ""
+    return [f"{_FIRST}{origin.source}{where}{rows}"] if origin.source else []
 
-    if not model.is_weighted:
-        raise OptionError(f"--refit fits weights, and {model.algorithm} rules vote by their counts")
-    weight, balanced = (model.origin.options.get(name) for name in ("weight", "balanced"))
-    return refit(model, table, weight=weight and str(weight), balanced=bool(balanced))
+
+def _fit(model: Model, table: Table, *, refit: bool) -> Model:
+    from sqlrules.learners import weighted
+
+    label = table.unqualified.label(table.column(model.target.name))
+    table = table.where(nodes.negate(nodes.is_null(label)))
+    model = weighted.with_stand_ins(model, table, anew=refit)
+    if not refit:
+        return model
+    options = model.origin.options
+    weight, group = options.get("weight"), options.get("group")
+    return weighted.refit(
+        model, table, weight=weight, group=group, balanced=bool(options.get("balanced"))
+    )
 
 
 def _count(model: Model, table: Table) -> Model:

@@ -154,7 +154,8 @@ class Scoreboard:
             chances["actual_chance"] = classifier.probability_of(nodes.column("label"))
             outputs |= chances
             types |= dict.fromkeys(chances, "DOUBLE")
-        query = nodes.counted(classifier.select(outputs, table.from_clause(), keep), types)
+        answers = classifier.select(outputs, table.from_clause(), keep | {"count": table.rows()})
+        query = nodes.counted(answers, types, "count")
         table.engine.pull(query, self._workspace, "scored", types | {"n": "BIGINT"})
 
     def evaluation(self, model: Model) -> Evaluation:

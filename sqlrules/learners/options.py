@@ -26,6 +26,7 @@ _APPLIES_TO = {
     "criterion": ("prism",),
     "max_cuts": ("mlem2", "prism", "weighted"),
     "weight": ("weighted",),
+    "group": ("weighted",),
     "balanced": ("weighted",),
 }
 _CHOICES = {
@@ -51,6 +52,8 @@ class Options:
     max_cuts: int | None = None
     trace: bool = False
     weight: str | None = None
+    count: str | None = None
+    group: str | None = None
     balanced: bool = False
     only_class: Value | None = None
     missing: str | None = None

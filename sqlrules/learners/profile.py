@@ -22,7 +22,7 @@ from sqlrules.syntax.nodes import Node
 # PostgreSQL allows 1,664 outputs a query, and a column takes up to four.
 _COLUMNS_A_PASS = 400
 _NEARLY_UNIQUE = 0.9
-_KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key))$|[a-z]I[dD]$")
+KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key))$|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ def profile(
     listener.progress("Reading the table")
     decision = table.column(target)
     candidates, left_out = _candidates(table, decision, options, added)
+    table = table if table.count else table.counted_by(options.count)
     classes, unlabelled = count_classes(table, decision)
     rows = sum(concept.cases for concept in classes)
     algorithm = options.choose_algorithm(rows)
@@ -117,7 +118,7 @@ def count_classes(table: Table, decision: Column) -> tuple[tuple[Concept, ...], 
     if decision.kind is Kind.OTHER:
         raise InputError(f"target {decision.name!r} is {decision.native}, which cannot be a class")
     query = table.select(
-        [table.operands.label(decision), nodes.count_rows()],
+        [table.operands.label(decision), table.total()],
         group_by=[table.operands.label(decision)],
         limit=limits.CLASSES + 2,
     )
@@ -154,11 +155,19 @@ def _candidates(
     table: Table, decision: Column, options: Options, added: Collection[str]
 ) -> tuple[list[Column], dict[str, str]]:
     included = {table.column(name).name for name in options.include}
-    skipped = {table.column(name).name for name in options.exclude} | {decision.name}
-    if options.weight is not None:
-        skipped.add(table.column(options.weight).name)
+    skipped = {table.column(name).name for name in options.exclude}
+    roles = {decision.name: "--target"}
+    for option in ("weight", "count", "group"):
+        if (given := getattr(options, option)) is not None:
+            name = table.column(given).name
+            if name in roles:
+                raise OptionError(f"{roles[name]} and --{option} both name column {name!r}")
+            roles[name] = f"--{option}"
+    skipped |= roles.keys()
     if clash := sorted(included & skipped):
-        raise OptionError(f"--include names {clash[0]!r}, which is the target, weight or excluded")
+        raise OptionError(
+            f"--include and {roles.get(clash[0], '--exclude')} both name {clash[0]!r}"
+        )
     candidates, left_out = [], {}
     for column in table.columns:
         if column.name in skipped or (included and column.name not in included):
@@ -183,7 +192,7 @@ def _statistics(
     for start in range(0, len(columns), _COLUMNS_A_PASS):
         outputs: dict[tuple[Column, str], Node] = {}
         for column in columns[start : start + _COLUMNS_A_PASS]:
-            outputs[column, "given"] = exp.Count(this=value(column))
+            outputs[column, "given"] = table.total(value(column))
             if column.kind.is_ordered:
                 outputs[column, "low"] = exp.Min(this=value(column))
                 outputs[column, "high"] = exp.Max(this=value(column))
@@ -209,7 +218,7 @@ def _why_a_key(table: Table, column: Column, found: Statistics, rows: int) -> st
             return "nearly every value is different, as in a key or free text"
     elif isinstance(found.low, int) and isinstance(found.high, int) and found.given == rows:
         span = found.high - found.low + 1
-        suspect = span == rows or (span > rows and _KEY_NAME.search(column.name))
+        suspect = span == rows or (span > rows and KEY_NAME.search(column.name))
         if suspect and _count_distinct(table, column) == rows:
             return "it is a row counter" if span == rows else "it is an identifier"
     return None

@@ -58,6 +58,8 @@ class Dialect:
     # Whether a subquery needs `OFFSET 0` to keep the planner from pasting its expressions into
     # each place that uses them.
     fences: bool = False
+    # Whether its parser overflows at about a dozen nested queries.
+    shallow: bool = False
     # The case that the engine gives a name without quotes, where quoted names keep theirs.
     folds: str = ""
     # The dialect's own spelling of the types that sqlglot translates too narrowly or not at all.
@@ -76,6 +78,8 @@ class Dialect:
             # Our terms are never NULL, and sqlglot would guard each with all of the others.
             for call in node.find_all(exp.Greatest):
                 call.set("ignore_nulls", False)
+        if self.shallow and isinstance(node, exp.Select):
+            nodes.lift_sources(node)
         return nodes.render(node, self.name, pretty=pretty)
 
     def fence(self, query: exp.Select) -> exp.Select:
@@ -196,6 +200,7 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "conversions": loose.CONVERSIONS,
         "holds": type_tests.SQLITE,
         "loose": True,
+        "shallow": True,
         "fences": True,
     },
     "spark": _SPARK,

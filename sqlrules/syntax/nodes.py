@@ -15,6 +15,10 @@ from sqlrules.errors import OptionError
 
 Node = exp.Expr
 
+# What our queries call the user's table. Columns are always qualified with it, because SQLite
+# takes an unknown bare name for a string.
+ROW = "sqlrules_row"
+
 # Engines limit the depth of an expression, and a flat chain of operators is as deep as it is long.
 _CHAIN = 24
 # The random functions that sqlglot has no node for.
@@ -196,6 +200,19 @@ def subquery(query: Node, alias: str) -> Node:
     return exp.Subquery(this=query, alias=exp.TableAlias(this=name(alias)))
 
 
+def lift_sources(query: exp.Select) -> None:
+    """Where a user's table is wrapped more than once, move the layers to the query's WITH."""
+    layers = [found for found in query.find_all(exp.Subquery) if found.alias == ROW]
+    if len(layers) < 2:
+        return
+    lifted = []
+    for number, layer in enumerate(reversed(layers)):
+        alias = name(f"{ROW}_{number}")
+        layer.replace(exp.Table(this=alias.copy(), alias=layer.args["alias"]))
+        lifted.append(exp.CTE(this=layer.this, alias=exp.TableAlias(this=alias)))
+    query.set("with_", exp.With(expressions=[*lifted, *query.ctes]))
+
+
 def select(
     outputs: Sequence[Node],
     source: Node | None,
@@ -213,11 +230,20 @@ def select(
     )
 
 
+def numbers(count: int, column_name: str, alias: str) -> Node:
+    """A table of the numbers from 0 to `count` - 1. SQLite joins at most 500 SELECTs."""
+    union: Node = select(aliased({column_name: number(0)}), None)
+    for value in range(1, count):
+        union = exp.Union(this=union, expression=select([number(value)], None), distinct=False)
+    return subquery(union, alias)
+
+
 def count_rows() -> Node:
     return exp.Count(this=exp.Star(), big_int=True)
 
 
-def counted(query: Node, names: Collection[str]) -> exp.Select:
-    """The distinct values of some columns of a query, and their number of rows, as `n`."""
-    outputs = [*map(column, names), *aliased({"n": count_rows()})]
+def counted(query: Node, names: Collection[str], count: str | None = None) -> exp.Select:
+    """The distinct values of some columns of a query, and their rows or total `count`, as `n`."""
+    rows = count_rows() if count is None else cast(exp.Sum(this=column(count)), "BIGINT")
+    outputs = [*map(column, names), *aliased({"n": rows})]
     return select(outputs, subquery(query, "counted"), group_by=list(map(column, names)))

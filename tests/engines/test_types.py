@@ -111,7 +111,7 @@ def test_every_type_gives_the_same_answers(database, values, algorithm):
         for (held, name), (way, call) in product(tables.items(), calls.items()):
             if is_refused(database.name, learned, held, way):
                 # DuckDB's own refusal to compare text with a number quotes no name.
-                with pytest.raises(errors(), match=r"held|Cannot compare"):
+                with pytest.raises(errors(), match=r"held|Cannot (compare|mix)"):
                     call(name)
             elif answers(call(name)) != expected:
                 wrong.append((learned, held, way))

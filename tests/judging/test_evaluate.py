@@ -92,7 +92,7 @@ def fold_rows(con, name, seed=0):
     table = open_relation(DuckDBEngine(con), name)
     training = profile(table, "outcome", Options(exclude=["id"]), sqlrules.Listener())
     names = [training.value(a) for a in training.attributes] + [training.label()]
-    with stratified_folds(training, 7, seed, None) as splits:
+    with stratified_folds(training, 7, seed) as splits:
         for halves in splits:
             sizes = (table.engine.fetch(half.select([nodes.count_rows()])) for half in halves)
             assert sum(size for ((size,),) in sizes) == training.rows

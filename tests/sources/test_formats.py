@@ -21,7 +21,7 @@ RECORDS = '{"n": 1, "day": "2024-01-31", "ok": true}\n{"ok": false, "n": 2.5, "d
         ("\ufeff" + RECORDS.replace("\n", "\r\n\r\n"), "t.ndjson"),
         (RECORDS.replace(",", ",\n"), "t.json"),
         ("[\n" + RECORDS.replace("}\n{", "},\n{") + "]", "t.json"),
-        (gzip.compress(RECORDS.encode()), "t.jsonl.gz"),
+        (gzip.compress(RECORDS.encode(), mtime=0), "t.jsonl.gz"),
     ],
 )
 def test_json(read, content, name):

@@ -15,11 +15,8 @@ from weighted.tables import (
     predicates,
 )
 
-from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError
-from sqlrules.learners.weighted import refit
 from sqlrules.model import Comparison, Condition, Operator, Rule
-from sqlrules.sources.tables import open_relation
 
 SLOPE = f"{numbers(4)}, {noisy('x0 + x1 + x2 > 1.5')}"
 sizes = pytest.mark.parametrize("rows", [1_500, 80_000])
@@ -101,14 +98,14 @@ def test_weights_decide_and_counts_stay_rows(con, rows):
     assert_counts_are_true(con, model)
 
 
-def test_whole_weights_are_repeated_rows(con):
+def test_counts_are_repeated_rows(con):
     create(con, "t", 600, f"i % 4 AS a, i // 4 % 3 AS b, {noisy('a > 1 AND b < 2', 0.1)}")
     con.execute("CREATE TABLE counted AS SELECT *, count(*) AS n FROM t GROUP BY ALL")
 
     def votes(model):
         return {(rule.label, rule.conditions, rule.weight) for rule in model.rules}
 
-    assert votes(learn(con, "counted", weight="n")) == votes(learn(con)) != set()
+    assert votes(learn(con, "counted", count="n")) == votes(learn(con)) != set()
 
 
 def test_large_weights_are_not_evidence(con):
@@ -159,10 +156,7 @@ def test_refit_restores_weights_and_keeps_every_rule(con, label):
     never = Condition("x0", (Comparison(Operator.GT, 5.0),))
     rules = [replace(rule, weight=None, strength=0) for rule in model.rules]
     rules.append(Rule(len(rules) + 1, model.labels[0], (never,)))
-    table = open_relation(DuckDBEngine(con), "t")
-    *kept, useless = refit(
-        replace(model, rules=tuple(rules)), table, weight=None, balanced=False
-    ).rules
+    *kept, useless = replace(model, rules=tuple(rules)).recount(con, "t", refit=True).rules
     assert (useless.weight, useless.domain_size) == (1, 0)
     assert [rule.strength for rule in kept] == [rule.strength for rule in model.rules]
     assert [r.weight for r in kept] == pytest.approx([r.weight for r in model.rules], abs=25)
@@ -173,4 +167,4 @@ def test_refit_needs_known_labels(con):
     model = learn(con)
     con.execute("UPDATE t SET class = 'c'")
     with pytest.raises(InputError, match="that the model knows"):
-        refit(model, open_relation(DuckDBEngine(con), "t"), weight=None, balanced=False)
+        model.recount(con, "t", refit=True)

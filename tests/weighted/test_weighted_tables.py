@@ -7,7 +7,7 @@ import pytest
 from weighted.tables import accuracy, assert_counts_are_true, create, learn, noisy, numbers
 
 from sqlrules.engines.duckdb import DuckDBEngine
-from sqlrules.learners.weighted import spelling
+from sqlrules.learners import spelling
 from sqlrules.model import format_value, parse_value
 from sqlrules.model.column import Column
 from sqlrules.syntax import nodes
@@ -144,7 +144,7 @@ def test_passes_do_not_grow_with_the_rules_and_leave_nothing(con, monkeypatch):
         DuckDBEngine, "sql", lambda *a: statements.append(render(*a)) or statements[-1]
     )
     assert len(learn(con).rules) > 20
-    assert 4 <= len({sql for sql in statements if '"t" AS' in sql and "CREATE" not in sql}) <= 5
+    assert 4 <= len({sql for sql in statements if '"t" AS' in sql and "CREATE" not in sql}) <= 6
     assert con.execute("SELECT table_name FROM duckdb_tables()").fetchall() == [("t",)]
 
 

@@ -56,7 +56,7 @@ def mark_of(training: Training, attribute: Attribute, missing: Missing) -> Node 
 
 def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing) -> Node:
     """A query of the class, the number of equal rows, and the code of each attribute."""
-    inputs = {"label": training.label()}
+    inputs = {"label": training.label(), "n": training.table.rows()}
     keys = {"class": _class_code(training)}
     outputs: list[Node] = [nodes.column("class"), nodes.column("n")]
     for coding in codings:
@@ -90,9 +90,9 @@ def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing)
             )
         outputs += nodes.aliased({name: nodes.cast(code, "INTEGER")})
     read = training.table.engine.dialect.fence(training.table.select(nodes.aliased(inputs)))
-    coded = nodes.select(nodes.aliased(keys), nodes.subquery(read, "inputs"))
+    coded = nodes.select([*nodes.aliased(keys), nodes.column("n")], nodes.subquery(read, "inputs"))
     collapsed = nodes.select(
-        [*map(nodes.column, keys), *nodes.aliased({"n": nodes.count_rows()})],
+        [*map(nodes.column, keys), *nodes.aliased({"n": nodes.template("CAST(SUM(n) AS BIGINT)")})],
         nodes.subquery(coded, "coded"),
         group_by=[nodes.column(key) for key in keys],
     )

@@ -42,9 +42,11 @@ def count_conflicts(training: Training, options: Options) -> int:
         return 0
     # Not every engine has MIN and MAX of a boolean.
     label = nodes.cast(training.label(), "VARCHAR")
-    read = training.table.select(nodes.aliased({**inputs, "label": label}))
+    read = training.table.select(
+        nodes.aliased({**inputs, "label": label, "n": training.table.rows()})
+    )
     alike = nodes.select(
-        nodes.aliased({"n": nodes.count_rows()}),
+        nodes.aliased({"n": nodes.template("SUM(n)")}),
         nodes.subquery(read, "inputs"),
         group_by=[nodes.column(name) for name in inputs],
     )

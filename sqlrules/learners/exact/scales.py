@@ -99,7 +99,7 @@ def _value_counts(training: Training, batch: Sequence[Attribute]) -> Node:
         parts: list[Node] = []
         for index, attribute in enumerate(batch):
             value = training.value(attribute)
-            outputs = {"attribute": nodes.number(index), "v": value, "n": nodes.count_rows()}
+            outputs = {"attribute": nodes.number(index), "v": value, "n": table.total()}
             given = nodes.negate(nodes.is_null(value.copy()))
             parts.append(table.select(nodes.aliased(outputs), where=given, group_by=[value.copy()]))
         union = parts[0]
@@ -108,12 +108,13 @@ def _value_counts(training: Training, batch: Sequence[Attribute]) -> Node:
         return exp.Subquery(this=union)
 
     names = [f"v{index}" for index in range(len(batch))]
-    values = table.select(nodes.aliased(dict(zip(names, map(training.value, batch), strict=True))))
+    read = dict(zip(names, map(training.value, batch), strict=True))
+    values = table.select(nodes.aliased(read | {"n": table.rows()}))
     # In each grouping set all the columns but one are NULL.
     which = " ".join(f"WHEN {name} IS NOT NULL THEN {index}" for index, name in enumerate(names))
     counts = f"""(
         SELECT CASE {which} END AS attribute, COALESCE({", ".join(names)}, NULL) AS v, n
-        FROM (SELECT {", ".join(names)}, COUNT(*) AS n FROM $values AS given
+        FROM (SELECT {", ".join(names)}, SUM(n) AS n FROM $values AS given
               GROUP BY GROUPING SETS ({", ".join(f"({name})" for name in names)})) AS grouped
         WHERE COALESCE({", ".join(names)}, NULL) IS NOT NULL
     )"""

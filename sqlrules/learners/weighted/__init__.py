@@ -4,6 +4,7 @@
 """
 
 from sqlrules.learners.weighted.learn import learn_weighted
+from sqlrules.learners.weighted.stand_ins import with_stand_ins
 from sqlrules.learners.weighted.whole_table import refit
 
-__all__ = ["learn_weighted", "refit"]
+__all__ = ["learn_weighted", "refit", "with_stand_ins"]

@@ -12,7 +12,17 @@ from sqlrules.learners.weighted.regression import Regression, Solution
 
 # Patterns whose rivals' supports agree to within this many nats are fitted as one.
 _OFFSET_STEP = 0.2
+# Bases are calibrated until each class has its rows to within this share.
+_CALIBRATED, _MOST_SWEEPS = 5e-4, 50
+# Past this many nats, a weight with heavy tails is pulled back no harder.
+_TAIL = 4.0
 _SCALES = [percent / 100 for percent in range(97, 50, -3)]
+
+
+def _log_shares(patterns: Patterns, classes: int) -> Floats:
+    """The bases of a ballot with no rules."""
+    logs = np.log(patterns.class_rows(classes) + 0.01)
+    return np.asarray(logs - logs[-1])
 
 
 class Voter(Hashable, Protocol):
@@ -32,8 +42,8 @@ class Ballot(Generic[V]):
     def __init__(self, patterns: Patterns, classes: int) -> None:
         self.classes = classes
         self.contests = range(1 if classes == 2 else classes)
-        self.bases = np.log(patterns.class_rows(classes) + 0.01)
-        self.bases -= self.bases[-1]
+        self.bases = _log_shares(patterns, classes)
+        self.heavy_tails = False  # the prior's pull stops growing at some weight
         self.weights: list[Mapping[V, float]] = [{} for _ in range(classes)]  # by contest
         self.read(patterns)
 
@@ -56,20 +66,42 @@ class Ballot(Generic[V]):
         return twin
 
     def tempered(self, optimism: float) -> Self:
-        """The ballot with all supports scaled down alike, which changes no answer.
+        """The ballot with all supports drawn alike towards the classes' shares.
 
         Rules that were picked for fitting these very rows seem `optimism` nats better than they
         are, and each share that is taken off the supports takes that share off the optimism.
         """
+        prior = _log_shares(self.patterns, self.classes)
         best, least = self, self.loss() + optimism
         for scale in _SCALES:
             trial = self.copy()
-            trial.bases *= scale
+            trial.bases = scale * self.bases + (1 - scale) * prior
             trial.hold({rule: weight * scale for rule, weight in self.rules.items()})
             if (loss := trial.loss() + optimism * scale) >= least:
                 break
             best, least = trial, loss
         return best
+
+    def calibrated(self, patterns: Patterns) -> Self:
+        """The ballot with bases that give each class its share of these patterns' rows."""
+        twin = self.copy()
+        twin.bases += _log_shares(patterns, self.classes) - _log_shares(self.patterns, self.classes)
+        rows, due = patterns.rows, patterns.class_rows(self.classes)
+        for _ in range(_MOST_SWEEPS):
+            twin.read(patterns)
+            settled = True
+            for concept in np.flatnonzero(due)[: 1 if self.classes == 2 else None]:
+                odds = np.exp(twin.supports(concept))
+                chances = np.minimum(odds / twin._total, 1)
+                lacking = due[concept] - rows @ chances
+                if abs(lacking) > _CALIBRATED * min(due[concept], due.sum() - due[concept]) + 1e-9:
+                    step = np.clip(lacking / (rows @ (chances * (1 - chances)) + 1e-9), -1, 1)
+                    twin.bases[concept] += step
+                    twin._total = twin._total + odds * np.expm1(step)
+                    settled = False
+            if settled:
+                break
+        return twin
 
     @property
     def rules(self) -> dict[V, float]:
@@ -138,7 +170,8 @@ class Ballot(Generic[V]):
     def refit(self, tolerance: float, sweeps: int) -> None:
         """Fit each contest in turn. A rule that drops out gets another chance in each sweep."""
         offered = [list(weights) for weights in self.weights]
-        for _ in range(1 if self.classes == 2 else sweeps):
+        # Heavy tails follow the weights, and so need more than one sweep.
+        for _ in range(1 if self.classes == 2 and not self.heavy_tails else sweeps):
             gained = 0.0
             for concept in self.contests:
                 contest = self.contest(concept, offered[concept])
@@ -166,6 +199,8 @@ class Contest(Regression, Generic[V]):
         super().__init__(columns, hits, rows, np.bincount(group, patterns.rows * offsets) / rows)
         held = ballot.weights[concept]
         weights = np.array([ballot.bases[concept], *(held.get(rule, 0.0) for rule in rules)])
+        if ballot.heavy_tails:
+            self.ridge[1:] /= np.maximum(weights[1:] / _TAIL, 1)
         self.start = self.at(np.arange(len(weights)) <= len(held), weights)
 
     def counts(self) -> tuple[Floats, Flags]:

@@ -1,11 +1,14 @@
 """From a user's table to the coded cases of the workspace."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 from sqlglot import exp
 
 from sqlrules.engines.workspace import Workspace
+from sqlrules.learners.copies import LEAST_SHARE
+from sqlrules.learners.options import Options
 from sqlrules.learners.profile import Training
 from sqlrules.learners.weighted.drafts import Language
 from sqlrules.learners.weighted.sample import UNIT, Sample, value_name
@@ -21,19 +24,29 @@ _DEVIATIONS = 4
 
 
 def load_first_cases(
-    sample: Sample, workspace: Workspace, max_cuts: int | None
+    sample: Sample,
+    workspace: Workspace,
+    options: Options,
+    copies: Callable[[], Sample | None] | None,
 ) -> tuple[Sample, Language]:
-    """Measure the scales on a sample, and code it. The sample may have to be drawn differently."""
+    """Measure the scales on a sample, and code it. The sample may have to be drawn differently.
+
+    `copies` looks for copies of rows, and gives the sample without them. That is a pass over the
+    table, which a large one is spared if its sample has hardly any equal rows.
+    """
     with sample.drawn() as rows:
-        if sample.is_whole or sample.collapse or _is_fair(sample, rows):
-            scales = measure_scales(sample.training, rows, max_cuts, whole=sample.is_whole)
-            language = Language(scales)
+        clumping = 1.0 if sample.is_whole or sample.collapse else _clumping(sample, rows)
+        suspect = sample.is_whole or clumping > 1 + LEAST_SHARE
+        originals = copies() if copies and suspect else None
+        if originals is None and clumping < _CLUMPING:
+            language = Language(measure_scales(sample, rows, options.max_cuts))
             load_cases(sample.training, rows, language, workspace)
             return sample, language
-    return load_first_cases(replace(sample, collapse=True), workspace, max_cuts)
+    return load_first_cases(originals or replace(sample, collapse=True), workspace, options, None)
 
 
-def _is_fair(sample: Sample, rows: Node) -> bool:
+def _clumping(sample: Sample, rows: Node) -> float:
+    """How many drawn rows equal the average one. Infinite if the draw is not of its due size."""
     copies = nodes.select(
         nodes.aliased({"n": nodes.count_rows(), "mass": nodes.template("SUM(mass)")}),
         rows.copy(),
@@ -42,9 +55,9 @@ def _is_fair(sample: Sample, rows: Node) -> bool:
     totals = [nodes.template(total) for total in ("SUM(n)", "SUM(n * n)", "SUM(mass)")]
     query = nodes.select(totals, nodes.subquery(copies, "copies"))
     drawn, squares, mass = (int(n or 0) for n in sample.training.table.engine.fetch(query)[0])
-    expected = sample.expected_rows
+    expected = sample.expected_evidence
     as_expected = abs(mass / UNIT - expected) < _DEVIATIONS * math.sqrt(expected)
-    return as_expected and squares < _CLUMPING * drawn
+    return squares / drawn if drawn and as_expected else math.inf
 
 
 def load_cases(training: Training, rows: Node, language: Language, workspace: Workspace) -> None:

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from decimal import Context, Decimal
 from typing import Any
 
-from sqlrules.model import Kind, Value
+from sqlrules.model import Comparison, Kind, Operator, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import to_float32
 
@@ -25,6 +25,11 @@ class Cut:
 
     threshold: Value
     strict: bool
+
+    def comparison(self, *, upper: bool) -> Comparison:
+        """The cut as an upper bound, which the values below it meet, or as a lower one."""
+        bounds = (Operator.LT, Operator.GE) if self.strict else (Operator.LE, Operator.GT)
+        return Comparison(bounds[not upper], self.threshold)
 
 
 def shortest_cut(low: Any, high: Any, kind: Kind) -> Cut:

@@ -111,14 +111,8 @@ class Language:
         cuts, (first, last) = self.scales[block.attribute].cuts, ends(block)
         if self._is_point(block):
             return [Comparison(Operator.EQ, self.scales[block.attribute].bounds[first - 1])]
-        bounds = []
-        if first > 1:
-            cut = cuts[first - 2]
-            bounds.append(Comparison(Operator.GE if cut.strict else Operator.GT, cut.threshold))
-        if 0 < last <= len(cuts):
-            cut = cuts[last - 1]
-            bounds.append(Comparison(Operator.LT if cut.strict else Operator.LE, cut.threshold))
-        return bounds
+        lower = [cuts[first - 2].comparison(upper=False)] if first > 1 else []
+        return lower + ([cuts[last - 1].comparison(upper=True)] if 0 < last <= len(cuts) else [])
 
     def _symbols(self, block: Block) -> list[Comparison]:
         listed = self._is_listed(block)

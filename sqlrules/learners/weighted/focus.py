@@ -1,6 +1,6 @@
 """Doubt: how much a row can still teach a model about its answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,9 @@ from numpy.typing import NDArray
 from sqlrules.compiler.matching import Matcher
 from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.model import Model
-from sqlrules.model.column import Column
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.syntax import nodes
-from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
-from sqlrules.syntax.operands import Operands
 
 # The model may be sure and wrong, so every row keeps some doubt: more, within bounds, if that is
 # what it takes to keep this many rows of the rarest class.
@@ -38,19 +35,24 @@ class Focus:
         """From the probability of the likeliest class, and before stretching."""
         return np.asarray(np.minimum(2 - 2 * confidence, 1) ** 2 + self.least)
 
-    def supports(self, columns: Mapping[str, Column], dialect: Dialect) -> dict[str, Node]:
-        """Each class's support, given the column that holds each attribute."""
-        matcher = Matcher(self.model, columns, Operands(dialect, None))
-        terms = {concept.label: [Term((), concept.base)] for concept in self.model.classes}
-        for rule in self.model.rules:
-            terms[rule.label].append(Term(rule.conditions, rule.vote))
-        return {f"s{k}": sum_terms(own, matcher) for k, own in enumerate(terms.values())}
-
     def chance(self, supports: Sequence[str]) -> Node:
         """`doubt` in SQL, stretched, from the columns that hold the supports."""
-        # PostgreSQL raises where EXP underflows.
-        odds = f"EXP(GREATEST(CAST($support - $top AS DOUBLE) / {WEIGHT_SCALE}, -30))"
-        top = nodes.greatest(list(map(nodes.column, supports)))
-        terms = [nodes.template(odds, support=nodes.column(name), top=top) for name in supports]
         doubt = f"POWER(LEAST(2 - 2 / ($total), 1), 2) + {self.least:e}"
-        return nodes.template(f"LEAST(({doubt}) * {self.stretch:e}, 1)", total=nodes.total(terms))
+        total = nodes.total(odds(supports))
+        return nodes.template(f"LEAST(({doubt}) * {self.stretch:e}, 1)", total=total)
+
+
+def supports(model: Model, matcher: Matcher) -> dict[str, Node]:
+    """Each class's support, under a name for its column."""
+    terms = {concept.label: [Term((), concept.base)] for concept in model.classes}
+    for rule in model.rules:
+        terms[rule.label].append(Term(rule.conditions, rule.vote))
+    return {f"s{k}": sum_terms(own, matcher) for k, own in enumerate(terms.values())}
+
+
+def odds(supports: Sequence[str]) -> list[Node]:
+    """Each class's odds against the likeliest, from the columns that hold the supports."""
+    # PostgreSQL raises where EXP underflows.
+    ratio = f"EXP(GREATEST(CAST($support - $top AS DOUBLE) / {WEIGHT_SCALE}, -30))"
+    top = nodes.greatest(list(map(nodes.column, supports)))
+    return [nodes.template(ratio, support=nodes.column(name), top=top) for name in supports]

@@ -4,36 +4,44 @@ from dataclasses import replace
 
 from sqlrules.learners.options import Options
 from sqlrules.learners.profile import Training
-from sqlrules.learners.weighted.row_weights import read_weights
-from sqlrules.learners.weighted.sample import Sample
+from sqlrules.learners.weighted.scales import MOST_SYMBOLS
 from sqlrules.learners.weighted.search import Search
+from sqlrules.learners.weighted.stand_ins import with_stand_ins
 from sqlrules.learners.weighted.whole_table import Tally
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import Model, StandIn
 from sqlrules.model.rules import WEIGHT_SCALE, WEIGHTED
 
 # A rule whose vote moves the odds by less than about 5% is not worth reading.
 _LEAST_WEIGHT = 0.05
+# Nor is one that gains less than this many nats on the whole table.
+_NEEDLESS = 3.0
 
 
 def learn_weighted(training: Training, options: Options, listener: Listener) -> Model:
     """Search for rules on a sample, and then count and weigh them on the whole table."""
-    weights = read_weights(training.table, options.weight)
-    if weights.column:
-        meaning = "how many rows each row stands for" if weights.are_counts else "relative weights"
-        listener.note(f"took column {weights.column!r} as {meaning}")
     model = Model(WEIGHTED, training.target, training.attributes, training.classes, rules=())
     if len(training.classes) == 1:
         return model
     with training.table.engine.open_workspace() as workspace:
-        sample = Sample.of(training, weights, balanced=options.balanced)
-        model = Search(model, sample, options, workspace, listener).run()
+        search = Search(model, training, options, workspace, listener)
+        model = search.run()
         listener.progress("Counting the rules")
-        tally = Tally(model, training.table, weights, workspace)
-    return _finished(tally, options, listener)
+        tally = Tally(model, search.sample.evidence, workspace)
+        if any(_is_imputed(training, name, stand_in) for name, stand_in in model.stand_ins.items()):
+            tally.count_own_values(workspace)
+    return with_stand_ins(
+        _finished(tally, options, listener, moved=search.moved_thresholds), training.table
+    )
 
 
-def _finished(tally: Tally, options: Options, listener: Listener) -> Model:
+def _is_imputed(training: Training, name: str, stand_in: StandIn) -> bool:
+    """Whether the stand-in takes the place of some training value."""
+    has_gaps = training.statistics[name].given < training.rows
+    return (stand_in.for_missing and has_gaps) or len(stand_in.seen) >= MOST_SYMBOLS
+
+
+def _finished(tally: Tally, options: Options, listener: Listener, *, moved: bool) -> Model:
     """Keep the rules that hold up on the whole table, most important first."""
     found = tally.model
     votes = {
@@ -42,6 +50,11 @@ def _finished(tally: Tally, options: Options, listener: Listener) -> Model:
         if tally.reads_true(place) and tally.counted(place)[0] >= (options.min_strength or 1)
     }
     ballot = tally.fit(votes, [concept.base / WEIGHT_SCALE for concept in found.classes])
+    # With the thresholds in their places, a rule that made up for a rough one has nothing to do.
+    for place in sorted(ballot.rules, key=ballot.rules.__getitem__) if moved else ():
+        rest = {other: vote for other, vote in ballot.rules.items() if other != place}
+        trial = tally.fit(rest, ballot.bases.tolist())
+        ballot = trial if trial.loss() < ballot.loss() + _NEEDLESS else ballot
     while min(ballot.rules.values(), default=_LEAST_WEIGHT) < _LEAST_WEIGHT:
         votes = {place: vote for place, vote in ballot.rules.items() if vote >= _LEAST_WEIGHT}
         ballot = tally.fit(votes, ballot.bases.tolist())

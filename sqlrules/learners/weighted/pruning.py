@@ -6,8 +6,9 @@ the errors on the training labels, and needs no rows held back.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _STANDARD_ERRORS, _ROOTS = 2.5, 0.165
 _STRIDE, _LONG_STRIDE = 0.03, 0.08
 # In noise, each rule and each comparison gains about this share of the log of the number of codes.
 _CHANCE_SHARE = 0.4
+# A class is found if it has this many rows, and misses and false alarms are this share of them.
+_FEWEST_FOUND, _FAULTS = 4, 0.2
 _DROPS_TO_TRY = 3
 _TOLERANCE = 0.05
 
@@ -57,22 +60,46 @@ class Judge:
 
 
 def prune(
-    teacher: Ballot[Draft], cases: Cases, judges: Sequence[Judge], *, shorten: bool
+    teacher: Ballot[Draft],
+    cases: Cases,
+    judges: Sequence[Judge],
+    rare: Collection[int],
+    *,
+    shorten: bool,
 ) -> Ballot[Draft]:
-    """The best trade of errors for size. With `shorten`, single conditions may go as well."""
+    """The best trade of errors for size. With `shorten`, single conditions may go as well.
+
+    A `rare` class hardly shows in an error rate, so one that the teacher tells apart must stay so.
+    """
     best = ballot = teacher
     least, price, is_real = math.inf, None, False
+    found = _found_classes(teacher, rare)
     for size, ballot in _shrinking(teacher, cases, shorten=shorten):
         errors = [judge.errors(ballot, teacher) for judge in judges]
         if price is None:
             price = sum(map(Judge.allowance, judges, errors))
         is_real = is_real or _beats_chance(ballot, size, cases)
+        if not _found_classes(ballot, found) >= found:
+            return best
         score = sum(errors) + price * math.log(size + 2)
         if score <= least + 1e-12:
             best, least = ballot.copy(), score
         elif is_real and score > least + price * math.log(2):
             break  # not even halving the size would make up for these errors
     return best if is_real else ballot
+
+
+def _found_classes(ballot: Ballot[Draft], concepts: Collection[int]) -> set[int]:
+    """Those of the classes that the ballot tells from the rest almost without fault."""
+    if not concepts:
+        return set()
+    patterns, winners = ballot.patterns, ballot.winners()
+    wrong, rows = winners != patterns.concept, patterns.class_rows(ballot.classes)
+    faults: Any = sum(
+        np.bincount(side[wrong], patterns.rows[wrong], ballot.classes)
+        for side in (winners, patterns.concept)
+    )
+    return {k for k in concepts if rows[k] >= _FEWEST_FOUND and faults[k] <= _FAULTS * rows[k]}
 
 
 def _beats_chance(ballot: Ballot[Draft], size: int, cases: Cases) -> bool:

@@ -6,24 +6,25 @@ for all those like it that were not.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from sqlglot import exp
 
+from sqlrules.compiler.matching import Matcher
 from sqlrules.engines.duckdb import DuckDBEngine
+from sqlrules.learners import spelling
 from sqlrules.learners.profile import Training
-from sqlrules.learners.weighted import spelling
-from sqlrules.learners.weighted.focus import Focus
-from sqlrules.learners.weighted.row_weights import RowWeights
+from sqlrules.learners.weighted.evidence import Evidence, Totals, by_class
+from sqlrules.learners.weighted.focus import Focus, supports
 from sqlrules.model import Value
 from sqlrules.model.column import Column
-from sqlrules.model.values import from_engine
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import Operands
 
 # The mass of a sampled row that is one row's worth of evidence.
 UNIT = 1024
@@ -39,6 +40,9 @@ _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 5_000, 400_000, 6_000_000
 # A focused sample is this many times as large as the first.
 _FOCUS_GROWTH = 2.5
 
+# A class is rare if it has less than this part of an equal share.
+_RARE = 0.1
+
 _LUCKY = f"luck < $worth * {spelling.LUCK}"
 
 
@@ -46,22 +50,29 @@ def value_name(attribute: int) -> str:
     return f"v{attribute}"
 
 
+def searched_share(rows: int) -> float:
+    """About how much of an ordinary table of that size the search sees."""
+    return 1 if rows <= _WHOLE_ROWS else _ROWS / rows
+
+
 @dataclass(frozen=True)
 class Sample:
     """Rows with a `label`, a `mass`, and each attribute's value under its `value_name`."""
 
     training: Training
-    weights: RowWeights
-    evidence: Mapping[Value, float]  # each class's rows in the whole table, in class order
-    rates: Mapping[Value, float]  # the share of each class that is drawn
+    evidence: Evidence
+    totals: Mapping[Value, Totals]  # of the whole table, in class order
+    rates: Mapping[Value, float]  # the share of each class's rows that is drawn
     collapse: bool = False  # equal rows are merged before the draw
     focus: Focus | None = None  # a row's chance is also in proportion to its doubt
 
     @classmethod
-    def of(cls, training: Training, weights: RowWeights, *, balanced: bool) -> Self:
-        evidence = _class_evidence(training, weights)
-        wanted = _wanted_rows(training, sum(evidence.values()))
-        return cls(training, weights, evidence, _rates(evidence, wanted, balanced=balanced))
+    def of(cls, training: Training, evidence: Evidence, *, balanced: bool) -> Self:
+        totals = {c.label: Totals(c.cases, c.cases, c.cases) for c in training.classes}
+        totals |= {} if evidence.is_plain else evidence.totals()
+        rows = {label: total.rows for label, total in totals.items()}
+        rates = _rates(rows, _wanted_rows(training, sum(rows.values())), balanced=balanced)
+        return cls(replace(training, table=evidence.table), evidence, totals, rates)
 
     def focused(self, focus: Focus, mean_doubt: float) -> Self:
         """A sample that is mostly of the rows that a model of this one is unsure about."""
@@ -75,8 +86,29 @@ class Sample:
         return min(self.rates.values()) == 1 and self.focus is None
 
     @property
-    def expected_rows(self) -> float:
-        return sum(self.evidence[label] * rate for label, rate in self.rates.items())
+    def kept(self) -> dict[Value, float]:
+        """The share of each class's evidence that is kept. Rows with little of it merge theirs."""
+        return {k: min(rate / self._density(k), 1) for k, rate in self.rates.items()}
+
+    @cached_property
+    def rare(self) -> set[Value]:
+        evidence = {label: total.evidence for label, total in self.totals.items()}
+        common = _RARE * sum(evidence.values()) / len(evidence)
+        return {label for label, own in evidence.items() if 0 < own < common}
+
+    @property
+    def expected_evidence(self) -> float:
+        return sum(self.totals[label].evidence * kept for label, kept in self.kept.items())
+
+    def by_class(self, numbers: Mapping[Value, float]) -> Node:
+        """The number that a sampled row's class has."""
+        evidence = self.evidence
+        return by_class(numbers, nodes.column("label"), evidence.target, evidence.table, "DOUBLE")
+
+    def _density(self, label: Value) -> float:
+        """The evidence of the class's average row."""
+        total = self.totals[label]
+        return total.evidence / total.rows if total.evidence else 1
 
     @contextmanager
     def drawn(self) -> Iterator[Node]:
@@ -90,7 +122,7 @@ class Sample:
             yield nodes.subquery(self._query(), "sampled")
 
     def _query(self) -> Node:
-        """A row's `worth` is its evidence at its class's rate, and so also its chance."""
+        """A row's `worth` is its chance: its class's rate, for a row of average evidence."""
         names = ["label", *map(value_name, range(len(self.training.attributes)))]
         rows = self._rows(names)
         names += [] if self.is_whole else ["luck"]
@@ -104,25 +136,30 @@ class Sample:
             where = nodes.template(test, worth=worth)
             return nodes.select(outputs, nodes.subquery(rows, "offered"), where=where)
 
-        worth = nodes.template("(mass * $rate)", rate=self._rate())
+        rates = {k: rate / self._density(k) / self.evidence.unit for k, rate in self.rates.items()}
+        worth = nodes.template("(mass * $rate)", rate=self.by_class(rates))
         if self.focus is not None:
             # The rules are matched only against the rows that could be drawn at the greatest doubt.
             dialect = self.training.table.engine.dialect
-            supports = self.focus.supports(self._columns(), dialect)
-            rows = dialect.fence(kept(rows, _LUCKY, worth, {"worth": worth.copy(), **supports}))
-            worth = nodes.template("(worth * $chance)", chance=self.focus.chance(list(supports)))
-        evidence = "$worth" if self.is_whole else "GREATEST($worth, 1)"
-        mass = nodes.template(f"CAST(CEIL({evidence} * {UNIT}) AS BIGINT)", worth=worth)
-        return kept(rows, "$worth > 0" if self.is_whole else _LUCKY, worth, {"mass": mass})
+            matcher = Matcher(self.focus.model, self._columns(), Operands(dialect, None))
+            sums = supports(self.focus.model, matcher)
+            rows = dialect.fence(kept(rows, _LUCKY, worth, {"worth": worth.copy(), **sums}))
+            worth = nodes.template("(worth * $chance)", chance=self.focus.chance(list(sums)))
+        if self.is_whole:
+            mass = nodes.template(f"CAST(CEIL(mass * {UNIT / self.evidence.unit:.17e}) AS BIGINT)")
+            return kept(rows, "$worth > 0", worth, {"mass": mass})
+        grains = {k: UNIT * min(self._density(k) / rate, 1) for k, rate in self.rates.items()}
+        stands_for = "CAST(CEIL(GREATEST($worth, 1) * $grain) AS BIGINT)"
+        mass = nodes.template(stands_for, worth=worth, grain=self.by_class(grains))
+        return kept(rows, _LUCKY, worth, {"mass": mass})
 
     def _rows(self, names: Sequence[str]) -> Node:
         training, table = self.training, self.training.table
         values = [training.label(), *map(training.value, training.attributes)]
         outputs = dict(zip(names, values, strict=True))
-        outputs["mass"] = self.weights.mass(table)
+        outputs["mass"] = self.evidence.mass(capped=True)
         if not self.is_whole:
             hashed = [attribute.name for attribute in (training.target, *training.attributes)]
-            hashed += [self.weights.column] if self.weights.column else []
             outputs["luck"] = spelling.luck(table, list(map(table.column, hashed)))
         return table.select(nodes.aliased(outputs))
 
@@ -133,39 +170,12 @@ class Sample:
             c.name: Column(value_name(i), spelling.value_type(c)) for i, c in enumerate(columns)
         }
 
-    def _rate(self) -> Node:
-        table = self.training.table
-        target, dialect = table.column(self.training.target.name), table.engine.dialect
-        labels = defaultdict(list)
-        for label, rate in self.rates.items():
-            labels[rate].append(label)
 
-        def per_mass(rate: float) -> Node:
-            return nodes.cast(nodes.number(f"{rate / self.weights.unit:.17e}"), "DOUBLE")
-
-        def has_rate(rate: float) -> Node:
-            listed = spelling.constants(labels[rate], target, dialect)
-            return nodes.is_in(nodes.column("label"), listed)
-
-        lowest, *others = sorted(labels)
-        return nodes.case([(has_rate(rate), per_mass(rate)) for rate in others], per_mass(lowest))
-
-
-def _class_evidence(training: Training, weights: RowWeights) -> dict[Value, float]:
-    table = training.table
-    if weights.column is None:
-        return {concept.label: concept.cases for concept in training.classes}
-    outputs = [training.label(), exp.Sum(this=weights.mass(table))]
-    totals = table.engine.fetch(table.select(outputs, group_by=[training.label()]))
-    masses = {from_engine(label, training.target.kind): int(mass) for label, mass in totals}
-    return {c.label: masses.get(c.label, 0) / weights.unit for c in training.classes}
-
-
-def _wanted_rows(training: Training, evidence: float) -> float:
+def _wanted_rows(training: Training, rows: float) -> float:
     # The profile's estimate differs a little by engine; a power of two seldom does.
     symbols = max(training.statistics[a.name].distinct or 1 for a in training.attributes)
     needed = max(
-        _ROWS if evidence > _WHOLE_ROWS else _WHOLE_ROWS,
+        _ROWS if rows > _WHOLE_ROWS else _WHOLE_ROWS,
         min(_AMPLE_ROWS_A_CLASS * len(training.classes), _WHOLE_ROWS),
         _ROWS_A_CLASS * len(training.classes),
         _ROWS_A_SYMBOL << round(math.log2(symbols)),
@@ -173,12 +183,12 @@ def _wanted_rows(training: Training, evidence: float) -> float:
     return min(needed, _MOST_ROWS, max(_MOST_CELLS // len(training.attributes), _FEWEST_ROWS))
 
 
-def _rates(evidence: Mapping[Value, float], wanted: float, *, balanced: bool) -> dict[Value, float]:
+def _rates(rows: Mapping[Value, float], wanted: float, *, balanced: bool) -> dict[Value, float]:
     """The share of each class to draw. Rare classes get more, which only shifts the bases."""
-    common = wanted / sum(evidence.values())
+    common = wanted / sum(rows.values())
     if common > 0.8:
-        return dict.fromkeys(evidence, 1.0)
-    least = wanted / len(evidence) / (2 if balanced else 8)
+        return dict.fromkeys(rows, 1.0)
+    least = wanted / len(rows) / (2 if balanced else 8)
     # Powers of two keep the distinct rates, and so the branches of the query, few.
-    doublings = {k: math.ceil(math.log2(least / common / max(n, 1))) for k, n in evidence.items()}
+    doublings = {k: math.ceil(math.log2(least / common / max(n, 1))) for k, n in rows.items()}
     return {label: min(1.0, common * 2 ** max(times, 0)) for label, times in doublings.items()}

@@ -7,18 +7,23 @@ import numpy as np
 
 from sqlrules import limits
 from sqlrules.engines.workspace import Workspace
+from sqlrules.learners.copies import Copies, find_copies
 from sqlrules.learners.options import Options
+from sqlrules.learners.profile import Training
 from sqlrules.learners.weighted import effort
 from sqlrules.learners.weighted.ballot import Ballot
 from sqlrules.learners.weighted.cases import Cases
 from sqlrules.learners.weighted.coding import load_cases, load_first_cases
 from sqlrules.learners.weighted.covering import Covering
 from sqlrules.learners.weighted.drafts import Draft, Floats
+from sqlrules.learners.weighted.evidence import read_evidence
 from sqlrules.learners.weighted.focus import Focus
 from sqlrules.learners.weighted.leaks import telling_columns
 from sqlrules.learners.weighted.pruning import Judge, keep_at_most, prune
 from sqlrules.learners.weighted.revision import without_redundancy
 from sqlrules.learners.weighted.sample import Sample
+from sqlrules.learners.weighted.stand_ins import fill_missing, with_learned_stand_ins
+from sqlrules.learners.weighted.thresholds import sharpened
 from sqlrules.learners.weighted.trace import Trace
 from sqlrules.listener import Listener
 from sqlrules.model import Model
@@ -28,14 +33,23 @@ from sqlrules.model.rules import WEIGHT_SCALE
 _UNSURE_SHARE, _UNSURE = 0.01, 0.8
 # The engine works out every class's support for each row that it might draw.
 _MOST_CLASSES_TO_FOCUS = 30
+# Thresholds are placed on the whole table where the rules get less than this share of it wrong.
+_FEW_ERRORS = 0.02
+# Weights or groups that leave less than this share of the rows' evidence are probably a mistake.
+_LITTLE_EVIDENCE = 0.05
 
 
 class Search:
     def __init__(
-        self, model: Model, sample: Sample, options: Options, space: Workspace, listener: Listener
+        self,
+        model: Model,
+        training: Training,
+        options: Options,
+        space: Workspace,
+        listener: Listener,
     ) -> None:
         self.model, self.options, self.workspace = model, options, space
-        self.listener = listener
+        self.training, self.listener = training, listener
         listener.progress("Sampling the table")
         ((threads,),) = space.fetch("SELECT current_setting('threads')")
         self._two_threads = threads > 1
@@ -43,8 +57,42 @@ class Search:
         # The optimiser cannot see how large our own small tables are, and guesses badly.
         space.run("SET threads = 1")
         space.run("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-        self.sample, self.language = load_first_cases(sample, space, options.max_cuts)
+        first = self._sample(None)
+        self.sample, self.language = load_first_cases(first, space, options, self._without_copies)
         self.trace = Trace(model, self.language, listener, on=options.trace)
+        self.moved_thresholds = False
+        self._note_evidence()
+
+    def _sample(self, copies: Copies | None) -> Sample:
+        training, options = self.training, self.options
+        evidence = read_evidence(
+            training.table,
+            training.target,
+            training.attributes,
+            copies,
+            weight=options.weight,
+            group=options.group,
+        )
+        return Sample.of(training, evidence, balanced=options.balanced)
+
+    def _without_copies(self) -> Sample | None:
+        table, attributes = self.training.table, self.training.attributes
+        if copies := find_copies(table, table.column(self.model.target.name), attributes):
+            self.listener.note(copies.note(self.training.rows, "add no evidence"))
+            return self._sample(copies)
+        return None
+
+    def _note_evidence(self) -> None:
+        options, totals = self.options, self.sample.totals.values()
+        if given := [f"--{name}" for name in ("weight", "group") if getattr(options, name)]:
+            evidence, rows = sum(t.evidence for t in totals), self.training.rows
+            text = f"with {' and '.join(given)}, the {rows:,} rows are as much evidence "
+            text += f"as {evidence:,.0f}"
+            if options.weight and not options.count:
+                text += "; if each row stands for that many rows, use --count in place of --weight"
+            (self.listener.doubt if evidence < _LITTLE_EVIDENCE * rows else self.listener.note)(
+                text
+            )
 
     def run(self) -> Model:
         """The model, with weights that fit the sample and no counts."""
@@ -59,7 +107,22 @@ class Search:
             covering.cover(stage)
         ballot = self._pruned(covering, unhurried=not [first, *later][-1].only_trees)
         votes = without_redundancy(covering.cases, ballot.rules)
-        return self._model(votes, ballot.bases - np.log(self._rates()))
+        filled, votes = fill_missing(covering.cases, ballot, votes)
+        scales = {scale.column.name: scale for scale in filled}
+        model = self._model(votes, ballot.bases - np.log(self._kept()))
+        model = with_learned_stand_ins(model, scales, self.training.table)
+        if self.options.max_cuts is None and self._is_nearly_flawless(ballot):
+            self.listener.progress("Placing the thresholds")
+            rough, model = model, sharpened(model, scales, self.sample.evidence)
+            self.moved_thresholds = model != rough
+        return model
+
+    def _is_nearly_flawless(self, ballot: Ballot[Draft]) -> bool:
+        if ballot.classes > _MOST_CLASSES_TO_FOCUS:
+            return False
+        patterns, kept = ballot.patterns, self._kept()
+        wrong = ballot.winners(-np.log(kept)) != patterns.concept
+        return bool(np.average(wrong, weights=patterns.rows / kept[patterns.concept]) < _FEW_ERRORS)
 
     def _covering(self, start: Mapping[Draft, float]) -> Covering:
         rows = np.array([concept.cases for concept in self.model.classes])
@@ -82,11 +145,12 @@ class Search:
         return True
 
     def _pruned(self, covering: Covering, *, unhurried: bool) -> Ballot[Draft]:
-        evidence = np.array(list(self.sample.evidence.values()), float)
+        evidence, importance, _ = np.array(list(self.sample.totals.values()), float).T
         # Judging by balanced accuracy too protects the rules of a class that is too rare to win.
-        views = [np.ones(len(evidence))] + [evidence] * (not self.options.balanced)
-        judges = [Judge.of(shares, evidence, self._rates()) for shares in views]
-        ballot = prune(covering.ballot, covering.cases, judges, shorten=unhurried)
+        views = [np.ones(len(evidence))] + [importance] * (not self.options.balanced)
+        judges = [Judge.of(shares, evidence, self._kept()) for shares in views]
+        rare = [k for k, label in enumerate(self.model.labels) if label in self.sample.rare]
+        ballot = prune(covering.ballot, covering.cases, judges, rare, shorten=unhurried)
         excess = max(len(ballot.rules) - (self.options.max_rules or limits.RULES), 0)
         ballot = keep_at_most(ballot, len(ballot.rules) - excess)
         self.trace.changes(covering.ballot.rules, ballot, "pruning")
@@ -94,8 +158,8 @@ class Search:
             covering.settle(ballot, thorough=excess > 0)
         return ballot
 
-    def _rates(self) -> Floats:
-        return np.array(list(self.sample.rates.values()))
+    def _kept(self) -> Floats:
+        return np.array(list(self.sample.kept.values()))
 
     def _model(self, votes: Mapping[Draft, float], bases: Floats) -> Model:
         labels = self.model.labels
@@ -112,7 +176,7 @@ class Search:
     def _point_out_leaks(self, cases: Cases) -> None:
         target = self.model.target.name
         for name in telling_columns(cases):
-            self.listener.note(
+            self.listener.doubt(
                 f"column {name!r} gives {target} away; if it is not known before {target} is, "
                 "leave it out with --exclude"
             )

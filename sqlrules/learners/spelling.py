@@ -1,7 +1,7 @@
 """The three operations of sampling and coding that each engine does best in its own way."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sqlglot import exp
@@ -79,24 +79,26 @@ def rank(value: Node, bounds: Sequence[Any], column: Column, dialect: Dialect) -
     return _search(value, constants(bounds, column, dialect), nodes.number)
 
 
-def unpivoted(source: Node, names: Sequence[str], dialect: Dialect) -> Node:
-    """One row for each cell of these columns of one type: its column's `place`, and its `value`."""
-    places = range(len(names))
+def unpivoted(
+    source: Node, cells: Mapping[str, Sequence[Node]], carried: Mapping[str, Node], dialect: Dialect
+) -> Node:
+    """A row for each `place` of the lists in `cells`, which are of one length and one type each."""
+    places = range(len(next(iter(cells.values()))))
     if dialect.name == "duckdb":
-        lists: dict[str, list[Node]] = {
-            "place": [*map(nodes.number, places)],
-            "value": [*map(nodes.column, names)],
-        }
-        cells = {k: _call("UNNEST", [exp.Array(expressions=v)]) for k, v in lists.items()}
-        return nodes.select(nodes.aliased(cells), source)
+        lists = {"place": list(map(nodes.number, places)), **cells}
+        spread = {k: _call("UNNEST", [exp.Array(expressions=list(v))]) for k, v in lists.items()}
+        return nodes.select(nodes.aliased({**spread, **carried}), source)
     place = nodes.template(f"(high.digit * {_UNION} + low.digit)")
-    value = _search(place, list(map(nodes.number, places[:-1])), lambda i: nodes.column(names[i]))
-    inside = exp.LT(this=place.copy(), expression=nodes.number(len(names)))
-    query = nodes.select(nodes.aliased({"place": place, "value": value}), source, where=inside)
-    digits = {"high": -(-len(names) // _UNION), "low": min(len(names), _UNION)}
+    spread = {
+        name: _search(place, list(map(nodes.number, places[:-1])), listed.__getitem__)
+        for name, listed in cells.items()
+    }
+    inside = exp.LT(this=place.copy(), expression=nodes.number(len(places)))
+    outputs = nodes.aliased({"place": place, **spread, **carried})
+    query = nodes.select(outputs, source, where=inside)
+    digits = {"high": -(-len(places) // _UNION), "low": min(len(places), _UNION)}
     for alias, count in digits.items():
-        union = nodes.template(" UNION ALL ".join(f"SELECT {i} AS digit" for i in range(count)))
-        query.append("joins", exp.Join(this=nodes.subquery(union, alias), kind="CROSS"))
+        query.append("joins", exp.Join(this=nodes.numbers(count, "digit", alias), kind="CROSS"))
     return query
 
 

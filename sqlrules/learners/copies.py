@@ -1,0 +1,142 @@
+"""Copies of rows that chance cannot explain, as a join's fan-out or oversampling makes them.
+
+Rows that are equal by chance have neighbours: rows that differ from them in one column alone, or
+in the class. The number of neighbours says how many equal rows to expect, however the other
+columns depend on each other.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from sqlrules.engines.table import Table
+from sqlrules.learners import spelling
+from sqlrules.learners.profile import KEY_NAME
+from sqlrules.model import Attribute, Value
+from sqlrules.model.column import Column
+from sqlrules.model.values import from_engine
+from sqlrules.queries import load_sql
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+
+# Copies matter if they are this share of some class's rows, and are copies of this many rows and
+# of this share of its distinct ones. A few very common rows are a state, such as an empty account.
+LEAST_SHARE, _FEWEST_COPIED, _LEAST_COPIED = 0.05, 5, 0.03
+_MOST_PAIRED = 20
+# A table that has each possible case more often than this was planned so.
+_MOST_EVEN_COPIES = 10
+# A table with fewer distinct rows is a list of the possible cases, and a class with fewer may have
+# a common divisor by chance.
+_FEWEST_DISTINCT, _FEWEST_DIVIDED = 50, 20
+# Equal rows are observations of their own if this share of the average class conflicts,
+_CONFLICTING = 0.1
+# or if they are at most this many times what the neighbours suggest, with this many seen.
+_SLACK, _FEWEST_NEIGHBOURS = 4, 5
+# Other columns often follow from a code, so its values count as this many rivals at most.
+_MOST_RIVALS_OF_A_CODE = 4
+_MOST_ROWS, _MOST_CELLS = 20_000, 400_000
+
+
+class _Repeats(NamedTuple):
+    rows: float
+    distinct: float
+    repeated: float  # distinct rows that occur more than once
+    equal_pairs: float
+    conflicting_rows: float
+    conflicting_pairs: float
+    divisor: float  # of the number of times that each row occurs
+
+    @property
+    def matter(self) -> bool:
+        spread = self.repeated >= max(_FEWEST_COPIED, _LEAST_COPIED * self.distinct)
+        return spread and self.rows - self.distinct >= LEAST_SHARE * self.rows
+
+
+@dataclass(frozen=True)
+class Copies:
+    originals_of: Mapping[Value, int]  # each class's rows that are not copies
+    # By class: of each so many equal rows, one is an original. If empty, only one of them is.
+    one_in: Mapping[Value, int] = field(default_factory=dict)
+
+    @property
+    def originals(self) -> int:
+        return sum(self.originals_of.values())
+
+    def note(self, rows: int, fate: str) -> str:
+        return (
+            f"{rows - self.originals:,} of the {rows:,} rows are copies of others, too many for "
+            f"chance, so they {fate}; if each is an observation, GROUP BY and use --count"
+        )
+
+
+def find_copies(table: Table, target: Column, attributes: Sequence[Attribute]) -> Copies | None:
+    """`table` has labelled rows only. Counts are the user's word that rows are observations."""
+    if table.count or not attributes:
+        return None
+    columns = [table.column(attribute.name) for attribute in attributes]
+    keys = {"label": table.operands.label(target), "fingerprint": spelling.luck(table, columns)}
+    rows = exp.Subquery(this=table.select(nodes.aliased(keys)))
+    query = nodes.template(load_sql("copies/repeats"), rows=rows, most=nodes.number(_MOST_PAIRED))
+    classes = {
+        from_engine(label, target.kind): _Repeats(*map(float, counts))
+        for label, *counts in table.engine.fetch(query)
+    }
+    found = list(classes.values())
+    if not any(concept.matter for concept in found):
+        return None
+    whole = _Repeats(*map(sum, zip(*found, strict=True)))
+    if whole.distinct < _FEWEST_DISTINCT:
+        return None
+    if not _classes_vary(found, whole) and not _have_neighbours(table, attributes, whole):
+        return Copies({label: int(c.distinct) for label, c in classes.items()})
+    # Chance makes equal rows here, but never in multiples.
+    one_in = {
+        label: int(c.divisor) if c.distinct >= _FEWEST_DIVIDED else 1
+        for label, c in classes.items()
+    }
+    copies = Copies({k: int(c.rows) // one_in[k] for k, c in classes.items()}, one_in)
+    is_planned = not whole.conflicting_rows and all(
+        c.rows == c.distinct * c.divisor and c.divisor > _MOST_EVEN_COPIES for c in found
+    )
+    return None if copies.originals == whole.rows or is_planned else copies
+
+
+def _classes_vary(classes: Sequence[_Repeats], whole: _Repeats) -> bool:
+    agreement = sum((concept.rows / whole.rows) ** 2 for concept in classes)
+    expected = whole.conflicting_pairs * agreement / max(1 - agreement, 1e-12)
+    conflicting = fmean(concept.conflicting_rows / concept.rows for concept in classes)
+    return conflicting >= _CONFLICTING or _SLACK * expected >= whole.equal_pairs
+
+
+def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repeats) -> bool:
+    columns = [table.column(attribute.name) for attribute in attributes]
+    rate = min(min(_MOST_ROWS, _MOST_CELLS / len(columns)) / whole.distinct, 1)
+    values = {f"v{place}": _as_number(table, column) for place, column in enumerate(columns)}
+    drawn = exp.LT(
+        this=spelling.luck(table, columns), expression=nodes.number(int(rate * spelling.LUCK))
+    )
+    query = nodes.counted(table.select(nodes.aliased(values), where=drawn), values)
+    with table.engine.open_workspace() as workspace:
+        types = dict.fromkeys(values, "DOUBLE") | {"n": "BIGINT"}
+        table.engine.pull(query, workspace, "distinct_rows", types)
+        parts = {"count": len(values), "values": ", ".join(values), "most": _MOST_PAIRED}
+        found = workspace.fetch(load_sql("copies/neighbours").format(**parts))
+    for place, pairs, seen, of_any_two, of_unequal_two, on_a_grid in found:
+        attribute = attributes[place]
+        if (on_a_grid or not attribute.numeric) and not KEY_NAME.search(attribute.name):
+            rivals = min(1 / of_any_two - 1, _MOST_RIVALS_OF_A_CODE)
+        else:
+            rivals = 1 / max(of_unequal_two, 1e-18) - 1
+        # Both rows of a pair must have been drawn.
+        if seen >= _FEWEST_NEIGHBOURS and _SLACK * pairs / rate**2 >= rivals * whole.equal_pairs:
+            return True
+    return False
+
+
+def _as_number(table: Table, column: Column) -> Node:
+    if column.kind.is_number:
+        return nodes.cast(table.operands.value(column), "DOUBLE")
+    return nodes.cast(spelling.luck(table, [column]), "DOUBLE")

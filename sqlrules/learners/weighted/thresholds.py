@@ -1,0 +1,156 @@
+"""Moves thresholds from the edges of the sample's bins to their best places in the whole table.
+
+Where classes hardly overlap, the few rows between two edges are most of what a model gets wrong.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sqlglot import exp
+
+from sqlrules.compiler.matching import Matcher
+from sqlrules.learners import spelling
+from sqlrules.learners.weighted.cuts import Cut, shortest_cut
+from sqlrules.learners.weighted.evidence import Evidence
+from sqlrules.learners.weighted.focus import odds, supports
+from sqlrules.learners.weighted.scales import Scale
+from sqlrules.model import Comparison, Condition, Kind, Model, Operator, Rule, Value
+from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, WEIGHT_SCALE
+from sqlrules.model.values import from_engine
+from sqlrules.queries import load_sql
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+
+# A threshold moves by this many bins at most, and only to gain this many nats or to be flawless.
+_REACH, _SLACK = 2, 2
+# Each row near any threshold is judged for all of them.
+_MOST_BOUNDS = 40
+
+
+class _Bound(NamedTuple):
+    """A comparison of a rule, and the values that its threshold may move between."""
+
+    rule: Rule
+    condition: Condition
+    comparison: Comparison
+    scale: Scale
+    low: Any  # None at the end of the scale
+    high: Any
+
+    @property
+    def is_upper(self) -> bool:
+        return self.comparison.operator in UPPER_BOUNDS
+
+
+def sharpened(model: Model, scales: Mapping[str, Scale], evidence: Evidence) -> Model:
+    """The model with each threshold at its best place, given the rest as they are."""
+    bounds = list(_bounds(model, scales))
+    if len(bounds) > _MOST_BOUNDS:
+        return model
+    alike = defaultdict(list)
+    for bound in bounds:
+        alike[spelling.value_type(bound.scale.column)].append(bound)
+    moved: dict[tuple[int, str, Comparison], Comparison] = {}
+    for group in alike.values():
+        for place, low, high in evidence.table.engine.fetch(_gaps(model, group, evidence)):
+            bound = group[place]
+            key = bound.rule.id, bound.condition.attribute, bound.comparison
+            moved[key] = _within(bound, low, high)
+    rules: dict[tuple[Value, tuple[Condition, ...]], Rule] = {}
+    for rule in model.rules:
+        conditions = tuple(
+            replace(
+                c, comparisons=tuple(moved.get((rule.id, c.attribute, k), k) for k in c.comparisons)
+            )
+            for c in rule.conditions
+        )
+        twin = rules.get((rule.label, conditions))
+        weight = rule.vote + (twin.vote if twin else 0)
+        rules[rule.label, conditions] = replace(rule, conditions=conditions, weight=weight)
+    return replace(model, rules=tuple(rules.values()))
+
+
+def _bounds(model: Model, scales: Mapping[str, Scale]) -> Iterator[_Bound]:
+    for rule in model.rules:
+        for condition in rule.conditions:
+            scale = scales[condition.attribute]
+            for comparison in condition.comparisons if scale.is_coarse else ():
+                if comparison.operator in (*LOWER_BOUNDS, *UPPER_BOUNDS):
+                    edges: list[Any] = [None] * _REACH + [*scale.bounds] + [None] * _REACH
+                    first = scale.cuts.index(_cut(comparison))
+                    low, high = edges[first], edges[first + 2 * _REACH]
+                    whole = scale.column.kind is Kind.INTEGER and None not in (low, high)
+                    if not (whole and high - low == 2 * _REACH):
+                        yield _Bound(rule, condition, comparison, scale, low, high)
+
+
+def _cut(comparison: Comparison) -> Cut:
+    threshold: Any = comparison.value
+    return Cut(threshold, strict=comparison.operator in (Operator.GE, Operator.LT))
+
+
+def _within(bound: _Bound, low: Any, high: Any) -> Comparison:
+    """The roundest comparison in a gap. An end that is None lies at the bound's reach."""
+    column = bound.scale.column
+    low = bound.low if low is None else from_engine(low, column.kind)
+    high = bound.high if high is None else from_engine(high, column.kind)
+    if None in (low, high) or low >= high:
+        return bound.comparison
+    return shortest_cut(low, high, column.kind).comparison(upper=bound.is_upper)
+
+
+def _gaps(model: Model, bounds: Sequence[_Bound], evidence: Evidence) -> Node:
+    table, dialect = evidence.table, evidence.table.engine.dialect
+    columns = {a.name: table.column(a.name) for a in model.used_attributes}
+    matcher = Matcher(model, columns, table.operands, stand_ins=True)
+    sums = supports(model, matcher)
+    label = table.operands.label(evidence.target)
+    near = [_near(bound, matcher) for bound in bounds]
+    outputs = {"label": label, "n": evidence.mass(capped=True), **sums}
+    cells: dict[str, list[Node]] = defaultdict(list)
+    by_class = odds(list(sums))
+    for place, bound in enumerate(bounds):
+        attribute = model.attribute[bound.condition.attribute]
+        inside = matcher.condition(replace(bound.condition, comparisons=(bound.comparison,)))
+        outputs[f"value{place}"] = nodes.when(near[place].copy(), matcher.given(attribute))
+        outputs[f"inside{place}"] = _one_if(inside)
+        own = spelling.constants([bound.rule.label], evidence.target, dialect)
+        for name, cell in {
+            "value": nodes.column(f"value{place}"),
+            "inside": nodes.column(f"inside{place}"),
+            "hit": _one_if(nodes.is_in(nodes.column("label"), own)),
+            "odds": by_class[model.labels.index(bound.rule.label)].copy(),
+            "weight": nodes.cast(
+                nodes.number(f"{min(bound.rule.vote / WEIGHT_SCALE, 25):e}"), "DOUBLE"
+            ),
+            "side": nodes.number(1 if bound.is_upper else -1),
+        }.items():
+            cells[name].append(cell)
+    rows = dialect.fence(table.select(nodes.aliased(outputs), where=nodes.any_of(near)))
+    carried = {"n": nodes.column("n"), "total": nodes.total(by_class)}
+    spread = spelling.unpivoted(nodes.subquery(rows, "near"), cells, carried, dialect)
+    return nodes.template(
+        load_sql("weighted/thresholds"),
+        cells=exp.Subquery(this=spread),
+        slack=nodes.number(_SLACK * 100 * evidence.unit),
+    )
+
+
+def _near(bound: _Bound, matcher: Matcher) -> Node:
+    """Whether a row lies within the bound's reach, and meets the rest of the rule."""
+    reach = [(Operator.GT, bound.low), (Operator.LE, bound.high)]
+    comparisons = [Comparison(operator, edge) for operator, edge in reach if edge is not None]
+    comparisons += [
+        other
+        for other in bound.condition.comparisons
+        if other != bound.comparison and other.operator is not Operator.IS_NULL
+    ]
+    own = [Condition(bound.condition.attribute, (comparison,)) for comparison in comparisons]
+    rest = [c for c in bound.rule.conditions if c != bound.condition]
+    return nodes.all_of(list(map(matcher.condition, [*own, *rest])))
+
+
+def _one_if(test: Node) -> Node:
+    return nodes.when(test, nodes.number(1), nodes.number(0))
