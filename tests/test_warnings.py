@@ -1,8 +1,10 @@
 """What puts a result in doubt reaches a Python caller who passes no listener."""
 
+import math
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from making import create
@@ -10,6 +12,8 @@ from making import create
 import sqlrules
 from sqlrules import SqlRulesWarning
 from sqlrules.listener import FoldListener
+from sqlrules.model.rules import StandIn
+from sqlrules.sklearn import RuleClassifier
 
 
 @pytest.fixture
@@ -44,6 +48,17 @@ def test_scoring_a_class_that_training_never_saw(con):
     model = sqlrules.learn(con, "t", "y", where="x < 3")
     with pytest.warns(SqlRulesWarning, match="never predicts c"):
         model.evaluate(con, "t")
+
+
+def test_the_estimator_warns_on_the_callers_line():
+    estimator = RuleClassifier().fit(
+        [[i % 10] for i in range(200)], [i % 10 > 4 for i in range(200)]
+    )
+    attributes = tuple(replace(a, stand_in=StandIn(4)) for a in estimator.model_.attributes)
+    estimator.model_ = replace(estimator.model_, attributes=attributes)
+    with pytest.warns(SqlRulesWarning, match="imputed 1 of 2 rows") as caught:
+        estimator.predict([[1], [math.nan]])
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_a_worker_warns_on_the_line_that_waits_for_it():
