@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
+from sqlrules.algorithms import LEARNERS
 from sqlrules.api.inputs import opened, take
 from sqlrules.api.model import Model
 from sqlrules.compiler.answers import added_columns
@@ -15,7 +17,6 @@ from sqlrules.learners.options import Options
 from sqlrules.learners.profile import Training, profile
 from sqlrules.listener import FoldListener, Listener
 from sqlrules.model import Origin
-from sqlrules.model.rules import WEIGHTED
 from sqlrules.model.votes import Voting
 from sqlrules.version import VERSION
 
@@ -77,7 +78,8 @@ def cross_validate(
         # The learner and the columns are chosen once, on the whole table, as `learn` would.
         # Any learner's folds can keep groups together, though not every learner weighs them.
         group = settings.group
-        if group and settings.algorithm not in ("auto", WEIGHTED):
+        chosen = LEARNERS.get(settings.algorithm)
+        if group and chosen and "group" not in chosen.options:
             exclude = (*settings.exclude, source.column(group).name)
             settings = replace(settings, group=None, exclude=exclude)
         whole = profile_of(source, target, settings, listener)
@@ -151,16 +153,7 @@ def _split(table: Table, names: Sequence[str]) -> list[str]:
 
 
 def fit(training: Training, settings: Options, listener: Listener) -> Model:
-    if training.algorithm == WEIGHTED:
-        from sqlrules.learners.weighted import learn_weighted as learner
-    else:
-        from sqlrules.learners.exact import learn_exact as learner
-
-    incomplete = any(found.given < training.rows for found in training.statistics.values())
-    if training.algorithm == WEIGHTED and training.table.marks and incomplete:
-        listener.note(
-            "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
-        )
+    learner = resolve_name(LEARNERS[training.algorithm].learner)
     model = learner(training, settings, listener)
     count = {"count": training.table.count.name} if training.table.count else {}
     origin = Origin(training.table.name, training.rows, settings.given() | count, VERSION)

@@ -11,6 +11,7 @@ from hashlib import sha256
 from typing import Any, TypeVar
 
 from sqlrules import limits
+from sqlrules.algorithms import ALGORITHMS
 from sqlrules.errors import InputError, NotFoundError, not_found
 from sqlrules.model import (
     Attribute,
@@ -28,7 +29,7 @@ from sqlrules.model import (
     format_value,
     parse_value,
 )
-from sqlrules.model.rules import ALGORITHMS, LOWER_BOUNDS, UPPER_BOUNDS
+from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS
 from sqlrules.model.text import rule_text
 
 FORMAT_VERSION = 2

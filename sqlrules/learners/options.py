@@ -5,32 +5,12 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any
 
+from sqlrules.algorithms import FOR_LARGE_TABLES, FOR_SMALL_TABLES, LEARNERS, SMALL_TABLE
 from sqlrules.errors import OptionError, flag_of
 from sqlrules.model import Missing, Value, format_value
 
-# `auto` learns exact rules below this many rows, and no column is taken for a key below it.
-SMALL_TABLE = 100
-
-_LEM = ("mlem2", "lem2")
-_EXACT = (*_LEM, "prism")
-_APPLIES_TO = {
-    "only_class": _EXACT,
-    "missing": _EXACT,
-    "lers_marks": _EXACT,
-    "closed_range": _EXACT,
-    "rules": _LEM,
-    "alpha": _LEM,
-    "approximation": _LEM,
-    "merge": ("mlem2",),
-    "drop_supersets": ("mlem2",),
-    "criterion": ("prism",),
-    "max_cuts": ("mlem2", "prism", "weighted"),
-    "weight": ("weighted",),
-    "group": ("weighted",),
-    "balanced": ("weighted",),
-}
 _CHOICES = {
-    "algorithm": ("auto", "weighted", *_EXACT),
+    "algorithm": ("auto", *LEARNERS),
     "missing": tuple(Missing),
     "rules": ("certain", "possible"),
     "approximation": ("singleton", "subset", "concept"),
@@ -114,17 +94,21 @@ class Options:
 
     def choose_algorithm(self, rows: int) -> str:
         """Resolve `auto`, and refuse any option that the chosen learner would ignore."""
-        particular = [name for name in self.given() if name in _APPLIES_TO]
+        takers = {
+            name: [learner.name for learner in LEARNERS.values() if name in learner.options]
+            for name in self.given()
+        }
+        particular = {name: learners for name, learners in takers.items() if learners}
         algorithm = self.algorithm
         if algorithm == "auto":
-            order = ("mlem2", "weighted") if rows < SMALL_TABLE else ("weighted", "mlem2")
-            fitting = (a for a in order if all(a in _APPLIES_TO[name] for name in particular))
-            algorithm = next(fitting, "mlem2")
-        for name in particular:
-            if algorithm not in _APPLIES_TO[name]:
+            order = FOR_SMALL_TABLES if rows < SMALL_TABLE else FOR_LARGE_TABLES
+            fitting = (a for a in order if particular.keys() <= LEARNERS[a].options)
+            algorithm = next(fitting, FOR_SMALL_TABLES[0])
+        for name, learners in particular.items():
+            if algorithm not in learners:
                 chosen = algorithm if algorithm == self.algorithm else f"auto's choice, {algorithm}"
                 raise OptionError(
                     f"{flag_of(name)} does not apply to {chosen}; drop it, or use "
-                    f"--algorithm {' or '.join(_APPLIES_TO[name])}"
+                    f"--algorithm {' or '.join(learners)}"
                 )
         return algorithm

@@ -9,9 +9,10 @@ from typing import Any
 from sqlglot import exp
 
 from sqlrules import limits
+from sqlrules.algorithms import LEARNERS, SMALL_TABLE
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
-from sqlrules.learners.options import SMALL_TABLE, Options
+from sqlrules.learners.options import Options
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute, Concept, Kind, Value
 from sqlrules.model.column import Column
@@ -76,7 +77,8 @@ def profile(
         table = table.where(nodes.negate(nodes.is_null(table.unqualified.label(decision))))
 
     symbolic = {table.column(name).name for name in options.symbolic}
-    numeric = {c.name for c in candidates if c.kind.is_ordered and algorithm != "lem2"} - symbolic
+    thresholds = LEARNERS[algorithm].thresholds
+    numeric = {c.name for c in candidates if c.kind.is_ordered and thresholds} - symbolic
     statistics = _statistics(table, candidates, numeric)
     attributes = []
     for column in candidates:

@@ -10,7 +10,6 @@ from sqlrules.model.values import Kind, Value, kind_of, shortest_float32
 
 WEIGHTED = "weighted"
 IMPORTED = "lers"
-ALGORITHMS = (WEIGHTED, "mlem2", "lem2", "prism", IMPORTED)
 
 # A weighted model's supports are hundredths of a natural log of odds, so that votes are integers.
 WEIGHT_SCALE = 100

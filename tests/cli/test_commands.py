@@ -188,4 +188,5 @@ def test_a_closed_pipe_is_not_an_error(shop):
     command = [sys.executable, "-m", "sqlrules", "classify", shop, "customers", "--supports"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        said = [line for line in process.stderr if not line.startswith(b"note: imputed")]
+    assert (said, process.wait()) == ([], 0)

@@ -21,6 +21,10 @@ _NEEDLESS = 3.0
 def learn_weighted(training: Training, options: Options, listener: Listener) -> Model:
     """Search for rules on a sample, and then count and weigh them on the whole table."""
     model = Model(WEIGHTED, training.target, training.attributes, training.classes, rules=())
+    if training.table.marks and any(s.given < training.rows for s in training.statistics.values()):
+        listener.note(
+            "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
+        )
     if len(training.classes) == 1:
         return model
     with training.table.engine.open_workspace() as workspace:

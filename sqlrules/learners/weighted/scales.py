@@ -20,6 +20,8 @@ from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import literal
+from sqlrules.syntax.sets import Constants
 
 MISSING = 0
 
@@ -78,8 +80,9 @@ class Scale:
         absent = self.typical_code if self.fills_missing else MISSING
         branches = [(nodes.is_null(value.copy()), nodes.number(absent))]
         if self.has_others:
-            known = spelling.constants(self.symbols, self.column, dialect)
-            other = nodes.negate(nodes.is_in(value.copy(), known))
+            other = Constants(self.symbols, lambda v: literal(v, dialect), dialect).lack(
+                value.copy()
+            )
             branches.append((other, nodes.number(self.codes - 1)))
         rank = spelling.rank(value, self.bounds, self.column, dialect)
         return nodes.case(branches, exp.Add(this=rank, expression=nodes.number(1)))

@@ -1,0 +1,43 @@
+"""Every algorithm: its name, its learner, the options that it takes, and its vote.
+
+Learners and votes are named, not imported, so that a command loads only those that it uses.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    vote: str  # as `module:class`
+    learner: str = ""  # as `module:function`; a model that can only be imported has none
+    options: frozenset[str] = frozenset()  # those of `Options` that not every learner takes
+    thresholds: bool = True  # numbers and dates get thresholds, and are not symbols
+
+
+_LERS, _ADDITIVE = "sqlrules.votes.lers:LersVote", "sqlrules.votes.additive:AdditiveVote"
+_LEARN_EXACT = "sqlrules.learners.exact:learn_exact"
+_EXACT = frozenset({"only_class", "missing", "lers_marks", "closed_range"})
+_LEM = _EXACT | {"rules", "alpha", "approximation"}
+
+ALGORITHMS = {
+    algorithm.name: algorithm
+    for algorithm in (
+        Algorithm(
+            "weighted",
+            _ADDITIVE,
+            "sqlrules.learners.weighted:learn_weighted",
+            frozenset({"max_cuts", "weight", "group", "balanced"}),
+        ),
+        Algorithm("mlem2", _LERS, _LEARN_EXACT, _LEM | {"max_cuts", "merge", "drop_supersets"}),
+        Algorithm("lem2", _LERS, _LEARN_EXACT, _LEM, thresholds=False),
+        Algorithm("prism", _LERS, _LEARN_EXACT, _EXACT | {"max_cuts", "criterion"}),
+        Algorithm("lers", _LERS),
+    )
+}
+LEARNERS = {name: algorithm for name, algorithm in ALGORITHMS.items() if algorithm.learner}
+
+# `auto` runs the first of these that takes all the given options. A small table has fewer rows
+# than SMALL_TABLE, and none of its columns is taken for a key.
+SMALL_TABLE = 100
+FOR_SMALL_TABLES, FOR_LARGE_TABLES = ("mlem2", "weighted"), ("weighted", "mlem2")
