@@ -83,11 +83,11 @@ def prediction_type(model: Model, dialect: Dialect, target: Column | None) -> No
     if dialect.name == "postgres" and target and {*model.labels} <= {*target.levels}:
         return exp.DataType(this=exp.DType.USERDEFINED, kind=target.native)
     kind = model.target.kind
-    if dialect.loose and (kind.is_time or kind is Kind.TEXT):
+    if dialect.flexible_typing and (kind.is_time or kind is Kind.TEXT):
         name = "VARCHAR"
     elif dialect.name != "duckdb" and kind is Kind.INTEGER and name not in _PORTABLE_INTEGERS:
         name = "DECIMAL(38,0)" if name.endswith(("HUGEINT", "UBIGINT")) else "BIGINT"
-        name = "BIGINT" if dialect.loose else name
+        name = "BIGINT" if dialect.flexible_typing else name
     elif kind is Kind.DECIMAL and not fits_a_decimal(name):
         return exp.DataType.build("DECIMAL" if dialect.name == "postgres" else "DOUBLE")
     return nodes.data_type(name)

@@ -73,7 +73,7 @@ class Matcher:
         self.prefix = prefix
         self.by_blocks = by_blocks
         # SQLite's INTEGER columns can come to hold fractions after a view is made.
-        self.round_bounds = round_bounds and not operands.dialect.loose
+        self.round_bounds = round_bounds and not operands.dialect.flexible_typing
         self._stand_ins = model.stand_ins if stand_ins else {}
         self._longest_list = longest_list
         self._inputs: dict[str, Node] = {}
@@ -218,7 +218,9 @@ class Matcher:
     def _constant(self, value: Value, column: Column) -> Node:
         # Text becomes a number by way of a double, except in SQLite.
         converted = (
-            column.kind is Kind.TEXT and self.round_bounds and not self.operands.dialect.loose
+            column.kind is Kind.TEXT
+            and self.round_bounds
+            and not self.operands.dialect.flexible_typing
         )
         if converted and self.model.algorithm != IMPORTED and _needs_more_than_a_double(value):
             raise InputError(

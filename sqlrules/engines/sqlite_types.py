@@ -3,7 +3,7 @@
 import re
 from enum import IntFlag
 
-from sqlrules.syntax import loose, nodes
+from sqlrules.syntax import flexible_typing, nodes
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
 
@@ -33,9 +33,9 @@ _SURVEY = f"""COALESCE(SUM(DISTINCT CASE typeof($x)
     WHEN 'real' THEN CASE WHEN $rounded THEN {Holds.ROUNDED} ELSE {Holds.REAL} END
     WHEN 'blob' THEN {Holds.BLOB}
     WHEN 'text' THEN CASE
-        WHEN substr($x, 5, 1) = '-' AND {loose.IS_DATE} THEN {Holds.DATE}
-        WHEN substr($x, 5, 1) = '-' AND {loose.IS_TIMESTAMP} THEN {Holds.TIMESTAMP}
-        WHEN {loose.IS_MISSING} THEN {Holds.BLANK}
+        WHEN substr($x, 5, 1) = '-' AND {flexible_typing.IS_DATE} THEN {Holds.DATE}
+        WHEN substr($x, 5, 1) = '-' AND {flexible_typing.IS_TIMESTAMP} THEN {Holds.TIMESTAMP}
+        WHEN {flexible_typing.IS_MISSING} THEN {Holds.BLANK}
         WHEN $truth THEN {Holds.TRUTH}
         ELSE {Holds.TEXT} END
     END), 0)"""
@@ -47,7 +47,9 @@ def survey(column: Node, declared: str, dialect: Dialect) -> Node:
     if digits := _DECIMAL.match(declared.upper()):
         rounded = dialect.apply(f"$x = round($x, {digits[2]})", column)
     if "BOOL" in declared.upper():
-        truth = dialect.apply(f"lower($x) IN ({loose.TRUE}, {loose.FALSE})", column)
+        truth = dialect.apply(
+            f"lower($x) IN ({flexible_typing.TRUE}, {flexible_typing.FALSE})", column
+        )
     return dialect.apply(_SURVEY, column, rounded=rounded, truth=truth)
 
 

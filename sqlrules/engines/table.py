@@ -54,7 +54,7 @@ class Table:
     def expression(self, text: str, option: str) -> Node:
         """A user's own SQL over this table, which the engine has accepted."""
         node = nodes.user_sql(text, self.engine.dialect_name, option)
-        if self.engine.dialect.loose:
+        if self.engine.dialect.flexible_typing:
             # SQLite would take a misspelt "name" for a string.
             parsed = exp.condition(text, dialect=self.engine.dialect_name)
             for found in () if parsed.find(exp.Select) else parsed.find_all(exp.Column):

@@ -11,7 +11,7 @@ from sqlglot.dialects.dialect import Dialects
 
 from sqlrules.errors import OptionError
 from sqlrules.model.values import NUMBER
-from sqlrules.syntax import loose, nodes, type_tests, written
+from sqlrules.syntax import flexible_typing, nodes, type_tests, written
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.type_tests import Sort
 
@@ -48,7 +48,7 @@ class Dialect:
     # An expression that fails with the text as its message, where the engine can be made to.
     raises: str = ""
     # Whether any column can hold any value, so that every value read must be converted.
-    loose: bool = False
+    flexible_typing: bool = False
     # For each sort of type that a query can ask about: whether a column has one.
     holds: Mapping[Sort, str] = field(default_factory=dict, hash=False)
     # How a query that cannot list a table's columns hides its own working columns: with
@@ -197,9 +197,9 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "number_or_null": "CASE WHEN CAST($x AS NUM) = $x THEN CAST($x AS NUM) END",
         "hash": "SQLRULES_HASH($x)",
         "raises": "json_extract('0', $x)",
-        "conversions": loose.CONVERSIONS,
+        "conversions": flexible_typing.CONVERSIONS,
         "holds": type_tests.SQLITE,
-        "loose": True,
+        "flexible_typing": True,
         "shallow": True,
         "fences": True,
     },

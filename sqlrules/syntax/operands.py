@@ -90,7 +90,7 @@ class Operands:
                 f"column {column.name!r} is {column.native or column.type}, but the model was "
                 f"learned from {kind} values; cast it in a view"
             )
-        if self.dialect.loose:
+        if self.dialect.flexible_typing:
             return self.converted(self.raw(column), column, kind)
         value = self._plain(self.raw(column), column.type, column.kind)
         if column.native == "TIMESTAMP_NS":
@@ -101,7 +101,7 @@ class Operands:
         """A target's value. `*` and `-` are labels there, never marks."""
         kind = kind or column.kind
         label = Operands(self.dialect, self.alias).exactly(column, kind)
-        if not kind.is_time or self.dialect.loose:
+        if not kind.is_time or self.dialect.flexible_typing:
             return label
         refusal = self.fail(
             column, "holds a date beyond the years 1 to 9999, which cannot be a class"
@@ -114,7 +114,7 @@ class Operands:
 
     def within_calendar(self, moment: Node, kind: Kind) -> Node:
         """A date or timestamp that Python can hold: one beyond becomes the nearer end."""
-        if self.dialect.loose:
+        if self.dialect.flexible_typing:
             return moment
         first, last = (literal(end, self.dialect) for end in CALENDAR[kind])
         clamped = "CASE WHEN $x > $last THEN $last WHEN $x < $first THEN $first ELSE $x END"
@@ -159,7 +159,7 @@ class Operands:
 
     def _text(self, column: Column) -> Node:
         text = self.raw(column)
-        if self.dialect.loose and column.kind is Kind.BOOLEAN:
+        if self.dialect.flexible_typing and column.kind is Kind.BOOLEAN:
             spellings = [(exp.true(), nodes.string("true")), (exp.false(), nodes.string("false"))]
             return nodes.case(spellings, of=self.value(column))
         if column.type != "VARCHAR" or column.native.upper() not in ("", "VARCHAR", "TEXT"):
@@ -170,7 +170,7 @@ class Operands:
         return text
 
     def _plain(self, node: Node, type_name: str, kind: Kind) -> Node:
-        if type_name == "FLOAT" and not self.dialect.loose:
+        if type_name == "FLOAT" and not self.dialect.flexible_typing:
             # Engines disagree on FLOAT against a constant, and agree on DOUBLE.
             node = nodes.cast(node, "DOUBLE")
         if type_name in ("FLOAT", "DOUBLE"):

@@ -30,7 +30,12 @@ def as_learned(
     if kind is Kind.TEXT:
         return as_symbol(operands, column, [str(symbol) for symbol in known])
     # Text is converted whatever it was cast from, and SQLite converts every value.
-    asks = column.assumed and column.kind is not Kind.TEXT and dialect.holds and not dialect.loose
+    asks = (
+        column.assumed
+        and column.kind is not Kind.TEXT
+        and dialect.holds
+        and not dialect.flexible_typing
+    )
     if kind.is_time:
         moment = _any_moment(operands, column, kind) if asks else operands.exactly(column, kind)
         # Only a comparison with an end of the calendar can tell it from what lies beyond.
@@ -41,7 +46,7 @@ def as_learned(
         truth = nodes.cast(operands.raw(column), "BOOLEAN")
         is_number = operands.holds(column, Sort.NUMBER)
         return nodes.when(is_number, nodes.template("$x <> 0", x=number), truth)
-    if not kind.is_number or dialect.loose:
+    if not kind.is_number or dialect.flexible_typing:
         return operands.value(column, kind)
     if asks and not fits_a_double(attribute, known):
         return _any_exact_number(operands, column)

@@ -38,7 +38,7 @@ def as_symbol(operands: Operands, column: Column, symbols: Sequence[str]) -> Nod
     if column.kind is Kind.TEXT and column.type != "UUID" and not column.assumed:
         return text
     speller = _Speller(operands, column, symbols)
-    if operands.dialect.loose and column.kind is Kind.BOOLEAN:
+    if operands.dialect.flexible_typing and column.kind is Kind.BOOLEAN:
         return speller.boolean() or text
     ways = {
         Sort.NUMBER: speller.number,
@@ -76,7 +76,7 @@ class _Speller:
             return None
         # By way of its text, a FLOAT or a DECIMAL is the number that was written.
         raw = self._operands.raw(self._column)
-        number = nodes.cast(raw if self._dialect.loose else self._text(), "DOUBLE")
+        number = nodes.cast(raw if self._dialect.flexible_typing else self._text(), "DOUBLE")
         number = self._dialect.apply(self._dialect.without_nan, number)
         branches: list[tuple[Node, Node]] = [(nodes.is_null(number.copy()), exp.Null())]
         huge = {key for key in numbers if abs(key) >= _EXACT_IN_A_DOUBLE}
@@ -149,7 +149,7 @@ class _Speller:
         return look_up(value, branches, otherwise)
 
     def _text(self) -> Node:
-        if self._dialect.loose:
+        if self._dialect.flexible_typing:
             return self._operands.value(self._column, Kind.TEXT)
         return nodes.cast(self._operands.raw(self._column), "VARCHAR")
 

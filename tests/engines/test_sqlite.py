@@ -1,4 +1,4 @@
-"""SQLite's loose typing, and a caller's own connection."""
+"""SQLite's flexible typing, and a caller's own connection."""
 
 import random
 import sqlite3
