@@ -13,14 +13,14 @@ from sqlrules.errors import OptionError
 from sqlrules.formats.files import may_contain
 from sqlrules.judging.imputation import Imputation, count_imputed, refuse_unknown
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.votes import Unknown, Voting
 from sqlrules.store.read import name_of
 from sqlrules.syntax import nodes
 
 
 def classify(
-    model: Model,
+    model: RuleModel,
     connection: object,
     source: object,
     options: dict[str, Any],

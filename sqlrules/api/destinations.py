@@ -15,7 +15,7 @@ from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.table import ALIAS, Table
 from sqlrules.errors import InputError, OptionError
 from sqlrules.formats.files import is_text_output, write_file
-from sqlrules.model import Kind, Model
+from sqlrules.model import Kind, RuleModel
 from sqlrules.model.column import Column
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
@@ -26,7 +26,7 @@ from sqlrules.syntax.nodes import Node
 class Classification:
     """A model, a table and the options, with one method for each destination."""
 
-    def __init__(self, model: Model, table: Table, voting: Voting, answers: Answers) -> None:
+    def __init__(self, model: RuleModel, table: Table, voting: Voting, answers: Answers) -> None:
         self.model, self.table, self.voting, self.answers = model, table, voting, answers
         self.engine = table.engine
 

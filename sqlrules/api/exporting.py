@@ -10,21 +10,21 @@ from sqlrules.api.inputs import refuse_rest, refuse_stale, take
 from sqlrules.compiler.answers import Answers
 from sqlrules.compiler.standalone import export_sql
 from sqlrules.errors import OptionError
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.votes import Voting
 from sqlrules.sources.tables import parse_path
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import dialect_named
 
 
-def to_sql(model: Model, table: str, dialect: str, options: dict[str, Any]) -> str:
+def to_sql(model: RuleModel, table: str, dialect: str, options: dict[str, Any]) -> str:
     path = parse_path(table, dialect_named(dialect).name)
     # Whoever made a table whose own name needs quotes has quoted its columns too.
     keeps_case = path[-1] != dialect_named(dialect).folded(path[-1])
     return _export(model, nodes.table(path), dialect, options, keeps_case=keeps_case)
 
 
-def to_dbt(model: Model, table: str, dialect: str, options: dict[str, Any]) -> str:
+def to_dbt(model: RuleModel, table: str, dialect: str, options: dict[str, Any]) -> str:
     if not re.fullmatch(r"[\w -]+(\.[\w -]+)?", table):
         raise OptionError("for dbt, --table is a model's name or source_name.table_name")
     arguments = ", ".join(f"'{part}'" for part in table.split("."))
@@ -36,7 +36,12 @@ def to_dbt(model: Model, table: str, dialect: str, options: dict[str, Any]) -> s
 
 
 def _export(
-    model: Model, source: exp.Table, name: str, options: dict[str, Any], *, keeps_case: bool = False
+    model: RuleModel,
+    source: exp.Table,
+    name: str,
+    options: dict[str, Any],
+    *,
+    keeps_case: bool = False,
 ) -> str:
     refuse_stale(model)
     voting, answers = take(options, Voting), take(options, Answers)

@@ -8,13 +8,15 @@ from sqlrules.api.classifying import classify
 from sqlrules.engines.connect import open_duckdb
 from sqlrules.errors import InputError, OptionError
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.column import working_prefix
 from sqlrules.sources.frames import is_pandas, library_of, open_frame
 from sqlrules.syntax import nodes
 
 
-def classify_frame(model: Model, frame: Any, options: dict[str, Any], listener: Listener) -> Any:
+def classify_frame(
+    model: RuleModel, frame: Any, options: dict[str, Any], listener: Listener
+) -> Any:
     library = library_of(frame)
     if not library:
         raise InputError(f"expected a pandas, Polars or Arrow table, not {type(frame).__name__}")

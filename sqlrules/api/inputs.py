@@ -11,7 +11,7 @@ from sqlrules.engines.connect import engine_for, local_engine
 from sqlrules.engines.table import Table
 from sqlrules.errors import EditedModelError, OptionError
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.rules import IMPORTED
 from sqlrules.sources.open import is_local, open_table
 from sqlrules.sources.reading import Reading
@@ -30,7 +30,7 @@ def refuse_rest(options: dict[str, Any]) -> None:
         raise OptionError(f"unknown option {next(iter(options))!r}")
 
 
-def refuse_stale(model: Model) -> None:
+def refuse_stale(model: RuleModel) -> None:
     if model.stale:
         raise EditedModelError("the model was edited, so its numbers are stale; run recount")
 
@@ -62,7 +62,7 @@ def opened(
 
 @contextmanager
 def opened_for(
-    models: Sequence[Model],
+    models: Sequence[RuleModel],
     connection: object,
     source: object,
     options: dict[str, Any],

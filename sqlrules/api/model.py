@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, fields
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlrules import model as plain
 from sqlrules.engines.connect import engine_for
 from sqlrules.listener import Listener
+from sqlrules.model import RuleModel
 from sqlrules.model.text import model_text
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ Frame = TypeVar("Frame")
 
 
 @dataclass(frozen=True, repr=False)
-class Model(plain.Model):
+class Model(RuleModel):
     """Rules, and what is needed to apply them.
 
     Methods take a connection and a table as `sqlrules.learn` does, and `options` are those of the
@@ -29,8 +29,8 @@ class Model(plain.Model):
     name: str | None = field(default=None, compare=False)  # what it was loaded as
 
     @classmethod
-    def of(cls, model: plain.Model, name: str | None = None) -> Model:
-        return cls(**{f.name: getattr(model, f.name) for f in fields(plain.Model)}, name=name)
+    def of(cls, model: RuleModel, name: str | None = None) -> Model:
+        return cls(**{f.name: getattr(model, f.name) for f in fields(RuleModel)}, name=name)
 
     def save(
         self,

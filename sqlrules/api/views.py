@@ -10,14 +10,14 @@ from sqlrules.engines.base import Engine, OurView, Relation
 from sqlrules.engines.table import Table
 from sqlrules.errors import EngineError, InputError, SqlRulesError
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
 
 def plan_rebuilds(
-    engine: Engine, model: Model, views: list[OurView], listener: Listener
+    engine: Engine, model: RuleModel, views: list[OurView], listener: Listener
 ) -> dict[str, Callable[[], None]]:
     """For each of the views that can be rebuilt, the call that makes it use `model`.
 
@@ -38,7 +38,7 @@ def plan_rebuilds(
 
 
 def _query(
-    engine: Engine, model: Model, view: OurView, source: Relation
+    engine: Engine, model: RuleModel, view: OurView, source: Relation
 ) -> tuple[Node, dict[str, Node]]:
     try:
         voting, answers = Voting(**view.recipe["voting"]), Answers(**view.recipe["answers"])

@@ -6,13 +6,15 @@ from typing import Any
 from sqlrules.cli.options import Format
 from sqlrules.cli.output import Section, percent, print_json, print_sections
 from sqlrules.judging.difference import Difference
-from sqlrules.model import Model, Rule, format_value
+from sqlrules.model import Rule, RuleModel, format_value
 from sqlrules.model.text import rule_text, stand_in_text
 
 _RULE_FIELDS = ("rule_id", "strength", "domain_size", "weight", "text")
 
 
-def print_difference(before: Model, after: Model, difference: Difference, style: Format) -> None:
+def print_difference(
+    before: RuleModel, after: RuleModel, difference: Difference, style: Format
+) -> None:
     removed = [_record(before, rule) for rule in difference.removed]
     added = [_record(after, rule) for rule in difference.added]
     changed = [
@@ -68,6 +70,6 @@ def print_difference(before: Model, after: Model, difference: Difference, style:
     print_sections(sections, style)
 
 
-def _record(model: Model, rule: Rule) -> dict[str, Any]:
+def _record(model: RuleModel, rule: Rule) -> dict[str, Any]:
     values = (rule.id, rule.strength, rule.domain_size, rule.vote, rule_text(model, rule))
     return dict(zip(_RULE_FIELDS, values, strict=True))

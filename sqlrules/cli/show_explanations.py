@@ -6,7 +6,7 @@ from dataclasses import asdict
 from sqlrules.cli.options import Format
 from sqlrules.cli.output import escape_markdown, percent, print_json, print_rows
 from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote, UnknownValue
-from sqlrules.model import Model, Value
+from sqlrules.model import RuleModel, Value
 from sqlrules.model.text import value_text
 from sqlrules.printing import printable
 
@@ -22,7 +22,9 @@ _HOW = {
 }
 
 
-def print_explanations(model: Model, explanations: Sequence[Explanation], style: Format) -> None:
+def print_explanations(
+    model: RuleModel, explanations: Sequence[Explanation], style: Format
+) -> None:
     if style is Format.json:
         print_json([asdict(explanation) for explanation in explanations])
     elif style is Format.csv:
@@ -42,7 +44,7 @@ def print_explanations(model: Model, explanations: Sequence[Explanation], style:
                 )
 
 
-def _votes(model: Model, explanations: Sequence[Explanation]) -> Iterator[list[object]]:
+def _votes(model: RuleModel, explanations: Sequence[Explanation]) -> Iterator[list[object]]:
     """One row a vote. A row with no rule is a class's base."""
     for number, explanation in enumerate(explanations, 1):
         imputed = "; ".join(map(_unknown_value, explanation.imputed))
@@ -60,7 +62,7 @@ def _votes(model: Model, explanations: Sequence[Explanation]) -> Iterator[list[o
                 yield [*start, rule.rule_id, rule.vote, met, missed, imputed]
 
 
-def _in_words(model: Model, explanation: Explanation, number: int) -> Iterator[Line]:
+def _in_words(model: RuleModel, explanation: Explanation, number: int) -> Iterator[Line]:
     cells = [f"{name} = {_shown(cell)}" for name, cell in explanation.row.items()]
     more = ", ..." if len(cells) > _CELLS_SHOWN else ""
     yield 0, f"Row {number}: {', '.join(cells[:_CELLS_SHOWN])}{more}"
@@ -95,7 +97,7 @@ def _in_words(model: Model, explanation: Explanation, number: int) -> Iterator[L
         yield 2, f"rule {rule.rule_id} {effect}, but needs {_check(missed, stand_ins)}"
 
 
-def _side(model: Model, side: ClassSupport, stand_ins: StandIns) -> Iterator[Line]:
+def _side(model: RuleModel, side: ClassSupport, stand_ins: StandIns) -> Iterator[Line]:
     chance = "" if side.probability is None else f", probability {percent(side.probability)}"
     yield 1, f"{value_text(side.label)}: support {_number(side.support)}{chance}"
     if model.is_weighted:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from sqlglot import exp
 
 from sqlrules.errors import InputError
-from sqlrules.model import Kind, Model, Value, format_value
+from sqlrules.model import Kind, RuleModel, Value, format_value
 from sqlrules.model.column import Column
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
@@ -53,7 +53,7 @@ def added_columns(columns: Sequence[Column]) -> set[str]:
     return added
 
 
-def class_suffixes(model: Model) -> list[str]:
+def class_suffixes(model: RuleModel) -> list[str]:
     """What tells the classes apart in column names, which engines compare ignoring case.
 
     PostgreSQL keeps only 63 bytes of a name, so long labels are cut. Spark takes `${` in a name
@@ -75,7 +75,7 @@ def check_clashes(added: Iterable[str], existing: Iterable[str], table: str) -> 
             )
 
 
-def prediction_type(model: Model, dialect: Dialect, target: Column | None) -> Node:
+def prediction_type(model: RuleModel, dialect: Dialect, target: Column | None) -> Node:
     """The target's own type, or the nearest that the dialect has."""
     name, levels = model.target.type, model.target.levels
     if dialect.name == "duckdb" and levels and {*model.labels} <= {*levels}:
@@ -99,7 +99,7 @@ def fits_a_decimal(type_name: str) -> bool:
     return digits.isdigit() and int(digits) <= 38
 
 
-def prediction(label: Value, model: Model, dialect: Dialect) -> Node:
+def prediction(label: Value, model: RuleModel, dialect: Dialect) -> Node:
     """A class as a constant that casts to `prediction_type`."""
     if model.target.type == "TIMESTAMPTZ":
         return nodes.string(f"{label}+00:00")

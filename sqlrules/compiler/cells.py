@@ -24,7 +24,7 @@ Region = list[range]  # of cells, rising
 _WIDEST_DIRECT = 4_096  # whole numbers in a range this narrow are their own codes
 
 
-class Cells:
+class Partition:
     """Finds a row's cell in DuckDB, as a code: `by_code[code - 1]` is the cell."""
 
     def __init__(self, attribute: Attribute, conditions: Iterable[Condition], matcher: Matcher):

@@ -15,7 +15,7 @@ from sqlrules.compiler.matching import Matcher
 from sqlrules.compiler.stand_ins import UnknownValues
 from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.table import Table
-from sqlrules.model import Condition, Model, Rule
+from sqlrules.model import Condition, Rule, RuleModel
 from sqlrules.model.column import Column, working_prefix
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.model.text import rule_text
@@ -35,7 +35,7 @@ class Classifier:
 
     def __init__(
         self,
-        model: Model,
+        model: RuleModel,
         columns: Mapping[str, Column],
         operands: Operands,
         voting: Voting,
@@ -75,7 +75,7 @@ class Classifier:
 
     @classmethod
     def over(
-        cls, table: Table, model: Model, voting: Voting, *, alias: str | None = None
+        cls, table: Table, model: RuleModel, voting: Voting, *, alias: str | None = None
     ) -> "Classifier":
         """A classifier of `table`, checked to have the columns that the rules test."""
         columns = {a.name: table.column(a.name) for a in model.used_attributes}

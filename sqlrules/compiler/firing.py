@@ -9,20 +9,20 @@ from sqlrules.compiler.lookups import RULES_A_WORD, Lookups
 from sqlrules.compiler.matching import Matcher
 from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.table import Table
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
 __all__ = ["RULES_A_WORD", "firing_patterns", "word_names"]
 
 
-def word_names(model: Model) -> list[str]:
+def word_names(model: RuleModel) -> list[str]:
     """Rule i, by its place in the model, is bit i % RULES_A_WORD of word i // RULES_A_WORD."""
     return [f"word{i}" for i in range(-(-len(model.rules) // RULES_A_WORD))]
 
 
 def firing_patterns(
-    model: Model,
+    model: RuleModel,
     table: Table,
     keys: Mapping[str, Node],
     sums: Mapping[str, Node] | None = None,

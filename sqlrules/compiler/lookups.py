@@ -11,7 +11,7 @@ from functools import reduce
 
 from sqlglot import exp
 
-from sqlrules.compiler.cells import Cells, Region, element, overlap, table_of
+from sqlrules.compiler.cells import Partition, Region, element, overlap, table_of
 from sqlrules.compiler.layers import Step
 from sqlrules.compiler.matching import Matcher
 from sqlrules.model import Condition, Rule
@@ -31,7 +31,7 @@ _MOST_SHARES = 1_000_000
 class Lookups:
     """The working columns that say which of `rules` match. Rule i is bit i % 62 of word i // 62."""
 
-    def __init__(self, rules: Sequence[Rule], cells: Mapping[str, Cells], prefix: str) -> None:
+    def __init__(self, rules: Sequence[Rule], cells: Mapping[str, Partition], prefix: str) -> None:
         self._places = {rule.id: place for place, rule in enumerate(rules)}
         self._cells = cells
         self._codes = {name: f"{prefix}code_{i}" for i, name in enumerate(cells)}
@@ -54,7 +54,7 @@ class Lookups:
         for rule in rules:
             for condition in rule.conditions:
                 conditions[condition.attribute].add(condition)
-        cells = {a.name: Cells(a, conditions[a.name], matcher) for a in attributes}
+        cells = {a.name: Partition(a, conditions[a.name], matcher) for a in attributes}
         effort = sum(1 + found.search_steps / 2 for found in cells.values())
         worth = matcher.model.condition_count > COMPARISONS_AN_ATTRIBUTE * effort
         if not worth or not all(found.searchable for found in cells.values()):

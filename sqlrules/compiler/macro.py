@@ -8,7 +8,7 @@ from sqlrules.compiler.macro_source import rows_named
 from sqlrules.compiler.standalone import columns_of_any_table
 from sqlrules.engines.table import ALIAS
 from sqlrules.errors import InputError
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import dialect_named
@@ -18,12 +18,12 @@ from sqlrules.syntax.operands import Operands
 MACRO_PARAMETER = "sqlrules_table"
 
 
-def macro_parameters(model: Model) -> str:
+def macro_parameters(model: RuleModel) -> str:
     """The table's name and, where the model has stand-ins, the option `unknown`."""
     return MACRO_PARAMETER + (", \"unknown\" := 'typical'" if model.stand_ins else "")
 
 
-def macro_body(model: Model) -> Node:
+def macro_body(model: RuleModel) -> Node:
     """The query of a DuckDB table macro with `macro_parameters`."""
     operands = Operands(dialect_named("duckdb"), ALIAS, marks=model.marks)
     columns = columns_of_any_table(model, operands.dialect)

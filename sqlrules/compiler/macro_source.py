@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqlrules.compiler.answers import fits_a_decimal
 from sqlrules.compiler.matching import known_values
-from sqlrules.model import Attribute, Kind, Model
+from sqlrules.model import Attribute, Kind, RuleModel
 from sqlrules.model.column import Column
 from sqlrules.model.rules import IMPORTED
 from sqlrules.model.values import CAPITAL_BOOLEANS, LOST
@@ -38,7 +38,7 @@ _TEXT = """CASE WHEN $x >= '!' AND STRLEN($x) = LENGTH($x)
     AND NOT (SUFFIX($x, ' ') OR SUFFIX($x, CHR(9))) THEN $x ELSE NULLIF($tidied, '') END"""
 
 
-def rows_named(parameter: str, model: Model) -> Node:
+def rows_named(parameter: str, model: RuleModel) -> Node:
     """A query of all rows and columns of what the macro's `parameter` names."""
     # The model converts a column that may hold marks or intervals itself, from any type.
     untyped = model.marks or model.algorithm == IMPORTED

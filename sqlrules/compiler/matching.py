@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqlrules.compiler.layers import Step
 from sqlrules.errors import InputError
-from sqlrules.model import Attribute, Comparison, Condition, Kind, Model, Operator, Value
+from sqlrules.model import Attribute, Comparison, Condition, Kind, Operator, RuleModel, Value
 from sqlrules.model.column import Column
 from sqlrules.model.rules import IMPORTED, LOWER_BOUNDS, UPPER_BOUNDS, closed
 from sqlrules.model.values import (
@@ -57,7 +57,7 @@ class Matcher:
 
     def __init__(
         self,
-        model: Model,
+        model: RuleModel,
         columns: Mapping[str, Column],
         operands: Operands,
         *,
@@ -292,7 +292,7 @@ def _may_meet(held: tuple[Any, ...], condition: Condition) -> bool:
     )
 
 
-def known_values(model: Model) -> dict[str, list[Value]]:
+def known_values(model: RuleModel) -> dict[str, list[Value]]:
     """For each attribute, every value that classifying may compare its column with."""
     known: dict[str, dict[Value, None]] = {name: {} for name in model.attribute}
     for condition in dict.fromkeys(c for rule in model.rules for c in rule.conditions):
@@ -303,7 +303,7 @@ def known_values(model: Model) -> dict[str, list[Value]]:
     return {name: list(values) for name, values in known.items()}
 
 
-def assumed_columns(model: Model) -> dict[str, Column]:
+def assumed_columns(model: RuleModel) -> dict[str, Column]:
     """The columns of a table that cannot be inspected: those that the model was learned from."""
     columns = {
         a.name: Column(a.name, a.type, native="ENUM" if a.levels else "")

@@ -8,7 +8,7 @@ from sqlrules.compiler.layers import Step, chain
 from sqlrules.compiler.matching import Matcher
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
-from sqlrules.model import Attribute, Model
+from sqlrules.model import Attribute, RuleModel
 from sqlrules.model.votes import Unknown
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -27,7 +27,7 @@ class UnknownValues:
         self.columns: dict[str, Node] = {}  # the working columns that were asked for
 
     @classmethod
-    def over(cls, table: Table, model: Model) -> "UnknownValues":
+    def over(cls, table: Table, model: RuleModel) -> "UnknownValues":
         """For a query of its own, which `select` gives."""
         columns = {name: table.column(name) for name in model.stand_ins}
         matcher = Matcher(model, columns, table.operands, prefix="sr__", stand_ins=True)

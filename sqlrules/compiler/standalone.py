@@ -11,7 +11,7 @@ from sqlrules.compiler.answers import Answers, check_clashes
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.compiler.matching import assumed_columns
 from sqlrules.engines.table import ALIAS
-from sqlrules.model import Attribute, Kind, Model
+from sqlrules.model import Attribute, Kind, RuleModel
 from sqlrules.model.column import Column
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
@@ -42,7 +42,7 @@ _NEEDS = {
 
 
 def export_sql(
-    model: Model,
+    model: RuleModel,
     source: exp.Table,
     dialect: Dialect,
     voting: Voting,
@@ -163,7 +163,7 @@ def _through_json(classifier: Classifier, outputs: Mapping[str, Node], source: N
     return _beside(source, nodes.aliased(unpacked), each, classifier.dialect)
 
 
-def columns_of_any_table(model: Model, dialect: Dialect) -> dict[str, Column]:
+def columns_of_any_table(model: RuleModel, dialect: Dialect) -> dict[str, Column]:
     """The table may have other types than the training table: an ENUM for text, a NaN for 3."""
     columns = {name: replace(c, assumed=True) for name, c in assumed_columns(model).items()}
     for attribute in model.attributes:

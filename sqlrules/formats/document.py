@@ -20,10 +20,10 @@ from sqlrules.model import (
     Condition,
     Kind,
     Missing,
-    Model,
     Operator,
     Origin,
     Rule,
+    RuleModel,
     StandIn,
     Value,
     format_value,
@@ -43,11 +43,11 @@ _OPERATORS = {"!=": Operator.NE, "==": Operator.EQ} | {str(op): op for op in Ope
 _NULL_TESTS = (Operator.IS_NULL, Operator.IS_NOT_NULL)
 
 
-def to_json(model: Model) -> str:
+def to_json(model: RuleModel) -> str:
     return json.dumps(to_document(model), indent=2, ensure_ascii=False) + "\n"
 
 
-def from_json(text: str) -> Model:
+def from_json(text: str) -> RuleModel:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -65,7 +65,7 @@ def check_version(version: object, what: str) -> None:
         )
 
 
-def to_document(model: Model) -> Document:
+def to_document(model: RuleModel) -> Document:
     origin = model.origin
     return {
         "format_version": FORMAT_VERSION,
@@ -83,7 +83,7 @@ def to_document(model: Model) -> Document:
     }
 
 
-def checksum(model: Model) -> str:
+def checksum(model: RuleModel) -> str:
     """Of all that decides a prediction or a count. Stored models hold it: never change it."""
     rules = [
         [rule.id, format_value(rule.label), rule.strength, rule.domain_size, rule.vote]
@@ -100,7 +100,7 @@ def checksum(model: Model) -> str:
     return sha256(content.encode()).hexdigest()[:32]
 
 
-def _write_head(model: Model) -> Document:
+def _write_head(model: RuleModel) -> Document:
     return {
         "algorithm": model.algorithm,
         "target": _write_attribute(model.target),
@@ -143,7 +143,7 @@ def _write_stand_in(stand_in: StandIn) -> Document:
     return {"value": format_value(stand_in.value), "for_missing": stand_in.for_missing, **seen}
 
 
-def _write_rule(model: Model, rule: Rule) -> Document:
+def _write_rule(model: RuleModel, rule: Rule) -> Document:
     return {
         "id": rule.id,
         "text": rule_text(model, rule),
@@ -164,7 +164,7 @@ def _write_rule(model: Model, rule: Rule) -> Document:
     }
 
 
-def from_document(document: Any) -> Model:
+def from_document(document: Any) -> RuleModel:
     """Read and check a model. It is `stale` where it is not what the checksum was taken of."""
     check_version(
         (isinstance(document, dict) and document.get("format_version")) or None, "the model"
@@ -196,11 +196,11 @@ def _value(cell: Any, attribute: Attribute) -> Value:
         ) from None
 
 
-def _read_model(document: Document) -> Model:
+def _read_model(document: Document) -> RuleModel:
     target = _read_attribute(document.get("target"), None)
     origin = _field(document, "origin", dict, {})
     only_class = document.get("only_class")
-    model = Model(
+    model = RuleModel(
         algorithm=_field(document, "algorithm", str),
         target=target,
         attributes=tuple(_read_attribute(a, target) for a in _field(document, "attributes", list)),
@@ -283,7 +283,9 @@ def _read_stand_in(record: Any, attribute: Attribute) -> StandIn | None:
     )
 
 
-def _read_rule(record: Document, rule_id: int, model: Model, seen: dict[str, Condition]) -> Rule:
+def _read_rule(
+    record: Document, rule_id: int, model: RuleModel, seen: dict[str, Condition]
+) -> Rule:
     label = _value(record.get("class"), model.target)
     if label not in model.labels:
         raise not_found("class", format_value(label), map(format_value, model.labels), "the model")

@@ -17,10 +17,10 @@ from sqlrules.model import (
     Concept,
     Condition,
     Kind,
-    Model,
     Operator,
     Origin,
     Rule,
+    RuleModel,
     Value,
     format_value,
     kind_of,
@@ -49,7 +49,7 @@ class _Meaning:
     values: dict[Word, tuple[Any, ...]]
 
 
-def write_lers_rules(model: Model) -> str:
+def write_lers_rules(model: RuleModel) -> str:
     if model.is_weighted:
         raise InputError(
             "LERS rule files cannot hold a weighted model's votes; "
@@ -85,7 +85,7 @@ def _spelled(rule: Rule, condition: Condition) -> str:
     return "..".join(map(format_value, values))
 
 
-def _mistakable_text(model: Model) -> set[str]:
+def _mistakable_text(model: RuleModel) -> set[str]:
     """The text attributes whose values would match other rows if read back without quotes."""
     words: dict[str, set[Word]] = defaultdict(set)
     for rule in model.rules:
@@ -109,7 +109,7 @@ def _mistakable_text(model: Model) -> set[str]:
     return {name for name in words if mistakable(_meaning(words[name]))}
 
 
-def read_lers_rules(text: str) -> Model:
+def read_lers_rules(text: str) -> RuleModel:
     written: list[WrittenRule] = []
     words: dict[str, dict[Word, None]] = defaultdict(dict)
     for rule in parse_rules(text):
@@ -126,7 +126,7 @@ def read_lers_rules(text: str) -> Model:
     def condition(pair: Pair) -> Condition:
         return _condition(attributes[pair.name], meanings[pair.name].values[pair.value])
 
-    return Model(
+    return RuleModel(
         IMPORTED,
         Attribute(written[0].decision.name, decision.type),
         tuple(attributes.values()),

@@ -10,7 +10,7 @@ from sqlrules.compiler.firing import RULES_A_WORD, firing_patterns, word_names
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
-from sqlrules.model import Model, Value, parse_value
+from sqlrules.model import RuleModel, Value, parse_value
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -26,7 +26,7 @@ class Counts:
     domain_size: Counter[int] = field(default_factory=Counter)
 
 
-def label_of(model: Model, table: Table) -> Node:
+def label_of(model: RuleModel, table: Table) -> Node:
     return label_as_learned(table.operands, table.column(model.target.name), model)
 
 
@@ -34,7 +34,7 @@ def period_of(by: Node | None) -> Node:
     return nodes.cast(by.copy() if by else exp.Null(), "VARCHAR")
 
 
-def read_labels(workspace: Workspace, table: str, model: Model) -> dict[str, Value]:
+def read_labels(workspace: Workspace, table: str, model: RuleModel) -> dict[str, Value]:
     """The labels in a workspace table, by their text there."""
     query = f"SELECT DISTINCT label FROM {table} WHERE label IS NOT NULL ORDER BY label"
     try:
@@ -44,7 +44,7 @@ def read_labels(workspace: Workspace, table: str, model: Model) -> dict[str, Val
 
 
 def count_rules(
-    model: Model, table: Table, workspace: Workspace, by: Node | None = None
+    model: RuleModel, table: Table, workspace: Workspace, by: Node | None = None
 ) -> dict[str | None, Counts]:
     """The counts of each value of `by`, as text; all under None if there is no `by`."""
     keys = {"period": period_of(by), "label": label_of(model, table)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.engines.table import Table
 from sqlrules.judging.imputation import Imputation
-from sqlrules.model import Model, Rule, StandIn, Value
+from sqlrules.model import Rule, RuleModel, StandIn, Value
 from sqlrules.model.column import working_prefix
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
@@ -39,7 +39,7 @@ class Difference:
         return None if self.rows is None else sum(move.rows for move in self.moves)
 
 
-def compare_rules(before: Model, after: Model) -> Difference:
+def compare_rules(before: RuleModel, after: RuleModel) -> Difference:
     """Pair rules by what they say, since ids change when a model is learned again."""
     left, right = list(before.rules), list(after.rules)
     pairs: list[tuple[Rule, Rule]] = []
@@ -82,7 +82,7 @@ def compare_rules(before: Model, after: Model) -> Difference:
     )
 
 
-def compare(before: Model, after: Model, table: Table) -> Difference:
+def compare(before: RuleModel, after: RuleModel, table: Table) -> Difference:
     """Also classify `table` with both, in one pass."""
     old = working_prefix(column.name for column in table.columns) + "before"
     old_flags = f"{old}_flags"

@@ -10,7 +10,7 @@ from sqlrules.compiler.stand_ins import IMPUTED, UNKNOWN
 from sqlrules.engines.base import Row
 from sqlrules.engines.table import Table
 from sqlrules.judging.imputation import refuse_unknown
-from sqlrules.model import Condition, Model, Rule, Value
+from sqlrules.model import Condition, Rule, RuleModel, Value
 from sqlrules.model.text import condition_text, rule_text
 from sqlrules.model.votes import Unknown, Voting
 from sqlrules.syntax import nodes
@@ -72,7 +72,7 @@ class Explanation:
     imputed: tuple[UnknownValue, ...] = ()
 
 
-def explain(model: Model, table: Table, voting: Voting, limit: int) -> list[Explanation]:
+def explain(model: RuleModel, table: Table, voting: Voting, limit: int) -> list[Explanation]:
     chosen = replace(table, source=table.select([exp.Star()], limit=limit), filters=())
     refuse_unknown(model, table, voting.policy)
     classifier = Classifier.over(chosen, model, voting)

@@ -8,7 +8,7 @@ from sqlrules.compiler.stand_ins import UnknownValues
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError
 from sqlrules.listener import Listener
-from sqlrules.model import Attribute, Model
+from sqlrules.model import Attribute, RuleModel
 from sqlrules.model.text import counted
 from sqlrules.model.votes import Unknown
 from sqlrules.syntax import nodes
@@ -51,7 +51,7 @@ class Imputation:
             (listener.doubt if material and guessed else listener.note)(f"{subject}{self}")
 
 
-def count_imputed(model: Model, table: Table, policy: Unknown) -> Imputation:
+def count_imputed(model: RuleModel, table: Table, policy: Unknown) -> Imputation:
     """A pass over just the columns that have stand-ins, with no vote."""
     tally, unknown = Imputation(policy), UnknownValues.over(table, model)
     if unknown.attributes:
@@ -61,7 +61,7 @@ def count_imputed(model: Model, table: Table, policy: Unknown) -> Imputation:
     return tally
 
 
-def refuse_unknown(model: Model, table: Table, policy: Unknown) -> None:
+def refuse_unknown(model: RuleModel, table: Table, policy: Unknown) -> None:
     """Under `Unknown.ERROR`, raise for such a value, in plainer words than the engine would."""
     if policy is not Unknown.ERROR or not (unknown := UnknownValues.over(table, model)).attributes:
         return

@@ -8,7 +8,7 @@ from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
 from sqlrules.judging.counts import count_rules
 from sqlrules.listener import Listener
-from sqlrules.model import Model, Origin
+from sqlrules.model import Origin, RuleModel
 from sqlrules.model.rules import IMPORTED
 from sqlrules.syntax import nodes
 
@@ -16,8 +16,8 @@ _FIRST = "the rules came from "
 
 
 def recount(
-    model: Model, table: Table, options: Mapping[str, Any], listener: Listener, *, refit: bool
-) -> Model:
+    model: RuleModel, table: Table, options: Mapping[str, Any], listener: Listener, *, refit: bool
+) -> RuleModel:
     """The model with its counts from the table, and `options` as its record."""
     if refit and not model.is_weighted:
         raise OptionError(f"--refit fits weights, and {model.algorithm} rules vote by their counts")
@@ -48,7 +48,7 @@ def _first_origin(origin: Origin) -> list[str]:
     return [f"{_FIRST}{origin.source}{where}{rows}"] if origin.source else []
 
 
-def _fit(model: Model, table: Table, *, refit: bool) -> Model:
+def _fit(model: RuleModel, table: Table, *, refit: bool) -> RuleModel:
     from sqlrules.learners import weighted
 
     label = table.unqualified.label(table.column(model.target.name))
@@ -63,7 +63,7 @@ def _fit(model: Model, table: Table, *, refit: bool) -> Model:
     )
 
 
-def _count(model: Model, table: Table) -> Model:
+def _count(model: RuleModel, table: Table) -> RuleModel:
     with table.engine.open_workspace() as workspace:
         counts = count_rules(model, table, workspace).get(None)
     if counts is None or not counts.cases.keys() & {*model.labels}:

@@ -22,7 +22,7 @@ from sqlrules.judging.evaluation import (
     ratio,
 )
 from sqlrules.judging.imputation import Imputation, refuse_unknown
-from sqlrules.model import Model, Value
+from sqlrules.model import RuleModel, Value
 from sqlrules.model.text import rule_text
 from sqlrules.model.votes import Unknown, Voting
 from sqlrules.queries import load_sql
@@ -42,7 +42,7 @@ class _Outcome:
     tie: bool
 
 
-def evaluate(model: Model, table: Table, voting: Voting, by: Node | None = None) -> Evaluation:
+def evaluate(model: RuleModel, table: Table, voting: Voting, by: Node | None = None) -> Evaluation:
     """Score one model, and each of its rules, over all rows and for each value of `by`."""
     with table.engine.open_workspace() as workspace:
         board = Scoreboard(workspace)
@@ -81,7 +81,7 @@ class Scoreboard:
         workspace.create("chances", types)
 
     def add(
-        self, model: Model, table: Table, voting: Voting, by: Node | None = None
+        self, model: RuleModel, table: Table, voting: Voting, by: Node | None = None
     ) -> Mapping[_Outcome, int]:
         refuse_unknown(model, table, voting.policy)
         classifier = Classifier.over(table, model, voting)
@@ -158,7 +158,7 @@ class Scoreboard:
         query = nodes.counted(answers, types, "count")
         table.engine.pull(query, self._workspace, "scored", types | {"n": "BIGINT"})
 
-    def evaluation(self, model: Model) -> Evaluation:
+    def evaluation(self, model: RuleModel) -> Evaluation:
         confusion: Counter[tuple[Value, Value]] = Counter()
         kinds: Counter[str] = Counter()
         for outcome, n in self._outcomes.items():
@@ -192,7 +192,7 @@ class Scoreboard:
         )
 
 
-def _rule_scores(model: Model, counts: Counts) -> tuple[RuleScore, ...]:
+def _rule_scores(model: RuleModel, counts: Counts) -> tuple[RuleScore, ...]:
     trained_on = sum(concept.cases for concept in model.classes)
     rows = counts.cases.total()
     return tuple(

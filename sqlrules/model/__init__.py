@@ -6,10 +6,10 @@ from sqlrules.model.rules import (
     Concept,
     Condition,
     Missing,
-    Model,
     Operator,
     Origin,
     Rule,
+    RuleModel,
     StandIn,
 )
 from sqlrules.model.values import Kind, Value, format_value, kind_of, parse_value
@@ -21,10 +21,10 @@ __all__ = [
     "Condition",
     "Kind",
     "Missing",
-    "Model",
     "Operator",
     "Origin",
     "Rule",
+    "RuleModel",
     "StandIn",
     "Value",
     "format_value",

@@ -144,7 +144,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Model:
+class RuleModel:
     algorithm: str
     target: Attribute
     attributes: tuple[Attribute, ...]  # every column that was learned from, used or not

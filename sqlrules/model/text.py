@@ -6,9 +6,9 @@ from sqlrules.model.rules import (
     LOWER_BOUNDS,
     UPPER_BOUNDS,
     Condition,
-    Model,
     Operator,
     Rule,
+    RuleModel,
     StandIn,
 )
 from sqlrules.model.values import Value, format_value
@@ -59,7 +59,7 @@ def premise_text(rule: Rule) -> str:
     return " AND ".join(map(condition_text, rule.conditions)) or "always"
 
 
-def rule_text(model: Model, rule: Rule) -> str:
+def rule_text(model: RuleModel, rule: Rule) -> str:
     conclusion = f"{model.target.name} = {value_text(rule.label)}"
     if not rule.conditions:
         return f"ALWAYS {conclusion}"
@@ -70,12 +70,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def summary_text(model: Model) -> str:
+def summary_text(model: RuleModel) -> str:
     size = f"{counted(len(model.rules), 'rule')}, {counted(model.condition_count, 'condition')}"
     return f"{model.algorithm}: {size}"
 
 
-def default_text(model: Model) -> str:
+def default_text(model: RuleModel) -> str:
     """What happens to a row that no rule matches."""
     answer = f"{model.target.name} = {value_text(model.default_label)}"
     if model.is_weighted or model.only_class is not None:
@@ -92,7 +92,7 @@ def stand_in_text(stand_in: StandIn | None) -> str:
     return f"{value_text(stand_in.value)} (if {' or '.join(uses)})" if uses else "none needed"
 
 
-def stand_ins_text(model: Model) -> str:
+def stand_ins_text(model: RuleModel) -> str:
     """The stand-ins that a row could be given, on one line; empty if there are none."""
     named = [
         f"{name} = {value_text(stand_in.value)}"
@@ -103,7 +103,7 @@ def stand_ins_text(model: Model) -> str:
     return f"Stand-ins for unknown values: {', '.join(shown)}" if named else ""
 
 
-def model_text(model: Model) -> str:
+def model_text(model: RuleModel) -> str:
     lines = [
         f"{rule.id}. {rule_text(model, rule)}  ({rule.strength:,} of {rule.domain_size:,}"
         + (f", weight {rule.weight})" if model.is_weighted else ")")

@@ -7,7 +7,7 @@ from enum import StrEnum
 from fractions import Fraction
 
 from sqlrules.errors import OptionError
-from sqlrules.model.rules import Model, Rule
+from sqlrules.model.rules import Rule, RuleModel
 
 
 class Unknown(StrEnum):
@@ -38,7 +38,7 @@ class Voting:
     def policy(self) -> Unknown:
         return Unknown(self.unknown or Unknown.TYPICAL)
 
-    def applied_to(self, model: Model) -> Model:
+    def applied_to(self, model: RuleModel) -> RuleModel:
         if not model.is_weighted:
             if self.unknown:
                 raise OptionError("--unknown does not apply to exact rules, which follow LERS")
@@ -53,7 +53,7 @@ class Voting:
 class Votes:
     """Votes as integers, in units of 1 / `scale`, so that engines cannot round them apart."""
 
-    def __init__(self, model: Model, voting: Voting) -> None:
+    def __init__(self, model: RuleModel, voting: Voting) -> None:
         self.voting = voting
         self.partial_matching = not model.is_weighted and model.only_class is None
         self.fractional = voting.probability or (voting.matching_factor and not voting.specificity)
@@ -80,7 +80,7 @@ class Votes:
             return Fraction(rule.strength * factor, max(rule.domain_size, 1))
         return rule.strength * factor
 
-    def _common_scale(self, model: Model) -> int:
+    def _common_scale(self, model: RuleModel) -> int:
         """The common denominator or, where that would overflow, one that serves most votes."""
         room = 2**62 // (1 + math.ceil(sum(map(self._exact, model.rules))))
         shares = (Fraction(self._exact(rule), max(rule.specificity, 1)) for rule in model.rules)

@@ -1,6 +1,6 @@
 """A model as a plain table, which takes the notebook's own style."""
 
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.text import default_text, premise_text, stand_ins_text, summary_text
 from sqlrules.report.rendering import render
 
@@ -8,7 +8,7 @@ from sqlrules.report.rendering import render
 RULES_SHOWN = 100
 
 
-def rules_table(model: Model) -> str:
+def rules_table(model: RuleModel) -> str:
     return render(
         "notebook.html",
         model=model,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.model.text import stand_in_text
 from sqlrules.report import shifts
@@ -27,7 +27,7 @@ _RULES_CHARTED = 200
 
 
 def render_report(
-    model: Model, name: str | None, evaluation: Evaluation | None, scored_on: str | None
+    model: RuleModel, name: str | None, evaluation: Evaluation | None, scored_on: str | None
 ) -> str:
     """The page about `model`, and about its scores on the table `scored_on` if there are any."""
     rows = rule_rows(model, evaluation)

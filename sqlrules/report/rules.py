@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sqlrules.model import Model, Rule
+from sqlrules.model import Rule, RuleModel
 from sqlrules.report.shifts import Share, coverage_shift, precision_shift
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Influence:
     rules: int
 
 
-def training_rows(model: Model) -> int:
+def training_rows(model: RuleModel) -> int:
     """The rows that the rules' numbers were counted on: 0 if, as in a LERS file, nothing says."""
     return sum(concept.cases for concept in model.classes)
 
@@ -61,7 +61,7 @@ def numbers_in(scored: Evaluation | PeriodScore) -> dict[int, Numbers]:
     return {r.rule_id: Numbers.of(r.strength, r.domain_size, scored.rows) for r in scored.rules}
 
 
-def rule_rows(model: Model, evaluation: Evaluation | None) -> list[RuleRow]:
+def rule_rows(model: RuleModel, evaluation: Evaluation | None) -> list[RuleRow]:
     places = {label: place for place, label in enumerate(model.labels)}
     scored = numbers_in(evaluation) if evaluation else {}
     rows = training_rows(model)
@@ -71,7 +71,7 @@ def rule_rows(model: Model, evaluation: Evaluation | None) -> list[RuleRow]:
     ]
 
 
-def influences(model: Model) -> list[Influence]:
+def influences(model: RuleModel) -> list[Influence]:
     """Each attribute's share of the votes cast in training, the largest first."""
     votes: defaultdict[str, float] = defaultdict(float)
     rules: Counter[str] = Counter()

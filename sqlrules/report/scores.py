@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sqlrules.model import Model, Value
+from sqlrules.model import RuleModel, Value
 from sqlrules.model.text import counted, value_text
 from sqlrules.report.rules import RuleRow, training_rows
 
@@ -58,7 +58,9 @@ class Scores:
         ]
 
 
-def cautions(model: Model, rows: Sequence[RuleRow], evaluation: Evaluation | None) -> Iterator[str]:
+def cautions(
+    model: RuleModel, rows: Sequence[RuleRow], evaluation: Evaluation | None
+) -> Iterator[str]:
     """What a reviewer should know before trusting the headline."""
     if not model.rules:
         yield f"The model has no rules, so it always answers {value_text(model.default_label)}."

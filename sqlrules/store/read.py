@@ -8,7 +8,7 @@ from sqlrules.engines.base import Engine
 from sqlrules.errors import EditedModelError, InputError, NotFoundError, not_found
 from sqlrules.formats.document import Document, check_version, checksum, from_document
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def find_name(engine: Engine, name: str) -> str | None:
     return next((n for n in model_names(engine) if n.casefold() == name.casefold()), None)
 
 
-def name_of(engine: Engine, model: Model) -> str | None:
+def name_of(engine: Engine, model: RuleModel) -> str | None:
     """The name under which this very model is stored here, if it is."""
     if not model_names(engine):
         return None
@@ -74,7 +74,7 @@ def resolve_name(engine: Engine, name: str | None) -> str:
     return names[0]
 
 
-def load(engine: Engine, name: str) -> Model:
+def load(engine: Engine, name: str) -> RuleModel:
     """A stored model, refused if it was edited and not recounted."""
     try:
         model = load_for_recount(engine, name, Listener())
@@ -85,7 +85,7 @@ def load(engine: Engine, name: str) -> Model:
     return model
 
 
-def load_for_recount(engine: Engine, name: str, listener: Listener) -> Model:
+def load_for_recount(engine: Engine, name: str, listener: Listener) -> RuleModel:
     def rows(table: str, columns: str) -> list[tuple[Any, ...]]:
         query = f"SELECT {columns} FROM {engine.store_table(table)} WHERE model = ?"
         return engine.fetch(query, [name])

@@ -13,7 +13,7 @@ from sqlrules.compiler.matching import Matcher, assumed_columns
 from sqlrules.engines.base import Engine, Row
 from sqlrules.errors import ExistsError, OptionError
 from sqlrules.formats.document import FORMAT_VERSION, Document, to_document
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.queries import load_sql
 from sqlrules.store.read import find_name
 from sqlrules.syntax.operands import Operands
@@ -38,7 +38,7 @@ def check_name(engine: Engine | None, name: str, *, replace: bool) -> str | None
     return previous
 
 
-def save(engine: Engine, model: Model, name: str, *, replace: bool) -> None:
+def save(engine: Engine, model: RuleModel, name: str, *, replace: bool) -> None:
     limits.check(len(model.rules), limits.RULES, "rules", "use --max-rules or --min-strength")
     document = to_document(model)
     rows = {
@@ -78,7 +78,7 @@ def _schema(engine: Engine) -> dict[str, str]:
     return tables
 
 
-def _model_row(model: Model, document: Document, name: str) -> Row:
+def _model_row(model: RuleModel, document: Document, name: str) -> Row:
     definition = {key: value for key, value in document.items() if key not in ("rules", "checksum")}
     return (
         name,
@@ -97,7 +97,7 @@ def _model_row(model: Model, document: Document, name: str) -> Row:
     )
 
 
-def _rule_rows(engine: Engine, model: Model, document: Document, name: str) -> list[Row]:
+def _rule_rows(engine: Engine, model: RuleModel, document: Document, name: str) -> list[Row]:
     operands = Operands(engine.dialect, None, marks=model.marks)
     columns = assumed_columns(model)
     matcher = Matcher(
@@ -122,7 +122,7 @@ def _rule_rows(engine: Engine, model: Model, document: Document, name: str) -> l
     ]
 
 
-def _set_macro(engine: Engine, name: str, model: Model | None) -> None:
+def _set_macro(engine: Engine, name: str, model: RuleModel | None) -> None:
     if engine.dialect_name != "duckdb":
         return
     macro = engine.store_table(engine.quote(f"classify_{name}"))

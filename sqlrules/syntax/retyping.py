@@ -10,7 +10,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from sqlrules.model import Attribute, Kind, Model, Value
+from sqlrules.model import Attribute, Kind, RuleModel, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import CALENDAR, shortest_float32, to_float32
 from sqlrules.syntax import nodes
@@ -61,7 +61,7 @@ def as_learned(
     return dialect.apply(dialect.without_nan, number)
 
 
-def label_as_learned(operands: Operands, column: Column, model: Model) -> Node:
+def label_as_learned(operands: Operands, column: Column, model: RuleModel) -> Node:
     """A target's value, ready to be compared with the model's classes."""
     if model.target.kind.is_time:
         return operands.label(column, model.target.kind)

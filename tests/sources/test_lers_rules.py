@@ -11,7 +11,7 @@ from sqlrules.compiler.matching import Matcher
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError, OptionError
 from sqlrules.formats.lers_rules import read_lers_rules, write_lers_rules
-from sqlrules.model import Attribute, Comparison, Concept, Condition, Model, Operator, Rule
+from sqlrules.model import Attribute, Comparison, Concept, Condition, Operator, Rule, RuleModel
 from sqlrules.model.text import rule_text
 from sqlrules.sources.tables import open_relation
 from sqlrules.syntax import nodes
@@ -33,7 +33,7 @@ def model_of(attribute, conditions, target="y", label="k"):
         for number, comparisons in enumerate(conditions, 1)
     ]
     decision = Attribute(target, "VARCHAR")
-    return Model("mlem2", decision, (attribute,), (Concept(label),), tuple(rules))
+    return RuleModel("mlem2", decision, (attribute,), (Concept(label),), tuple(rules))
 
 
 def equal_to(values):

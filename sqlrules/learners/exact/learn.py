@@ -16,14 +16,14 @@ from sqlrules.learners.exact.trimming import trim
 from sqlrules.learners.options import Options
 from sqlrules.learners.profile import Training
 from sqlrules.listener import Listener
-from sqlrules.model import Kind, Model, Rule, format_value, parse_value
+from sqlrules.model import Kind, Rule, RuleModel, format_value, parse_value
 from sqlrules.model.text import value_text
 from sqlrules.model.values import to_float32
 
 _CLASSES_NAMED = 5
 
 
-def learn_exact(training: Training, options: Options, listener: Listener) -> Model:
+def learn_exact(training: Training, options: Options, listener: Listener) -> RuleModel:
     """Learn the `mlem2`, `lem2` or `prism` rules of a table."""
     only = _only_concept(training, options)
     concepts = range(len(training.classes)) if only is None else [only]
@@ -43,7 +43,7 @@ def learn_exact(training: Training, options: Options, listener: Listener) -> Mod
         reasons |= {concept: f"{limit} dropped them" for concept, limit in emptied.items()}
         uncovered = {c: n for c, n in coverage.uncovered(drafts).items() if c in concepts}
         _note_gaps(training, uncovered, reasons, listener)
-        return Model(
+        return RuleModel(
             training.algorithm,
             training.target,
             blocks.attributes(),

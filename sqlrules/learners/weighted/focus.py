@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sqlrules.compiler.matching import Matcher
 from sqlrules.compiler.sums import Term, sum_terms
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -22,12 +22,12 @@ _LEAST_DOUBT, _MOST_FOR_SURE_ROWS, _RAREST_ROWS = 0.03, 0.2, 15
 class Focus:
     """The doubt of a model that was learned from a first sample."""
 
-    model: Model
+    model: RuleModel
     least: float
     stretch: float = 1  # above 1 where a table has too few doubtful rows to fill a sample
 
     @classmethod
-    def of(cls, model: Model) -> "Focus":
+    def of(cls, model: RuleModel) -> "Focus":
         needed = _RAREST_ROWS / min(concept.cases for concept in model.classes)
         return cls(model, min(max(needed, _LEAST_DOUBT), _MOST_FOR_SURE_ROWS))
 
@@ -42,7 +42,7 @@ class Focus:
         return nodes.template(f"LEAST(({doubt}) * {self.stretch:e}, 1)", total=total)
 
 
-def supports(model: Model, matcher: Matcher) -> dict[str, Node]:
+def supports(model: RuleModel, matcher: Matcher) -> dict[str, Node]:
     """Each class's support, under a name for its column."""
     terms = {concept.label: [Term((), concept.base)] for concept in model.classes}
     for rule in model.rules:

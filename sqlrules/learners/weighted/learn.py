@@ -9,7 +9,7 @@ from sqlrules.learners.weighted.search import Search
 from sqlrules.learners.weighted.stand_ins import with_stand_ins
 from sqlrules.learners.weighted.whole_table import Tally
 from sqlrules.listener import Listener
-from sqlrules.model import Model, StandIn
+from sqlrules.model import RuleModel, StandIn
 from sqlrules.model.rules import WEIGHT_SCALE, WEIGHTED
 
 # A rule whose vote moves the odds by less than about 5% is not worth reading.
@@ -18,9 +18,9 @@ _LEAST_WEIGHT = 0.05
 _NEEDLESS = 3.0
 
 
-def learn_weighted(training: Training, options: Options, listener: Listener) -> Model:
+def learn_weighted(training: Training, options: Options, listener: Listener) -> RuleModel:
     """Search for rules on a sample, and then count and weigh them on the whole table."""
-    model = Model(WEIGHTED, training.target, training.attributes, training.classes, rules=())
+    model = RuleModel(WEIGHTED, training.target, training.attributes, training.classes, rules=())
     if training.table.marks and any(s.given < training.rows for s in training.statistics.values()):
         listener.note(
             "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
@@ -45,7 +45,7 @@ def _is_imputed(training: Training, name: str, stand_in: StandIn) -> bool:
     return (stand_in.for_missing and has_gaps) or len(stand_in.seen) >= MOST_SYMBOLS
 
 
-def _finished(tally: Tally, options: Options, listener: Listener, *, moved: bool) -> Model:
+def _finished(tally: Tally, options: Options, listener: Listener, *, moved: bool) -> RuleModel:
     """Keep the rules that hold up on the whole table, most important first."""
     found = tally.model
     votes = {

@@ -26,7 +26,7 @@ from sqlrules.learners.weighted.stand_ins import fill_missing, with_learned_stan
 from sqlrules.learners.weighted.thresholds import sharpened
 from sqlrules.learners.weighted.trace import Trace
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
 
 # A second sample is drawn if this share of the first is given less than this probability.
@@ -42,7 +42,7 @@ _LITTLE_EVIDENCE = 0.05
 class Search:
     def __init__(
         self,
-        model: Model,
+        model: RuleModel,
         training: Training,
         options: Options,
         space: Workspace,
@@ -94,7 +94,7 @@ class Search:
                 text
             )
 
-    def run(self) -> Model:
+    def run(self) -> RuleModel:
         """The model, with weights that fit the sample and no counts."""
         covering = self._covering({})
         self._point_out_leaks(covering.cases)
@@ -161,7 +161,7 @@ class Search:
     def _kept(self) -> Floats:
         return np.array(list(self.sample.kept.values()))
 
-    def _model(self, votes: Mapping[Draft, float], bases: Floats) -> Model:
+    def _model(self, votes: Mapping[Draft, float], bases: Floats) -> RuleModel:
         labels = self.model.labels
         rules = (
             replace(self.language.rule(draft, id_, labels), weight=round(weight * WEIGHT_SCALE))

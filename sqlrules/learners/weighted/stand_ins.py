@@ -16,7 +16,7 @@ from sqlrules.learners.weighted.scales import (
     read_bins,
     typical_value,
 )
-from sqlrules.model import Attribute, Model, Operator, StandIn, Value
+from sqlrules.model import Attribute, Operator, RuleModel, StandIn, Value
 from sqlrules.syntax import nodes
 from sqlrules.syntax.retyping import as_learned
 
@@ -83,7 +83,9 @@ def _merged(rules: Iterable[tuple[Draft, float]]) -> dict[Draft, float]:
     return votes
 
 
-def with_learned_stand_ins(model: Model, scales: Mapping[str, Scale], table: Table) -> Model:
+def with_learned_stand_ins(
+    model: RuleModel, scales: Mapping[str, Scale], table: Table
+) -> RuleModel:
     """The stand-ins that the search's scales give. Only the whole table knows all its symbols."""
     used = model.used_attributes
     partial = [a for a in used if not a.numeric and scales[a.name].is_partial]
@@ -99,7 +101,7 @@ def with_learned_stand_ins(model: Model, scales: Mapping[str, Scale], table: Tab
     return _with(model, found)
 
 
-def with_stand_ins(model: Model, table: Table, *, anew: bool = False) -> Model:
+def with_stand_ins(model: RuleModel, table: Table, *, anew: bool = False) -> RuleModel:
     """The model with a stand-in from the table for each column that its rules test and has none.
 
     With `anew`, all values come from the table. What the rules know of missing values stays.
@@ -111,7 +113,9 @@ def with_stand_ins(model: Model, table: Table, *, anew: bool = False) -> Model:
     return _with(model, found)
 
 
-def _measured(model: Model, attributes: Sequence[Attribute], table: Table) -> dict[str, StandIn]:
+def _measured(
+    model: RuleModel, attributes: Sequence[Attribute], table: Table
+) -> dict[str, StandIn]:
     known: dict[str, list[Value]] = defaultdict(list)
     for condition in (condition for rule in model.rules for condition in rule.conditions):
         known[condition.attribute] += condition.values(*Operator)
@@ -136,6 +140,6 @@ def _measured(model: Model, attributes: Sequence[Attribute], table: Table) -> di
     return found
 
 
-def _with(model: Model, stand_ins: Mapping[str, StandIn]) -> Model:
+def _with(model: RuleModel, stand_ins: Mapping[str, StandIn]) -> RuleModel:
     attributes = (replace(a, stand_in=stand_ins.get(a.name)) for a in model.attributes)
     return replace(model, attributes=tuple(attributes))

@@ -16,7 +16,7 @@ from sqlrules.learners.weighted.cuts import Cut, shortest_cut
 from sqlrules.learners.weighted.evidence import Evidence
 from sqlrules.learners.weighted.focus import odds, supports
 from sqlrules.learners.weighted.scales import Scale
-from sqlrules.model import Comparison, Condition, Kind, Model, Operator, Rule, Value
+from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, RuleModel, Value
 from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, WEIGHT_SCALE
 from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql
@@ -44,7 +44,7 @@ class _Bound(NamedTuple):
         return self.comparison.operator in UPPER_BOUNDS
 
 
-def sharpened(model: Model, scales: Mapping[str, Scale], evidence: Evidence) -> Model:
+def sharpened(model: RuleModel, scales: Mapping[str, Scale], evidence: Evidence) -> RuleModel:
     """The model with each threshold at its best place, given the rest as they are."""
     bounds = list(_bounds(model, scales))
     if len(bounds) > _MOST_BOUNDS:
@@ -72,7 +72,7 @@ def sharpened(model: Model, scales: Mapping[str, Scale], evidence: Evidence) -> 
     return replace(model, rules=tuple(rules.values()))
 
 
-def _bounds(model: Model, scales: Mapping[str, Scale]) -> Iterator[_Bound]:
+def _bounds(model: RuleModel, scales: Mapping[str, Scale]) -> Iterator[_Bound]:
     for rule in model.rules:
         for condition in rule.conditions:
             scale = scales[condition.attribute]
@@ -101,7 +101,7 @@ def _within(bound: _Bound, low: Any, high: Any) -> Comparison:
     return shortest_cut(low, high, column.kind).comparison(upper=bound.is_upper)
 
 
-def _gaps(model: Model, bounds: Sequence[_Bound], evidence: Evidence) -> Node:
+def _gaps(model: RuleModel, bounds: Sequence[_Bound], evidence: Evidence) -> Node:
     table, dialect = evidence.table, evidence.table.engine.dialect
     columns = {a.name: table.column(a.name) for a in model.used_attributes}
     matcher = Matcher(model, columns, table.operands, stand_ins=True)

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from sqlrules.learners.weighted.ballot import Ballot
 from sqlrules.learners.weighted.drafts import Draft, Language
 from sqlrules.listener import Listener
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.model.text import counted, rule_text
 
 
 class Trace:
-    def __init__(self, model: Model, language: Language, listener: Listener, *, on: bool) -> None:
+    def __init__(
+        self, model: RuleModel, language: Language, listener: Listener, *, on: bool
+    ) -> None:
         self.model, self.language, self.listener, self.on = model, language, listener, on
         self._rounds = 0
 

@@ -15,7 +15,7 @@ from sqlrules.learners.weighted.ballot import Ballot
 from sqlrules.learners.weighted.evidence import Evidence, read_evidence
 from sqlrules.learners.weighted.patterns import Patterns
 from sqlrules.learners.weighted.scales import symbolic_scale
-from sqlrules.model import Model
+from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -38,8 +38,8 @@ class Place(NamedTuple):
 
 
 def refit(
-    model: Model, table: Table, *, weight: str | None, group: str | None, balanced: bool
-) -> Model:
+    model: RuleModel, table: Table, *, weight: str | None, group: str | None, balanced: bool
+) -> RuleModel:
     """New bases and weights from labelled rows. A rule that does not help gets weight 1."""
     target = table.column(model.target.name)
     names = {column.name for column in table.columns}
@@ -57,7 +57,7 @@ def refit(
 class Tally:
     """Which of a model's rules fire together on how many rows of each class."""
 
-    def __init__(self, model: Model, evidence: Evidence, workspace: Workspace):
+    def __init__(self, model: RuleModel, evidence: Evidence, workspace: Workspace):
         concepts = {label: concept for concept, label in enumerate(model.labels)}
         self.places = [Place(i, concepts[rule.label]) for i, rule in enumerate(model.rules)]
         self.model, self._table = model, evidence.table
@@ -131,7 +131,9 @@ class Tally:
             ballot.refit(_TOLERANCE, min(max(sweeps, _FEWEST_SWEEPS), _MOST_SWEEPS))
         return ballot
 
-    def weighed(self, ballot: Ballot[Place], places: Sequence[Place], *, balanced: bool) -> Model:
+    def weighed(
+        self, ballot: Ballot[Place], places: Sequence[Place], *, balanced: bool
+    ) -> RuleModel:
         """The model with only these rules, their counts, and the ballot's votes as integers."""
         used = [self.model.rules[place.rule] for place in ballot.rules]
         choices = len(used) + sum(len(c.comparisons) for rule in used for c in rule.conditions)
@@ -161,7 +163,7 @@ class Tally:
             rules.append(replace(rule, strength=strength, domain_size=domain_size, weight=weight))
         return replace(self.model, classes=tuple(classes), rules=tuple(rules))
 
-    def error_rate(self, model: Model) -> float:
+    def error_rate(self, model: RuleModel) -> float:
         """The share of the rows that a model from `weighed` gets wrong."""
         places = dict(zip((rule.id for rule in self.model.rules), self.places, strict=True))
         ballot: Ballot[Place] = Ballot(self.answered, len(model.classes))
