@@ -222,6 +222,17 @@ class Engine(ABC):
         for batch in self.stream(query):
             workspace.insert(table, batch)
 
+    @contextmanager
+    def held(self, query: Node, alias: str) -> Iterator[Node]:
+        """Something to select a query's rows from, many times over.
+
+        It is a temporary table where one is always allowed. A warehouse may be read-only, so there
+        it is a subquery called `alias`, which each pass runs again.
+        """
+        from sqlrules.syntax import nodes
+
+        yield nodes.subquery(query, alias)
+
     @abstractmethod
     def result(self, query: Node) -> Any:
         """A query's result in the form that this engine's users expect."""

@@ -275,12 +275,13 @@ class DuckDBEngine(Engine):
         return message
 
     @contextmanager
-    def temporary_table(self, query: Node) -> Iterator[Path]:
-        """Hold a query's result in a table that is gone afterwards."""
+    def held(self, query: Node, alias: str) -> Iterator[Node]:
+        from sqlrules.syntax import nodes
+
         name = draft_name()
         try:
             self.run(f"CREATE TEMP TABLE {name} AS {self.sql(query)}")
-            yield ("temp", "main", name)
+            yield nodes.table(("temp", "main", name))
         finally:
             # In an aborted transaction this fails, and the rollback removes the table.
             with suppress(EngineError):

@@ -1,13 +1,12 @@
 """Splits a table into training and test rows, inside the engine."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import accumulate
 
 from sqlglot import exp
 
-from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
 from sqlrules.learners.copies import Copies
@@ -64,11 +63,8 @@ def stratified_folds(
         table, fold = _deal_counts(training, shuffled, count)
     else:
         table, fold = table.extended("fold", _modulo(_turn(training, shuffled, copies), count))
-    with ExitStack() as stack:
-        # A warehouse may be read-only, so there each pass deals the rows again.
-        if isinstance(table.engine, DuckDBEngine):
-            held = table.engine.temporary_table(table.select([exp.Star()]))
-            table = replace(table, source=nodes.table(stack.enter_context(held)), filters=())
+    with table.engine.held(table.select([exp.Star()]), nodes.ROW) as dealt:
+        table = replace(table, source=dealt.unnest(), filters=())
         tests = (nodes.is_in(nodes.column(fold.name), [nodes.number(k)]) for k in range(count))
         yield [split_where(table, test) for test in tests]
 

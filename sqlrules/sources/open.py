@@ -158,5 +158,5 @@ def _cells(
 def _staged(engine: DuckDBEngine, table: Table) -> Iterator[Table]:
     columns = tuple(replace(c, written=None) if c.faithful else c for c in table.columns)
     names = [name for column in columns for name in (column.name, column.written) if name]
-    with engine.temporary_table(table.select(list(map(nodes.column, names)))) as path:
-        yield replace(table, source=nodes.table(path), columns=columns, filters=())
+    with engine.held(table.select(list(map(nodes.column, names))), nodes.ROW) as rows:
+        yield replace(table, source=rows.unnest(), columns=columns, filters=())

@@ -15,7 +15,6 @@ from typing import Self
 from sqlglot import exp
 
 from sqlrules.compiler.matching import Matcher
-from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.learners import spelling
 from sqlrules.learners.profile import Training
 from sqlrules.learners.weighted.evidence import Evidence, Totals, by_class
@@ -113,13 +112,11 @@ class Sample:
     @contextmanager
     def drawn(self) -> Iterator[Node]:
         """Something to select the rows from."""
-        engine = self.training.table.engine
-        if isinstance(engine, DuckDBEngine) and not self.is_whole:
-            # Only here is a temporary table always allowed. Other engines draw for each query.
-            with engine.temporary_table(self._query()) as path:
-                yield nodes.table(path)
-        else:
+        if self.is_whole:
             yield nodes.subquery(self._query(), "sampled")
+        else:
+            with self.training.table.engine.held(self._query(), "sampled") as rows:
+                yield rows
 
     def _query(self) -> Node:
         """A row's `worth` is its chance: its class's rate, for a row of average evidence."""
