@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlrules.api.inputs import take
 from sqlrules.api.learning import open_for_learning, profile_of
+from sqlrules.cases.profile import Training
 from sqlrules.learners import exact
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import Training
 from sqlrules.listener import Listener
 from sqlrules.model import Concept, Value
+from sqlrules.options import Options
 from sqlrules.syntax import nodes
 
 _COLUMNS_A_PASS = 100

@@ -9,15 +9,15 @@ from typing import Any
 from sqlrules.algorithms import LEARNERS
 from sqlrules.api.inputs import opened, take
 from sqlrules.api.model import Model
+from sqlrules.cases.profile import Training, profile
 from sqlrules.compiler.answers import added_columns
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
 from sqlrules.judging.evaluation import Evaluation
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import Training, profile
 from sqlrules.listener import FoldListener, Listener
 from sqlrules.model import Origin
 from sqlrules.model.votes import Voting
+from sqlrules.options import Options
 from sqlrules.version import VERSION
 
 
@@ -61,9 +61,9 @@ def cross_validate(
 
     `options` are those of `learn`, and the voting switches of `classify`.
     """
+    from sqlrules.cases.copies import find_copies
     from sqlrules.judging.folds import groups_on_both_sides, split_where, stratified_folds
     from sqlrules.judging.scoring import Scoreboard, evaluate
-    from sqlrules.learners.copies import find_copies
 
     if (folds is None) == (test_where is None):
         raise OptionError("to learn and score, give one of --folds K and --test-where SQL")

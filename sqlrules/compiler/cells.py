@@ -16,12 +16,14 @@ from sqlglot import exp
 from sqlrules.compiler.matching import Matcher
 from sqlrules.model import Attribute, Condition, Kind, Operator, format_value
 from sqlrules.syntax import nodes
+from sqlrules.syntax.bins import bin_of, element, table_of
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.sets import Constants
 
 Region = list[range]  # of cells, rising
 
-_WIDEST_DIRECT = 4_096  # whole numbers in a range this narrow are their own codes
+# A classifier reads many rows, which repays planning a CASE of this many branches.
+_LONG = 128
 
 
 class Partition:
@@ -42,10 +44,7 @@ class Partition:
         self._list_type = _list_type(
             attribute.kind, matcher.columns[attribute.name].kind, self._points
         )
-        self._direct = self._direct_range()
-        if self._direct:
-            self.by_code = [*map(self._cell, self._direct), self._missing]
-        elif attribute.kind.is_ordered:
+        if attribute.kind.is_ordered:
             self.by_code = list(range(self._missing + 1))
         else:
             self.by_code = [0, *range(1, self._missing, 2), self._missing]
@@ -57,7 +56,7 @@ class Partition:
 
     @property
     def search_steps(self) -> int:
-        searched = self.attribute.kind.is_ordered and not self._direct
+        searched = self.attribute.kind.is_ordered and not self._is_whole
         return len(self._points).bit_length() if searched else 0
 
     def region(self, condition: Condition) -> Region:
@@ -78,20 +77,25 @@ class Partition:
 
     def search(self, name: str) -> list[tuple[str, Node]]:
         """Named expressions, each reading the one before. The last is the code, called `name`."""
-        value = self._matcher.value(self.attribute)
+        value, dialect = self._matcher.value(self.attribute), self._matcher.operands.dialect
         steps: list[tuple[str, Node]] = []
         if not self._points:
             code = nodes.number(1)
-        elif self._direct:
-            low, high = nodes.number(self._direct[0]), nodes.number(self._direct[-1])
-            clamped = """CASE WHEN $x BETWEEN $low AND $high THEN CAST($x AS BIGINT) + $shift
-                              WHEN $x < $low THEN 1 ELSE $last END"""
-            shift, last = nodes.number(1 - self._direct[0]), nodes.number(len(self._direct))
-            code = nodes.template(clamped, x=value, low=low, high=high, shift=shift, last=last)
+        elif self._is_whole:
+            edges = [edge for p in self._points for edge in (math.ceil(p) - 1, math.floor(p))]
+            code = nodes.total(
+                [bin_of(value, edges, "BIGINT", dialect, longest_case=_LONG), nodes.number(1)]
+            )
         elif self.attribute.kind.is_ordered:
-            steps, code = self._binary_search(name, value)
+            list_type, below = str(self._list_type), nodes.column(f"{name}_below")
+            steps = [
+                (below.name, bin_of(value, self._points, list_type, dialect, longest_case=_LONG))
+            ]
+            points = table_of(map(format_value, self._points), list_type)
+            point = element(points, nodes.total([below.copy(), nodes.number(1)]))
+            cell = "2 * $below + 1 + CAST(($x = $point) IS TRUE AS BIGINT)"
+            code = nodes.template(cell, below=below, x=value, point=point)
         else:
-            dialect = self._matcher.operands.dialect
             symbols = Constants(self._points, _symbol, dialect, longest_list=0)
             steps = [(f"{name}_page", symbols.page(value))]
             place = symbols.place(nodes.column(f"{name}_page"), value.copy())
@@ -101,33 +105,11 @@ class Partition:
             (name, nodes.when(nodes.is_null(value), nodes.number(len(self.by_code)), code)),
         ]
 
-    def _binary_search(self, name: str, value: Node) -> tuple[list[tuple[str, Node]], Node]:
-        """Count the constants that are at most the value. Past the list's end, a test is NULL."""
-        points = [format_value(point) for point in self._points]
-        steps: list[tuple[str, Node]] = []
-        count = nodes.number(0)
-        for power in reversed(range(len(points).bit_length())):
-            stride = 2**power
-            # This step can only look at every other multiple of its stride, so list just those.
-            probes = table_of(points[stride - 1 :: 2 * stride], str(self._list_type))
-            probe = element(probes, nodes.template("$i + 1", i=count))
-            step = nodes.template(
-                "2 * $i + CAST(($x >= $p) IS TRUE AS BIGINT)", i=count, x=value, p=probe
-            )
-            steps.append((f"{name}_{power}", step))
-            count = nodes.column(steps[-1][0])
-        point = element(table_of(points, str(self._list_type)), count.copy())
-        code = "2 * $i + 1 - CAST(($x = $p) IS TRUE AS BIGINT)"
-        return steps, nodes.template(code, i=count, x=value, p=point)
-
-    def _direct_range(self) -> range | None:
-        whole = self._matcher.is_whole(self.attribute)
-        if not whole or not self._points or self._list_type != "DOUBLE":
-            return None
-        low, high = self._points[0], self._points[-1]
-        if high - low > _WIDEST_DIRECT:
-            return None
-        return range(math.floor(low) - 1, math.ceil(high) + 2)
+    @property
+    def _is_whole(self) -> bool:
+        """Whether each cell is a range of whole numbers."""
+        exact = self._list_type == "DOUBLE" and all(abs(point) < 2**53 for point in self._points)
+        return exact and self._matcher.is_whole(self.attribute)
 
     def _cell(self, value: Any) -> int:
         place = bisect_left(self._points, value)
@@ -159,15 +141,6 @@ def overlap(first: Region, second: Region) -> Region:
             shared.append(cells)
         i, j = (i + 1, j) if a.stop <= b.stop else (i, j + 1)
     return shared
-
-
-def table_of(entries: Iterable[object], type_name: str) -> Node:
-    """A constant list of numbers, dates or structs. As one string it is far faster to parse."""
-    return nodes.cast(nodes.string(f"[{','.join(map(str, entries))}]"), f"{type_name}[]")
-
-
-def element(table: Node, code: Node) -> Node:
-    return exp.Anonymous(this="LIST_EXTRACT", expressions=[table, code])
 
 
 def _symbol(point: str | bool) -> Node:

@@ -11,11 +11,12 @@ from functools import reduce
 
 from sqlglot import exp
 
-from sqlrules.compiler.cells import Partition, Region, element, overlap, table_of
+from sqlrules.compiler.cells import Partition, Region, overlap
 from sqlrules.compiler.layers import Step
 from sqlrules.compiler.matching import Matcher
 from sqlrules.model import Condition, Rule
 from sqlrules.syntax import nodes
+from sqlrules.syntax.bins import element, table_of
 from sqlrules.syntax.nodes import Node
 
 RULES_A_WORD = 62

@@ -7,10 +7,10 @@ from itertools import accumulate
 
 from sqlglot import exp
 
+from sqlrules.cases.copies import Copies
+from sqlrules.cases.profile import Training
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
-from sqlrules.learners.copies import Copies
-from sqlrules.learners.profile import Training
 from sqlrules.model.column import Column, working_prefix
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from sqlrules.cases.counts import count_rules
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
-from sqlrules.judging.counts import count_rules
 from sqlrules.listener import Listener
 from sqlrules.model import Origin, RuleModel
 from sqlrules.model.rules import IMPORTED

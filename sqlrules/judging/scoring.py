@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlrules import limits
+from sqlrules.cases.counts import Counts, count_rules, label_of, period_of, read_labels
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
-from sqlrules.judging.counts import Counts, count_rules, label_of, period_of, read_labels
 from sqlrules.judging.evaluation import (
     Band,
     Evaluation,

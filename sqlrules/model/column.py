@@ -27,6 +27,16 @@ class Column:
     def kind(self) -> Kind:
         return kind_of(self.type)
 
+    @property
+    def value_type(self) -> str:
+        """The type that its values are compared in."""
+        if self.kind is Kind.INTEGER and not self.type.endswith(("HUGEINT", "UBIGINT")):
+            return "BIGINT"
+        widened = {Kind.FLOAT: "DOUBLE", Kind.TIMESTAMP: "TIMESTAMP"}
+        return (
+            "VARCHAR" if self.kind in (Kind.TEXT, Kind.OTHER) else widened.get(self.kind, self.type)
+        )
+
 
 def working_prefix(taken: Iterable[str], prefix: str = "sr__") -> str:
     """A start for the names of working columns that none of the names `taken` has."""

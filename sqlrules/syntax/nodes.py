@@ -66,6 +66,11 @@ def cast(node: Node, type_name: str) -> Node:
     return exp.Cast(this=node, to=data_type(type_name))
 
 
+def call(function: str, *arguments: Node) -> Node:
+    """A function of the engine's own, which sqlglot must not translate."""
+    return exp.Anonymous(this=function, expressions=list(arguments))
+
+
 def data_type(type_name: str) -> Node:
     return _type(type_name).copy()
 
@@ -167,10 +172,10 @@ def concat(terms: Sequence[Node]) -> Node:
 def greatest(terms: Sequence[Node]) -> Node:
     """The largest of terms that are never NULL."""
 
-    def call(group: Sequence[Node]) -> Node:
+    def largest(group: Sequence[Node]) -> Node:
         return exp.Greatest(this=group[0], expressions=list(group[1:]), ignore_nulls=True)
 
-    return _grouped(call, terms, lambda node: node) if terms else number(0)
+    return _grouped(largest, terms, lambda node: node) if terms else number(0)
 
 
 def _chain(operator: type[exp.Binary], terms: Sequence[Node]) -> Node:

@@ -13,6 +13,7 @@ from typing import Any
 from sqlglot import exp
 
 from sqlrules.syntax import nodes
+from sqlrules.syntax.bins import search
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
 
@@ -61,8 +62,8 @@ class Constants:
 
     def page(self, value: Node) -> Node:
         """The number, from 1, of the only page that can hold the value."""
-        firsts = [self._spell(page[0]) for page in self._pages]
-        return _search(value, firsts, lambda page: nodes.number(page + 1), _BRANCHES)
+        firsts = [self._spell(page[0]) for page in self._pages[1:]]
+        return search(value, firsts, lambda i: nodes.number(i + 1), below=exp.LT, ways=_BRANCHES)
 
     def place(self, page: Node, value: Node) -> Node:
         """The value's place among the sorted constants, from 1, or else 0; given its `page`."""
@@ -72,8 +73,8 @@ class Constants:
 
     def _place_in(self, page: Node, value: Node) -> Node:
         first, *others = lists = list(map(self._list, self._pages))
-        listed = _call("LIST_EXTRACT", exp.Array(expressions=lists), page) if others else first
-        place = _call("LIST_POSITION", listed, value)
+        listed = nodes.call("LIST_EXTRACT", exp.Array(expressions=lists), page) if others else first
+        place = nodes.call("LIST_POSITION", listed, value)
         return exp.Coalesce(this=place, expressions=[nodes.number(0)])
 
     def _list(self, page: Sequence[Any]) -> Node:
@@ -82,7 +83,7 @@ class Constants:
             for separator in _SEPARATORS:
                 if not any(separator in text for text in page):
                     joined = nodes.string(separator.join(page))
-                    return _call("STRING_SPLIT", joined, nodes.string(separator))
+                    return nodes.call("STRING_SPLIT", joined, nodes.string(separator))
         return exp.Array(expressions=list(map(self._spell, page)))
 
 
@@ -96,27 +97,7 @@ def look_up(value: Node, pairs: Sequence[tuple[Node, Node]], otherwise: Node) ->
     # One level of search only, because SQLite limits how deeply expressions nest.
     width = max(_LONGEST_CASE, isqrt(len(pairs)))
     pages = [pairs[i : i + width] for i in range(0, len(pairs), width)]
-    firsts = [page[0][0].copy() for page in pages]
-    found = _search(value, firsts, lambda i: nodes.case(pages[i], of=value.copy()), len(pages))
+    firsts = [page[0][0].copy() for page in pages[1:]]
+    cases = [nodes.case(page, of=value.copy()) for page in pages]
+    found = search(value, firsts, cases.__getitem__, below=exp.LT, ways=len(pages))
     return exp.Coalesce(this=found, expressions=[otherwise])
-
-
-def _search(value: Node, firsts: Sequence[Node], leaf: Callable[[int], Node], ways: int) -> Node:
-    """`leaf(i)` for the last page i that starts at or below the value, given their first keys."""
-
-    def among(first: int, stop: int) -> Node:
-        if stop - first == 1:
-            return leaf(first)
-        step = -(-(stop - first) // ways)
-        *starts, last = range(first, stop, step)
-        branches = [
-            (exp.LT(this=value.copy(), expression=firsts[start + step]), among(start, start + step))
-            for start in starts
-        ]
-        return nodes.case(branches, among(last, stop))
-
-    return among(0, len(firsts))
-
-
-def _call(function: str, *arguments: Node) -> Node:
-    return exp.Anonymous(this=function, expressions=list(arguments))

@@ -20,11 +20,11 @@ from time import perf_counter
 
 import duckdb
 
+from sqlrules.cases.profile import profile
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.learners.exact import approximation_sizes, learn_exact
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import profile
 from sqlrules.listener import Listener
+from sqlrules.options import Options
 from sqlrules.sources.tables import open_relation
 from tests.benchmarks.agrawal import write_agrawal
 

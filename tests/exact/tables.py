@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from sqlrules.cases.profile import profile
 from sqlrules.compiler.firing import RULES_A_WORD, firing_patterns
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.learners.exact import learn_exact
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import profile
 from sqlrules.listener import Listener
 from sqlrules.model.text import rule_text
 from sqlrules.model.values import from_engine
+from sqlrules.options import Options
 from sqlrules.sources.tables import open_relation
 
 

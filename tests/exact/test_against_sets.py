@@ -17,6 +17,7 @@ from exact.tables import Recorder, assert_counts_hold, create_marked, learn
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sqlrules.cases.profile import profile
 from sqlrules.learners.exact import (
     approximation_sizes,
     approximations,
@@ -27,8 +28,7 @@ from sqlrules.learners.exact import (
     lanes,
     peeling,
 )
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import profile
+from sqlrules.options import Options
 
 
 def examples(count):

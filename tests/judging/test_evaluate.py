@@ -8,11 +8,11 @@ from making import HOBBY, LENSES, catalog, condition, create, create_customers, 
 from sklearn import metrics
 
 import sqlrules
+from sqlrules.cases.profile import profile
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError, OptionError
 from sqlrules.judging.folds import stratified_folds
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import profile
+from sqlrules.options import Options
 from sqlrules.sources.tables import open_relation
 from sqlrules.syntax import nodes
 

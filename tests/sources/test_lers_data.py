@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sqlrules.cases.profile import profile
 from sqlrules.errors import InputError
 from sqlrules.formats.lers_data import read_lers_data
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import profile
 from sqlrules.listener import Listener
+from sqlrules.options import Options
 
 QUIRKS = (
     "! made by a program\r\n<x a a a d> ! roles\r\n[ id mass[kg] size\r\n  flag verdict]\r\n"

@@ -7,10 +7,9 @@ import pytest
 from weighted.tables import accuracy, assert_counts_are_true, create, learn, noisy, numbers
 
 from sqlrules.engines.duckdb import DuckDBEngine
-from sqlrules.learners import spelling
 from sqlrules.model import format_value, parse_value
-from sqlrules.model.column import Column
 from sqlrules.syntax import nodes
+from sqlrules.syntax.bins import bin_of
 from sqlrules.syntax.dialects import dialect_named
 
 MIXED = f"{numbers(3)}, x0 AS twin, 'v' || floor(u(3) * 9) AS s, u(4) * 3 AS w"
@@ -152,7 +151,7 @@ def test_passes_do_not_grow_with_the_rules_and_leave_nothing(con, monkeypatch):
 def test_portable_ranks_agree_with_duckdb(con, count):
     bounds = list(range(0, 3 * count, 3))
     for dialect in (dialect_named("duckdb"), replace(dialect_named("duckdb"), name="postgres")):
-        rank = spelling.rank(nodes.column("x"), bounds, Column("x", "BIGINT"), dialect)
+        rank = bin_of(nodes.column("x"), bounds, "BIGINT", dialect)
         query = f"SELECT x, {nodes.render(rank, 'duckdb')} FROM range(-1, 902) AS _(x)"
         for x, found in con.execute(query).fetchall():
             assert found == sum(bound < x for bound in bounds)

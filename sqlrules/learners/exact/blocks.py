@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from string import Template
 
+from sqlrules.cases.profile import Training
 from sqlrules.engines.base import Row
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.exact.coding import Coding, assign_codes, coded_cases
 from sqlrules.learners.exact.scales import read_scales
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import Training
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute, Comparison, Condition, Operator, Value
+from sqlrules.options import Options
 from sqlrules.queries import load_sql
 
 # Pairs are looked up a page at a time, since a large table has millions and its rules use few.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from sqlrules.cases.profile import Training
 from sqlrules.learners.exact.scales import Scale
-from sqlrules.learners.profile import Training
 from sqlrules.model import Attribute, Kind, Missing, Value, format_value
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE
 from sqlrules.syntax import nodes

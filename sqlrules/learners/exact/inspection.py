@@ -5,13 +5,13 @@ from fractions import Fraction
 
 from sqlglot import exp
 
+from sqlrules.cases.profile import Training
 from sqlrules.learners.exact.approximations import approximate, approximation_cases
 from sqlrules.learners.exact.blocks import open_blocks
 from sqlrules.learners.exact.coding import mark_of
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import Training
 from sqlrules.listener import Listener
 from sqlrules.model import Condition, Value
+from sqlrules.options import Options
 from sqlrules.syntax import nodes
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from sqlrules.cases.profile import Training
 from sqlrules.errors import not_found
 from sqlrules.learners.exact import lem2, prism
 from sqlrules.learners.exact.approximations import approximate, approximation_cases
@@ -13,12 +14,11 @@ from sqlrules.learners.exact.pace import Pace
 from sqlrules.learners.exact.peeling import PeelingSearch
 from sqlrules.learners.exact.trace import Lem2Trace, PrismTrace
 from sqlrules.learners.exact.trimming import trim
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import Training
 from sqlrules.listener import Listener
 from sqlrules.model import Kind, Rule, RuleModel, format_value, parse_value
 from sqlrules.model.text import value_text
 from sqlrules.model.values import to_float32
+from sqlrules.options import Options
 
 _CLASSES_NAMED = 5
 

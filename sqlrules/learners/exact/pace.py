@@ -6,7 +6,7 @@ from threading import Lock
 from time import monotonic
 
 from sqlrules import limits
-from sqlrules.learners.profile import Training
+from sqlrules.cases.profile import Training
 from sqlrules.listener import Listener
 
 _HOUR = 3600

@@ -8,8 +8,8 @@ from typing import Any
 from sqlglot import exp
 
 from sqlrules import limits
+from sqlrules.cases.profile import Training
 from sqlrules.learners.exact.cutpoints import cut_between
-from sqlrules.learners.profile import Training
 from sqlrules.model import Attribute, Value
 from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql

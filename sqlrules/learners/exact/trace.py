@@ -9,10 +9,10 @@ from typing import NamedTuple
 from sqlrules.learners.exact.blocks import Blocks, Pair, in_block, listed, query
 from sqlrules.learners.exact.coding import Coding
 from sqlrules.learners.exact.coverage import Draft
-from sqlrules.learners.options import Options
 from sqlrules.listener import Listener
 from sqlrules.model.text import condition_text, value_text
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, LOST
+from sqlrules.options import Options
 
 _CANDIDATES_SHOWN = 4
 _CASES_SHOWN = 8

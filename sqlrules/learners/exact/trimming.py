@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from sqlrules.learners.exact.coverage import Coverage, Draft
-from sqlrules.learners.options import Options
 from sqlrules.listener import Listener
+from sqlrules.options import Options
 
 
 def trim(

@@ -7,12 +7,12 @@ import numpy as np
 
 from sqlrules.compiler.firing import RULES_A_WORD
 from sqlrules.engines.workspace import Workspace
-from sqlrules.learners.options import Options
 from sqlrules.learners.weighted.ballot import Ballot
 from sqlrules.learners.weighted.drafts import Draft, Flags, Floats, Integers, Language
 from sqlrules.learners.weighted.histograms import Histograms
 from sqlrules.learners.weighted.masks import Masks
 from sqlrules.learners.weighted.patterns import Patterns
+from sqlrules.options import Options
 from sqlrules.queries import load_sql
 
 T = TypeVar("T")

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from sqlrules.cases.copies import LEAST_SHARE
+from sqlrules.cases.profile import Training
 from sqlrules.engines.workspace import Workspace
-from sqlrules.learners.copies import LEAST_SHARE
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import Training
 from sqlrules.learners.weighted.drafts import Language
 from sqlrules.learners.weighted.sample import UNIT, Sample, value_name
 from sqlrules.learners.weighted.scales import measure_scales, symbolic_scale
+from sqlrules.options import Options
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node

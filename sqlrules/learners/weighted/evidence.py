@@ -12,15 +12,16 @@ from typing import NamedTuple, Self
 
 from sqlglot import exp
 
+from sqlrules.cases.copies import Copies
 from sqlrules.engines.table import Table
-from sqlrules.learners import spelling
-from sqlrules.learners.copies import Copies
 from sqlrules.model import Attribute, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine, to_float32
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import literal
+from sqlrules.syntax.rows import row_hash
 
 # The mass of one row of evidence, where rows may have less.
 _UNIT = 2**20
@@ -61,7 +62,7 @@ class Evidence:
         names = [self.target.name, *(a.name for a in attributes), *([group] if group else [])]
         turn = nodes.template(
             "(ROW_NUMBER() OVER (PARTITION BY $row ORDER BY $weight DESC) - 1)",
-            row=spelling.luck(table, list(map(table.column, names))),
+            row=row_hash(table.operands, list(map(table.column, names))),
             weight=table.operands.label(self.weight or self.target),
         )
         if copies.one_in:
@@ -79,7 +80,7 @@ class Evidence:
         table = self.table
         unit, rows = table.operands.label(table.column(group)), self._observations()
         given = table.select(nodes.aliased({"unit": unit, "label": self._label(), "n": rows}))
-        query = nodes.template(load_sql("copies/groups"), rows=exp.Subquery(this=given))
+        query = nodes.template(load_sql("cases/groups"), rows=exp.Subquery(this=given))
         ((pairs, agreeing),) = table.engine.fetch(query)
         sizes = [size for size, *_ in self._by_class([rows.copy()]).values()]
         chance = sum((size / sum(sizes)) ** 2 for size in sizes)
@@ -194,7 +195,7 @@ def by_class(
         return _double(number) if type_name == "DOUBLE" else nodes.number(int(number))
 
     def has(number: float) -> Node:
-        listed = spelling.constants(labels[number], target, table.engine.dialect)
+        listed = [literal(label, table.engine.dialect) for label in labels[number]]
         return nodes.is_in(label.copy(), listed)
 
     lowest, *others = sorted(labels)

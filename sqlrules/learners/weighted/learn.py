@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import Training
+from sqlrules.cases.profile import Training
 from sqlrules.learners.weighted.scales import MOST_SYMBOLS
 from sqlrules.learners.weighted.search import Search
 from sqlrules.learners.weighted.stand_ins import with_stand_ins
@@ -11,6 +10,7 @@ from sqlrules.learners.weighted.whole_table import Tally
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel, StandIn
 from sqlrules.model.rules import WEIGHT_SCALE, WEIGHTED
+from sqlrules.options import Options
 
 # A rule whose vote moves the odds by less than about 5% is not worth reading.
 _LEAST_WEIGHT = 0.05

@@ -14,9 +14,8 @@ from typing import Self
 
 from sqlglot import exp
 
+from sqlrules.cases.profile import Training
 from sqlrules.compiler.matching import Matcher
-from sqlrules.learners import spelling
-from sqlrules.learners.profile import Training
 from sqlrules.learners.weighted.evidence import Evidence, Totals, by_class
 from sqlrules.learners.weighted.focus import Focus, supports
 from sqlrules.model import Value
@@ -24,6 +23,7 @@ from sqlrules.model.column import Column
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands
+from sqlrules.syntax.rows import HASHES, row_hash
 
 # The mass of a sampled row that is one row's worth of evidence.
 UNIT = 1024
@@ -42,7 +42,7 @@ _FOCUS_GROWTH = 2.5
 # A class is rare if it has less than this part of an equal share.
 _RARE = 0.1
 
-_LUCKY = f"luck < $worth * {spelling.LUCK}"
+_LUCKY = f"luck < $worth * {HASHES}"
 
 
 def value_name(attribute: int) -> str:
@@ -157,15 +157,13 @@ class Sample:
         outputs["mass"] = self.evidence.mass(capped=True)
         if not self.is_whole:
             hashed = [attribute.name for attribute in (training.target, *training.attributes)]
-            outputs["luck"] = spelling.luck(table, list(map(table.column, hashed)))
+            outputs["luck"] = row_hash(table.operands, list(map(table.column, hashed)))
         return table.select(nodes.aliased(outputs))
 
     def _columns(self) -> dict[str, Column]:
         """The sample's own column for each attribute."""
         columns = (self.training.table.column(a.name) for a in self.training.attributes)
-        return {
-            c.name: Column(value_name(i), spelling.value_type(c)) for i, c in enumerate(columns)
-        }
+        return {c.name: Column(value_name(i), c.value_type) for i, c in enumerate(columns)}
 
 
 def _wanted_rows(training: Training, rows: float) -> float:

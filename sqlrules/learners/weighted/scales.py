@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from sqlrules.engines.base import Engine
-from sqlrules.learners import spelling
 from sqlrules.learners.weighted.cuts import Cut, last_below, shortest_cut
 from sqlrules.learners.weighted.sample import UNIT, Sample, value_name
 from sqlrules.model import Attribute, Value
@@ -18,9 +17,11 @@ from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
+from sqlrules.syntax.bins import bin_of
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import literal
+from sqlrules.syntax.rows import unpivoted
 from sqlrules.syntax.sets import Constants
 
 MISSING = 0
@@ -84,7 +85,7 @@ class Scale:
                 value.copy()
             )
             branches.append((other, nodes.number(self.codes - 1)))
-        rank = spelling.rank(value, self.bounds, self.column, dialect)
+        rank = bin_of(value, self.bounds, self.column.value_type, dialect)
         return nodes.case(branches, exp.Add(this=rank, expression=nodes.number(1)))
 
 
@@ -133,13 +134,13 @@ def read_bins(
     """
     alike = defaultdict(list)
     for index, (attribute, column) in enumerate(zip(attributes, columns, strict=True)):
-        alike[attribute.numeric, attribute.kind, spelling.value_type(column)].append(index)
+        alike[attribute.numeric, attribute.kind, column.value_type].append(index)
     found: list[list[Bin]] = [[] for _ in attributes]
     for (numeric, *_), indexes in alike.items():
         values = {"value": [nodes.column(value_name(index)) for index in indexes]}
         carried = {"mass": nodes.column("mass")} | {k: v.copy() for k, v in masses.items()}
-        cells = spelling.unpivoted(rows.copy(), values, carried, engine.dialect)
-        query = nodes.template(load_sql("weighted/value_counts"), cells=exp.Subquery(this=cells))
+        cells = unpivoted(rows.copy(), values, carried, engine.dialect)
+        query = nodes.template(load_sql("weighted/value_counts"), cells=cells)
         if numeric:
             parts = {"counts": exp.Subquery(this=query), "bins": nodes.number(bins)}
             query = nodes.template(load_sql("weighted/bins"), **parts)

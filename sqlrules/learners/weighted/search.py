@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from sqlrules import limits
+from sqlrules.cases.copies import Copies, find_copies
+from sqlrules.cases.profile import Training
 from sqlrules.engines.workspace import Workspace
-from sqlrules.learners.copies import Copies, find_copies
-from sqlrules.learners.options import Options
-from sqlrules.learners.profile import Training
 from sqlrules.learners.weighted import effort
 from sqlrules.learners.weighted.ballot import Ballot
 from sqlrules.learners.weighted.cases import Cases
@@ -28,6 +27,7 @@ from sqlrules.learners.weighted.trace import Trace
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
+from sqlrules.options import Options
 
 # A second sample is drawn if this share of the first is given less than this probability.
 _UNSURE_SHARE, _UNSURE = 0.01, 0.8

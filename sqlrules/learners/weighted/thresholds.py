@@ -8,10 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sqlglot import exp
-
 from sqlrules.compiler.matching import Matcher
-from sqlrules.learners import spelling
 from sqlrules.learners.weighted.cuts import Cut, shortest_cut
 from sqlrules.learners.weighted.evidence import Evidence
 from sqlrules.learners.weighted.focus import odds, supports
@@ -22,6 +19,8 @@ from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import literal
+from sqlrules.syntax.rows import unpivoted
 
 # A threshold moves by this many bins at most, and only to gain this many nats or to be flawless.
 _REACH, _SLACK = 2, 2
@@ -51,7 +50,7 @@ def sharpened(model: RuleModel, scales: Mapping[str, Scale], evidence: Evidence)
         return model
     alike = defaultdict(list)
     for bound in bounds:
-        alike[spelling.value_type(bound.scale.column)].append(bound)
+        alike[bound.scale.column.value_type].append(bound)
     moved: dict[tuple[int, str, Comparison], Comparison] = {}
     for group in alike.values():
         for place, low, high in evidence.table.engine.fetch(_gaps(model, group, evidence)):
@@ -116,7 +115,7 @@ def _gaps(model: RuleModel, bounds: Sequence[_Bound], evidence: Evidence) -> Nod
         inside = matcher.condition(replace(bound.condition, comparisons=(bound.comparison,)))
         outputs[f"value{place}"] = nodes.when(near[place].copy(), matcher.given(attribute))
         outputs[f"inside{place}"] = _one_if(inside)
-        own = spelling.constants([bound.rule.label], evidence.target, dialect)
+        own = [literal(label, dialect) for label in [bound.rule.label]]
         for name, cell in {
             "value": nodes.column(f"value{place}"),
             "inside": nodes.column(f"inside{place}"),
@@ -130,10 +129,10 @@ def _gaps(model: RuleModel, bounds: Sequence[_Bound], evidence: Evidence) -> Nod
             cells[name].append(cell)
     rows = dialect.fence(table.select(nodes.aliased(outputs), where=nodes.any_of(near)))
     carried = {"n": nodes.column("n"), "total": nodes.total(by_class)}
-    spread = spelling.unpivoted(nodes.subquery(rows, "near"), cells, carried, dialect)
+    spread = unpivoted(nodes.subquery(rows, "near"), cells, carried, dialect)
     return nodes.template(
         load_sql("weighted/thresholds"),
-        cells=exp.Subquery(this=spread),
+        cells=spread,
         slack=nodes.number(_SLACK * 100 * evidence.unit),
     )
 

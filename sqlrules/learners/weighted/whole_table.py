@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlrules.cases.copies import find_copies
 from sqlrules.compiler.firing import firing_patterns, word_names
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
-from sqlrules.learners.copies import find_copies
 from sqlrules.learners.weighted.ballot import Ballot
 from sqlrules.learners.weighted.evidence import Evidence, read_evidence
 from sqlrules.learners.weighted.patterns import Patterns

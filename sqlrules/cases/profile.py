@@ -12,11 +12,11 @@ from sqlrules import limits
 from sqlrules.algorithms import LEARNERS, SMALL_TABLE
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
-from sqlrules.learners.options import Options
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute, Concept, Kind, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine
+from sqlrules.options import Options
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 

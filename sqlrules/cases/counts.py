@@ -66,7 +66,7 @@ def count_rules(
             "rule_classes": [index[rule.label] for rule in model.rules],
             "rules_a_word": RULES_A_WORD,
         }
-        rows = workspace.fetch(load_sql("judging/rule_counts"), parameters)
+        rows = workspace.fetch(load_sql("cases/rule_counts"), parameters)
         for period, place, strength, domain_size in rows:
             counts[period].strength[model.rules[place].id] = strength
             counts[period].domain_size[model.rules[place].id] = domain_size

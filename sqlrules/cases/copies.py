@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from sqlrules.cases.profile import KEY_NAME
 from sqlrules.engines.table import Table
-from sqlrules.learners import spelling
-from sqlrules.learners.profile import KEY_NAME
 from sqlrules.model import Attribute, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.rows import HASHES, row_hash
 
 # Copies matter if they are this share of some class's rows, and are copies of this many rows and
 # of this share of its distinct ones. A few very common rows are a state, such as an empty account.
@@ -77,9 +77,9 @@ def find_copies(table: Table, target: Column, attributes: Sequence[Attribute]) -
     if table.count or not attributes:
         return None
     columns = [table.column(attribute.name) for attribute in attributes]
-    keys = {"label": table.operands.label(target), "fingerprint": spelling.luck(table, columns)}
+    keys = {"label": table.operands.label(target), "fingerprint": row_hash(table.operands, columns)}
     rows = exp.Subquery(this=table.select(nodes.aliased(keys)))
-    query = nodes.template(load_sql("copies/repeats"), rows=rows, most=nodes.number(_MOST_PAIRED))
+    query = nodes.template(load_sql("cases/repeats"), rows=rows, most=nodes.number(_MOST_PAIRED))
     classes = {
         from_engine(label, target.kind): _Repeats(*map(float, counts))
         for label, *counts in table.engine.fetch(query)
@@ -116,14 +116,14 @@ def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repe
     rate = min(min(_MOST_ROWS, _MOST_CELLS / len(columns)) / whole.distinct, 1)
     values = {f"v{place}": _as_number(table, column) for place, column in enumerate(columns)}
     drawn = exp.LT(
-        this=spelling.luck(table, columns), expression=nodes.number(int(rate * spelling.LUCK))
+        this=row_hash(table.operands, columns), expression=nodes.number(int(rate * HASHES))
     )
     query = nodes.counted(table.select(nodes.aliased(values), where=drawn), values)
     with table.engine.open_workspace() as workspace:
         types = dict.fromkeys(values, "DOUBLE") | {"n": "BIGINT"}
         table.engine.pull(query, workspace, "distinct_rows", types)
         parts = {"count": len(values), "values": ", ".join(values), "most": _MOST_PAIRED}
-        found = workspace.fetch(load_sql("copies/neighbours").format(**parts))
+        found = workspace.fetch(load_sql("cases/neighbours").format(**parts))
     for place, pairs, seen, of_any_two, of_unequal_two, on_a_grid in found:
         attribute = attributes[place]
         if (on_a_grid or not attribute.numeric) and not KEY_NAME.search(attribute.name):
@@ -139,4 +139,4 @@ def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repe
 def _as_number(table: Table, column: Column) -> Node:
     if column.kind.is_number:
         return nodes.cast(table.operands.value(column), "DOUBLE")
-    return nodes.cast(spelling.luck(table, [column]), "DOUBLE")
+    return nodes.cast(row_hash(table.operands, [column]), "DOUBLE")
