@@ -20,7 +20,7 @@ _CHOICES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each field is the command-line option of that name; `only_class` is `--class`."""
+    """Each field is the keyword of that name in `api.keywords.LearnOptions`."""
 
     algorithm: str = "auto"
     include: Sequence[str] = ()

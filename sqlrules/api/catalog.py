@@ -15,20 +15,35 @@ from sqlrules.version import VERSION
 
 
 def load(connection: object, name: str | None = None) -> Model:
-    """The stored model of that name, or the only one."""
+    """The stored model of that name, or the only one.
+
+    >>> model.save(con, "churn")
+    >>> sqlrules.load(con) == model
+    True
+    """
     engine = engine_for(connection)
     name = read.resolve_name(engine, name)
     return Model.of(read.load(engine, name), name)
 
 
 def models(connection: object) -> list[read.StoredModel]:
-    """What the database has stored."""
+    """What the database has stored.
+
+    >>> model.save(con, "churn")
+    >>> [(stored.model, stored.rule_count) for stored in sqlrules.models(con)]
+    [('churn', 2)]
+    """
     return read.list_models(engine_for(connection))
 
 
 def drop(connection: object, name: str, *, listener: Listener | None = None) -> None:
-    """Delete a stored model and its macro. Tables that it classified stay, and so do its views,
-    which a warning names."""
+    """Delete a stored model and its macro. Its tables stay, and its views, which a warning names.
+
+    >>> model.save(con, "churn")
+    >>> sqlrules.drop(con, "churn")
+    >>> sqlrules.models(con)
+    []
+    """
     from sqlrules.store import write
 
     engine = engine_for(connection)
@@ -41,7 +56,13 @@ def drop(connection: object, name: str, *, listener: Listener | None = None) -> 
 
 
 def import_model(path: str | PathLike[str], *, encoding: str | None = None) -> Model:
-    """Read a model from our JSON or from a LERS rule file. Nothing is stored until `Model.save`."""
+    """Read a model from our JSON or from a LERS rule file. Nothing is stored until `Model.save`.
+
+    >>> with open("churn.json", "w", encoding="utf-8") as file:
+    ...     _ = file.write(model.to_json())
+    >>> sqlrules.import_model("churn.json") == model
+    True
+    """
     from sqlrules.formats.files import read_text
     from sqlrules.formats.lers_rules import read_lers_rules
 

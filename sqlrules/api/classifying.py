@@ -1,10 +1,11 @@
 """Opens a table, classifies it, and chooses where the answers go."""
 
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlrules.api.destinations import Classification, view_recipe
-from sqlrules.api.inputs import opened_for, refuse_stale, take
+from sqlrules.api.inputs import as_asked, opened_for
+from sqlrules.api.keywords import Call
 from sqlrules.compiler.answers import Answers
 from sqlrules.compiler.stand_ins import MATCH_KINDS
 from sqlrules.engines.base import Path
@@ -12,65 +13,55 @@ from sqlrules.engines.connect import engine_for
 from sqlrules.errors import OptionError
 from sqlrules.formats.files import may_contain
 from sqlrules.judging.imputation import Imputation, count_imputed, refuse_unknown
-from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
-from sqlrules.model.votes import Unknown, Voting
+from sqlrules.model.votes import Unknown
 from sqlrules.store.read import name_of
 from sqlrules.syntax import nodes
 
 
-def classify(
-    model: RuleModel,
-    connection: object,
-    source: object,
-    options: dict[str, Any],
-    listener: Listener,
-    *,
-    into: str | None,
-    view: str | None,
-    in_place: bool,
-    output: str | PathLike[str] | None,
-    overwrite: bool,
-) -> Any:
-    refuse_stale(model)
+class Destination(NamedTuple):
+    """Where the answers go. With none of these, they go to the caller."""
+
+    into: str | None = None
+    view: str | None = None
+    in_place: bool = False
+    output: str | PathLike[str] | None = None
+    overwrite: bool = False
+
+
+def classify(model: RuleModel, call: Call, destination: Destination) -> Any:
+    into, view, in_place, output, overwrite = destination
+    applied, voting = as_asked(model, call)
     new = sum(name is not None for name in (into, view, output))
     if new + in_place > 1:
         raise OptionError("choose one of --output, --into, --view and --in-place")
     if overwrite and not new:
         raise OptionError("--replace applies to --output, --into and --view")
-    engine = engine_for(connection)
-    voting, answers = take(options, Voting), take(options, Answers)
-    where = options.get("where")
-    applied = voting.applied_to(model)
-    with opened_for([applied], engine, source, options, listener) as table:
+    engine = engine_for(call.connection)
+    with opened_for([applied], call.on(engine, call.source)) as table:
         if into is not None and table.engine is not engine:
             raise OptionError("--into cannot load a file into this database; use --output")
-        listener.progress("Classifying")
-        job = Classification(applied, table, voting, answers)
+        call.listener.progress("Classifying")
+        job = Classification(applied, table, voting, call.pick(Answers))
         if view is not None:
-            job.view(view, view_recipe(job, name_of(engine, model), where), overwrite=overwrite)
+            recipe = view_recipe(job, name_of(engine, model), call.given.get("where"))
+            job.view(view, recipe, overwrite=overwrite)
             return None
         if table.engine.is_cluster and not (new or in_place):
             return table.engine.result(job.query()[0])  # lazy, where any pass is a job
         refuse_unknown(applied, table, voting.policy)
-        result, imputation = _deliver(job, into, output, in_place=in_place, overwrite=overwrite)
-    imputation.tell(listener)
+        result, imputation = _deliver(job, destination)
+    imputation.tell(call.listener)
     return result
 
 
-def _deliver(
-    job: Classification,
-    into: str | None,
-    output: str | PathLike[str] | None,
-    *,
-    in_place: bool,
-    overwrite: bool,
-) -> tuple[Any, Imputation]:
+def _deliver(job: Classification, destination: Destination) -> tuple[Any, Imputation]:
     """The rows, if they have no other destination, and how many of them were imputed.
 
     The statement that writes cannot also count, and reading the source again can be slow. So where
     it is easy to see that no row of the result was imputed, the source is left alone.
     """
+    into, _, in_place, output, overwrite = destination
     policy = job.voting.policy
     possible = bool(job.model.stand_ins) and policy is not Unknown.ERROR
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlrules.api.classifying import classify
+from sqlrules.api.classifying import Destination, classify
+from sqlrules.api.keywords import Call
 from sqlrules.engines.connect import open_duckdb
-from sqlrules.errors import InputError, OptionError
+from sqlrules.errors import InputError
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.column import working_prefix
@@ -14,16 +15,12 @@ from sqlrules.sources.frames import is_pandas, library_of, open_frame
 from sqlrules.syntax import nodes
 
 
-def classify_frame(
-    model: RuleModel, frame: Any, options: dict[str, Any], listener: Listener
-) -> Any:
+def classify_frame(model: RuleModel, frame: Any, call: Call) -> Any:
     library = library_of(frame)
     if not library:
         raise InputError(f"expected a pandas, Polars or Arrow table, not {type(frame).__name__}")
-    if options.get("where") is not None:
-        raise OptionError("classify_frame answers for every row; filter the frame first")
     if library == "polars" and hasattr(frame, "collect"):
-        return classify_frame(model, frame.collect(), options, listener).lazy()
+        return classify_frame(model, frame.collect(), call).lazy()
     if hasattr(frame, "read_next_batch"):
         frame = frame.read_all()
     engine = open_duckdb()
@@ -33,8 +30,7 @@ def classify_frame(
         row = working_prefix([column.name for column in table.columns], "sqlrules_row_")
         place = nodes.aliased({row: nodes.template("row_number() OVER ()")})
         numbered = engine.result(table.select([exp.Star(), *place]))
-        nowhere: dict[str, Any] = {"into": None, "view": None, "output": None, "in_place": False}
-        answers = classify(model, engine, numbered, options, listener, overwrite=False, **nowhere)
+        answers = classify(model, call.on(engine, numbered), Destination())
         added = ", ".join(map(engine.quote, answers.columns[len(numbered.columns) :]))
         return _beside(frame, answers.order(row).select(added))
 

@@ -1,10 +1,11 @@
 """A table as `learn` would see it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
-from sqlrules.api.inputs import take
+from sqlrules.api.keywords import Call, LearnOptions, with_keywords
 from sqlrules.api.learning import open_for_learning, profile_of
+from sqlrules.batching import batches
 from sqlrules.cases.profile import Training
 from sqlrules.learners import exact
 from sqlrules.listener import Listener
@@ -40,6 +41,7 @@ class Inspection:
     approximations: tuple[exact.ApproximationSizes, ...] | None
 
 
+@with_keywords
 def inspect(
     connection: object,
     table: object,
@@ -48,14 +50,19 @@ def inspect(
     blocks: bool = False,
     approximations: bool = False,
     listener: Listener | None = None,
-    **options: Any,
+    **options: Unpack[LearnOptions],
 ) -> Inspection:
-    """Describe a table's columns, classes and conflicts. `options` are those of `learn`."""
-    listener = listener or Listener()
-    settings = take(options, Options)
-    with open_for_learning(connection, table, target, settings, options, listener) as source:
-        training = profile_of(source, target, settings, listener)
-        asked = training, settings, listener
+    """Describe a table's columns, classes and conflicts, as `learn` would see them.
+
+    >>> found = sqlrules.inspect(con, "customers", "churned")
+    >>> found.rows, found.conflicts, [(column.name, column.kind) for column in found.columns]
+    (36, 0, [('months', 'numeric')])
+    """
+    call = Call(connection, table, options, listener)
+    settings = call.pick(Options)
+    with open_for_learning(call, target) as source:
+        training = profile_of(source, target, settings, call.listener)
+        asked = training, settings, call.listener
         return Inspection(
             training.target.name,
             training.rows,
@@ -94,8 +101,7 @@ def _count_values(training: Training) -> dict[str, int]:
     """Of each symbolic attribute, exactly; the profile only has estimates."""
     symbolic = [attribute for attribute in training.attributes if not attribute.numeric]
     found: dict[str, int] = {}
-    for start in range(0, len(symbolic), _COLUMNS_A_PASS):
-        batch = symbolic[start : start + _COLUMNS_A_PASS]
+    for batch in batches(symbolic, _COLUMNS_A_PASS):
         counts = [nodes.template("COUNT(DISTINCT $x)", x=training.value(a)) for a in batch]
         (row,) = training.table.engine.fetch(training.table.select(counts))
         found |= {attribute.name: count for attribute, count in zip(batch, row, strict=True)}

@@ -1,31 +1,21 @@
 """Opens a table and judges a model on it."""
 
 from os import PathLike
-from typing import Any
 
-from sqlrules.api.inputs import opened_for, refuse_stale, take
-from sqlrules.api.model import Model
+from sqlrules.api.inputs import as_asked, opened_for, refuse_stale
+from sqlrules.api.keywords import Call, CountOptions
 from sqlrules.errors import InputError, OptionError
-from sqlrules.judging import explanation, scoring
+from sqlrules.judging import explanation, recounting, scoring
 from sqlrules.judging.evaluation import Evaluation
-from sqlrules.listener import Listener
+from sqlrules.model import RuleModel
 from sqlrules.model.text import value_text
-from sqlrules.model.votes import Voting
 from sqlrules.sources.open import default_model_name
 
 
-def evaluate(
-    model: Model,
-    connection: object,
-    source: object,
-    by: str | None,
-    options: dict[str, Any],
-    listener: Listener,
-) -> Evaluation:
-    refuse_stale(model)
-    voting = take(options, Voting)
-    applied = voting.applied_to(model)
-    with opened_for([applied], connection, source, options, listener, labelled=True) as table:
+def evaluate(model: RuleModel, call: Call, by: str | None) -> Evaluation:
+    applied, voting = as_asked(model, call)
+    listener = call.listener
+    with opened_for([applied], call, labelled=True) as table:
         listener.progress("Scoring")
         period = None if by is None else table.expression(by, "--by")
         evaluation = scoring.evaluate(applied, table, voting, period)
@@ -40,46 +30,36 @@ def evaluate(
     return evaluation
 
 
-def explain(
-    model: Model,
-    connection: object,
-    source: object,
-    limit: int,
-    options: dict[str, Any],
-    listener: Listener,
-) -> list[explanation.Explanation]:
-    refuse_stale(model)
+def explain(model: RuleModel, call: Call, limit: int) -> list[explanation.Explanation]:
+    applied, voting = as_asked(model, call)
     if limit < 1:
         raise OptionError("--limit must be 1 or more")
-    voting = take(options, Voting)
-    applied = voting.applied_to(model)
-    with opened_for([applied], connection, source, options, listener) as table:
+    with opened_for([applied], call) as table:
         explanations = explanation.explain(applied, table, voting, limit + 1)
     if not explanations:
         raise InputError(f"no row of {table.name} meets --where")
     if len(explanations) > limit:
-        listener.note(f"more than {limit} rows meet --where; narrow it, or raise --limit")
+        call.listener.note(f"more than {limit} rows meet --where; narrow it, or raise --limit")
     return explanations[:limit]
 
 
-def report(
-    model: Model, connection: object, source: object, options: dict[str, Any], listener: Listener
-) -> str:
+def recount(model: RuleModel, call: Call, *, refit: bool) -> RuleModel:
+    # What was recorded of how the earlier table was read would be untrue of the new counts.
+    kept = {k: v for k, v in model.origin.options.items() if k not in CountOptions.__annotations__}
+    with opened_for([model], call, labelled=True) as table:
+        call.listener.progress("Counting")
+        recorded = kept | call.given | ({"count": table.count.name} if table.count else {})
+        return recounting.recount(model, table, recorded, call.listener, refit=refit)
+
+
+def report(model: RuleModel, name: str | None, call: Call, by: str | None) -> str:
     from sqlrules.report import render_report
 
     refuse_stale(model)
-    unknown = options.get("unknown")
-    if take(options, Voting) != Voting(unknown=unknown):
-        raise OptionError("a report describes the vote as it is stored; use evaluate for others")
-    options["unknown"] = unknown
-    if source is None:
-        if any(value is not None for value in options.values()):
+    if (source := call.source) is None:
+        if call.given or by is not None:
             raise OptionError("--where, --by, --unknown and the reading options need a TABLE")
-        return render_report(model, model.name, None, None)
-    scored_on = (
-        default_model_name(source) if isinstance(source, str | PathLike) else "the data frame"
-    )
-    if options.get("where"):
-        scored_on += f" where {options['where']}"
-    evaluation = evaluate(model, connection, source, options.pop("by", None), options, listener)
-    return render_report(model, model.name, evaluation, scored_on)
+        return render_report(model, name, None, None)
+    table = default_model_name(source) if isinstance(source, str | PathLike) else "the data frame"
+    where = f" where {call.given['where']}" if call.given.get("where") else ""
+    return render_report(model, name, evaluate(model, call, by), table + where)

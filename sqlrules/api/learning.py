@@ -4,10 +4,17 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Unpack
 
 from sqlrules.algorithms import LEARNERS
-from sqlrules.api.inputs import opened, take
+from sqlrules.api.inputs import opened
+from sqlrules.api.keywords import (
+    Call,
+    CrossValidateOptions,
+    LearnOptions,
+    ReadOptions,
+    with_keywords,
+)
 from sqlrules.api.model import Model
 from sqlrules.cases.profile import Training, profile
 from sqlrules.compiler.answers import added_columns
@@ -21,30 +28,36 @@ from sqlrules.options import Options
 from sqlrules.version import VERSION
 
 
+@with_keywords
 def learn(
     connection: object,
     table: object,
     target: str | None = None,
     *,
     listener: Listener | None = None,
-    **options: Any,
+    **options: Unpack[LearnOptions],
 ) -> Model:
     """Learn rules that predict `target`. Nothing is stored until `Model.save`.
 
-    `table` is a table or view name, a file, a DuckDB relation or a data frame. `options` are those
-    of `sqlrules learn`, such as `algorithm`, `exclude`, `max_rules` and `where`.
+    `table` is a table or view name, a file, a DuckDB relation or a data frame. The keywords are
+    the options of `sqlrules learn --help`; `--class` is `only_class`, `--no-merge` `merge=False`.
+
+    >>> model = sqlrules.learn(con, "customers", "churned", algorithm="prism", where="months > 5")
+    >>> model.algorithm, model.origin.rows, len(model.rules)
+    ('prism', 30, 2)
     """
-    listener = listener or Listener()
-    settings = take(options, Options)
-    recorded = {name: value for name, value in options.items() if value is not None}
+    call = Call(connection, table, options, listener)
+    settings, listener = call.pick(Options), call.listener
+    recorded = {k: v for k, v in call.given.items() if k in ReadOptions.__annotations__}
     earlier_notes = len(listener.notes)
-    with open_for_learning(connection, table, target, settings, options, listener) as source:
+    with open_for_learning(call, target) as source:
         model = fit(profile_of(source, target, settings, listener), settings, listener)
     notes = tuple(listener.notes[earlier_notes:])
     origin = replace(model.origin, options={**model.origin.options, **recorded}, notes=notes)
     return replace(model, origin=origin)
 
 
+@with_keywords
 def cross_validate(
     connection: object,
     table: object,
@@ -55,11 +68,14 @@ def cross_validate(
     seed: int = 0,
     by: str | None = None,
     listener: Listener | None = None,
-    **options: Any,
+    **options: Unpack[CrossValidateOptions],
 ) -> Evaluation:
     """Learn and score without storing: on `folds` stratified folds, or with `test_where` held back.
 
-    `options` are those of `learn`, and the voting switches of `classify`.
+    The keywords are those of `learn`, and the voting switches of `Model.classify`.
+
+    >>> sqlrules.cross_validate(con, "customers", "churned", test_where="months % 5 = 0").accuracy
+    1.0
     """
     from sqlrules.cases.copies import find_copies
     from sqlrules.judging.folds import groups_on_both_sides, split_where, stratified_folds
@@ -71,10 +87,12 @@ def cross_validate(
         raise OptionError("--by follows one model's rules, and --folds learns several")
     if folds is None and seed:
         raise OptionError("--seed only shuffles --folds")
-    listener = listener or Listener()
-    settings, voting = take(options, Options), take(options, Voting)
+    call = Call(connection, table, options, listener)
+    settings, listener = call.pick(Options), call.listener
+    # The range and the marks are those of learning, so each fold's model has them already.
+    voting = replace(call.pick(Voting), closed_range=None, lers_marks=False)
     earlier = len(listener.notes)
-    with open_for_learning(connection, table, target, settings, options, listener) as source:
+    with open_for_learning(call, target) as source:
         # The learner and the columns are chosen once, on the whole table, as `learn` would.
         # Any learner's folds can keep groups together, though not every learner weighs them.
         group = settings.group
@@ -123,18 +141,10 @@ def cross_validate(
             return evaluation
 
 
-def open_for_learning(
-    connection: object,
-    table: object,
-    target: str | None,
-    settings: Options,
-    options: dict[str, Any],
-    listener: Listener,
-) -> AbstractContextManager[Table]:
+def open_for_learning(call: Call, target: str | None) -> AbstractContextManager[Table]:
     if not isinstance(target, str | None):
         raise OptionError(f"target is the name of one column, as text, not {target!r}")
-    how = {"marks": settings.lers_marks, "target": target, "stage": True}
-    return opened(connection, table, options, listener, **how)
+    return opened(call, marks=call.given.get("lers_marks", False), target=target, stage=True)
 
 
 def profile_of(table: Table, target: str | None, settings: Options, listener: Listener) -> Training:

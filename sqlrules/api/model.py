@@ -1,12 +1,13 @@
 """The model that users hold: the plain model, with a method for each thing to do with it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
+from sqlrules.api import keywords
+from sqlrules.api.keywords import Call, with_keywords
 from sqlrules.engines.connect import engine_for
+from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.text import model_text
@@ -22,14 +23,14 @@ Frame = TypeVar("Frame")
 class Model(RuleModel):
     """Rules, and what is needed to apply them.
 
-    Methods take a connection and a table as `sqlrules.learn` does, and `options` are those of the
-    command of the same name.
+    Methods take a connection and a table as `sqlrules.learn` does, and their keywords are the
+    options of the command of the same name. The examples use the `model` of `help(sqlrules)`.
     """
 
     name: str | None = field(default=None, compare=False)  # what it was loaded as
 
     @classmethod
-    def of(cls, model: RuleModel, name: str | None = None) -> Model:
+    def of(cls, model: RuleModel, name: str | None = None) -> Self:
         return cls(**{f.name: getattr(model, f.name) for f in fields(RuleModel)}, name=name)
 
     def save(
@@ -40,7 +41,13 @@ class Model(RuleModel):
         replace: bool = False,
         listener: Listener | None = None,
     ) -> None:
-        """Store the model, with its macro on DuckDB, and rebuild its views: all or nothing."""
+        """Store the model, with its macro on DuckDB, and rebuild its views: all or nothing.
+
+        >>> model.save(con, "churn")
+        >>> model.save(con, "churn", replace=True)
+        >>> sqlrules.load(con, "churn").name
+        'churn'
+        """
         from sqlrules.store import write
 
         engine, listener = engine_for(connection), listener or Listener()
@@ -56,6 +63,7 @@ class Model(RuleModel):
         for view in rebuilds:
             listener.note(f"rebuilt view {view}")
 
+    @with_keywords
     def classify(
         self,
         connection: object,
@@ -67,34 +75,50 @@ class Model(RuleModel):
         output: str | PathLike[str] | None = None,
         replace: bool = False,
         listener: Listener | None = None,
-        **options: Any,
+        **options: Unpack[keywords.ClassifyOptions],
     ) -> Any:
         """Add the prediction columns to every row.
 
         With no destination, return the rows: as a lazy relation on DuckDB and for files and data
         frames, a lazy DataFrame on Spark, and a cursor on PostgreSQL and SQLite.
+
+        >>> model.classify(con, "customers", where="months = 3").select("prediction").fetchall()
+        [(True,)]
+        >>> model.classify(con, "customers", into="scored", rule_ids=True)
         """
-        from sqlrules.api.classifying import classify
+        from sqlrules.api.classifying import Destination, classify
         from sqlrules.api.frames import doubt_alignment
 
-        where: dict[str, Any] = {"into": into, "view": view, "in_place": in_place, "output": output}
-        told = listener or Listener()
-        if not any(where.values()):
-            doubt_alignment(table, told)
-        return classify(self, connection, table, options, told, overwrite=replace, **where)
+        call = Call(connection, table, options, listener)
+        if not (into or view or in_place or output):
+            doubt_alignment(table, call.listener)
+        return classify(self, call, Destination(into, view, in_place, output, replace))
 
+    @with_keywords
     def classify_frame(
-        self, frame: Frame, *, listener: Listener | None = None, **options: Any
+        self,
+        frame: Frame,
+        *,
+        where: None = None,
+        listener: Listener | None = None,
+        **options: Unpack[keywords.AnswerOptions],
     ) -> Frame:
         """A pandas, Polars or Arrow table with the prediction columns added, in a new one.
 
         The rows keep their order and their pandas index, and the columns keep their types.
+
+        >>> import pandas
+        >>> model.classify_frame(pandas.DataFrame({"months": [3, 30]}))["prediction"].tolist()
+        [True, False]
         """
         from sqlrules.api.frames import classify_frame
 
-        classified: Frame = classify_frame(self, frame, options, listener or Listener())
+        if where is not None:
+            raise OptionError("classify_frame answers for every row; filter the frame first")
+        classified: Frame = classify_frame(self, frame, Call(None, frame, options, listener))
         return classified
 
+    @with_keywords
     def evaluate(
         self,
         connection: object,
@@ -102,13 +126,18 @@ class Model(RuleModel):
         *,
         by: str | None = None,
         listener: Listener | None = None,
-        **options: Any,
-    ) -> Evaluation:
-        """Score the model and each rule on a labelled table, and for each value of SQL `by`."""
+        **options: Unpack[keywords.EvaluateOptions],
+    ) -> "Evaluation":
+        """Score the model and each rule on a labelled table, and for each value of SQL `by`.
+
+        >>> model.evaluate(con, "customers").accuracy
+        1.0
+        """
         from sqlrules.api.judging import evaluate
 
-        return evaluate(self, connection, table, by, options, listener or Listener())
+        return evaluate(self, Call(connection, table, options, listener), by)
 
+    @with_keywords
     def explain(
         self,
         connection: object,
@@ -116,13 +145,19 @@ class Model(RuleModel):
         *,
         limit: int = 20,
         listener: Listener | None = None,
-        **options: Any,
-    ) -> list[Explanation]:
-        """Say why each row that `where` selects gets its class, for up to `limit` rows."""
+        **options: Unpack[keywords.ExplainOptions],
+    ) -> "list[Explanation]":
+        """Say why each row that `where` selects gets its class, for up to `limit` rows.
+
+        >>> (why,) = model.explain(con, "customers", where="months = 3")
+        >>> why.prediction
+        True
+        """
         from sqlrules.api.judging import explain
 
-        return explain(self, connection, table, limit, options, listener or Listener())
+        return explain(self, Call(connection, table, options, listener), limit)
 
+    @with_keywords
     def recount(
         self,
         connection: object,
@@ -130,46 +165,83 @@ class Model(RuleModel):
         *,
         refit: bool = False,
         listener: Listener | None = None,
-        **options: Any,
-    ) -> Model:
-        """The model with its numbers counted on `table`; `sqlrules.recount` also stores it."""
-        from sqlrules.api.editing import recounted
+        **options: Unpack[keywords.CountOptions],
+    ) -> Self:
+        """The model with its numbers counted on `table`; `sqlrules.recount` also stores it.
 
-        return recounted(self, connection, table, options, listener or Listener(), refit=refit)
+        >>> [rule.strength for rule in model.recount(con, "customers", where="months > 5").rules]
+        [24, 6]
+        """
+        from sqlrules.api.judging import recount
 
+        counted = recount(self, Call(connection, table, options, listener), refit=refit)
+        return self.of(counted, self.name)
+
+    @with_keywords
     def report(
         self,
         connection: object = None,
         table: object = None,
         *,
+        by: str | None = None,
         listener: Listener | None = None,
-        **options: Any,
+        **options: Unpack[keywords.ReportOptions],
     ) -> str:
-        """One self-contained HTML page about the model, scored on `table` if there is one."""
+        """One self-contained HTML page about the model, scored on `table` if there is one.
+
+        >>> model.report(con, "customers", by="months // 12")[:15].lower()
+        '<!doctype html>'
+        """
         from sqlrules.api.judging import report
 
-        return report(self, connection, table, options, listener or Listener())
+        return report(self, self.name, Call(connection, table, options, listener), by)
 
-    def to_sql(self, table: str, dialect: str = "duckdb", **options: Any) -> str:
-        """One standalone SELECT that classifies `table`, in any of sqlglot's dialects."""
+    @with_keywords
+    def to_sql(
+        self, table: str, dialect: str = "duckdb", **options: Unpack[keywords.AnswerOptions]
+    ) -> str:
+        """One standalone SELECT that classifies `table`, in any of sqlglot's dialects.
+
+        >>> con.sql(model.to_sql("customers", prefix="churn_")).columns[:3]
+        ['months', 'churned', 'churn_prediction']
+        """
         from sqlrules.api.exporting import to_sql
 
-        return to_sql(self, table, dialect, options)
+        return to_sql(self, table, dialect, Call(None, table, options))
 
-    def to_dbt(self, table: str, dialect: str = "duckdb", **options: Any) -> str:
-        """`to_sql` as a dbt model. `table` is a model's name, or `source_name.table_name`."""
+    @with_keywords
+    def to_dbt(
+        self, table: str, dialect: str = "duckdb", **options: Unpack[keywords.AnswerOptions]
+    ) -> str:
+        """`to_sql` as a dbt model. `table` is a model's name, or `source_name.table_name`.
+
+        >>> "{{ ref('customers') }}" in model.to_dbt("customers", dialect="snowflake")
+        True
+        """
         from sqlrules.api.exporting import to_dbt
 
-        return to_dbt(self, table, dialect, options)
+        return to_dbt(self, table, dialect, Call(None, table, options))
 
     def to_json(self) -> str:
-        """The whole model, which `sqlrules.import_model` reads back exactly."""
+        """The whole model, which `sqlrules.import_model` reads back exactly.
+
+        >>> import json
+        >>> json.loads(model.to_json())["algorithm"]
+        'mlem2'
+        """
         from sqlrules.formats.document import to_json
 
         return to_json(self)
 
     def to_lers(self) -> str:
-        """An exact model as a LERS rule file."""
+        """An exact model as a LERS rule file.
+
+        >>> print(model.to_lers(), end="")
+        1, 24, 24
+        (months, 11.5..35) -> (churned, false)
+        1, 12, 12
+        (months, 0..11.5) -> (churned, true)
+        """
         from sqlrules.formats.lers_rules import write_lers_rules
 
         return write_lers_rules(self)

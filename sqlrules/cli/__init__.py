@@ -16,6 +16,7 @@ from typing import Annotated, Any
 import typer
 
 from sqlrules.cli import applying, judging, learning, stored
+from sqlrules.cli.options import for_typer
 from sqlrules.engines.passwords import conceal_arguments
 from sqlrules.errors import OptionError, SqlRulesError
 from sqlrules.printing import printable
@@ -71,10 +72,9 @@ def build_app(detailed: list[str] | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for name, command in COMMANDS.items():
-        if detailed is None or name in detailed:
-            app.command(name, short_help=command.__doc__)(_with_plain_errors(command))
-        else:
-            app.command(name, short_help=command.__doc__)(lambda: None)
+        needed = detailed is None or name in detailed
+        run = _with_plain_errors(for_typer(command)) if needed else lambda: None
+        app.command(name, short_help=command.__doc__)(run)
     return app
 
 
@@ -110,7 +110,6 @@ def _interruptible() -> Iterator[None]:
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-
     def fail(message: str, status: int) -> typer.Exit:
         print(f"error: {printable(message)}", file=sys.stderr)
         return typer.Exit(status)

@@ -3,25 +3,14 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from typer import Option
 
-from sqlrules.cli.options import (
-    ANSWERS,
-    CONNECTION,
-    READING,
-    STORE,
-    VOTING,
-    Database,
-    Format,
-    ModelName,
-    Replace,
-    Source,
-    with_options,
-)
+from sqlrules.api.keywords import AnswerOptions, ClassifyOptions
+from sqlrules.cli.options import Format, ModelName, Replace, Source
 from sqlrules.cli.output import print_rows
-from sqlrules.cli.session import Session
+from sqlrules.cli.session import Database, Session
 from sqlrules.errors import OptionError, flag_of
 
 if TYPE_CHECKING:
@@ -34,7 +23,6 @@ class ExportFormat(StrEnum):
     json = "json"
 
 
-@with_options(ANSWERS, VOTING, READING, CONNECTION)
 def classify(
     database: Database,
     source: Source,
@@ -52,7 +40,7 @@ def classify(
     style: Annotated[
         Format | None, Option("--format", help="Default: table on a terminal, csv otherwise.")
     ] = None,
-    **options: Any,
+    **options: Unpack[ClassifyOptions],
 ) -> None:
     """Give every row of TABLE with its prediction, support, match_kind and tie."""
     from tempfile import TemporaryDirectory
@@ -64,7 +52,7 @@ def classify(
         suffix = {Format.csv: (".csv",), Format.json: (".json", ".jsonl")}.get(style, ())
         if output is None or output.suffix.lower() not in suffix:
             raise OptionError("--format is for standard output; a file's extension sets its format")
-    with Session(database, options, data="write" if writes else "read") as session:
+    with Session(database, data="write" if writes else "read") as session:
         session.check_output(output, source)
         model = session.load(name)
 
@@ -109,7 +97,6 @@ def _print_file(path: Path, style: Format) -> None:
             print_rows(next(rows), rows, style)
 
 
-@with_options(ANSWERS, VOTING, STORE)
 def export(
     database: Database,
     name: ModelName = None,
@@ -127,12 +114,12 @@ def export(
         Path | None, Option("--output", metavar="FILE", help="Write to a file.")
     ] = None,
     overwrite: Replace = False,
-    **options: Any,
+    **options: Unpack[AnswerOptions],
 ) -> None:
     """Write a model as one standalone SELECT, as a dbt model, or as JSON."""
     from sqlrules.formats.files import write_text
 
-    with Session(database, options) as session:
+    with Session(database) as session:
         session.check_output(output)
         model = session.load(name)
         own_dialect = session.store.dialect_name

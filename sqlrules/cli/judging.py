@@ -1,18 +1,20 @@
 """The commands that judge, explain and compare models."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 from typer import Argument, Option
 
+import sqlrules
+from sqlrules.api.keywords import (
+    CrossValidateOptions,
+    EvaluateOptions,
+    ExplainOptions,
+    ReadOptions,
+    ReportOptions,
+)
 from sqlrules.cli.options import (
-    CONNECTION,
-    COUNT,
-    LEARNING,
-    READING,
-    VOTING,
     By,
-    Database,
     Format,
     ModelName,
     OptionalSource,
@@ -20,13 +22,11 @@ from sqlrules.cli.options import (
     Replace,
     Source,
     Target,
-    with_options,
 )
-from sqlrules.cli.session import Session
+from sqlrules.cli.session import Database, Session
 from sqlrules.errors import OptionError, flag_of
 
 
-@with_options(VOTING, LEARNING, READING, CONNECTION)
 def evaluate(
     database: Database,
     source: Source,
@@ -42,51 +42,45 @@ def evaluate(
         Option("--test-where", metavar="SQL", help="Score these rows; learn from the others."),
     ] = None,
     style: OutputFormat = Format.table,
-    **options: Any,
+    **options: Unpack[CrossValidateOptions],
 ) -> None:
     """Score a stored model on TABLE or, with --folds or --test-where, learn and score."""
-    from sqlrules.api.learning import cross_validate
     from sqlrules.cli.show_evaluation import print_evaluation
 
     learns = folds is not None or test_where is not None
     if learns and name is not None:
         raise OptionError("--model scores a stored model, but --folds and --test-where learn anew")
     for option, value in {"target": target, "seed": seed or None, **options}.items():
-        for_learning = option in {*LEARNING, "merge", "target", "seed"} - {*VOTING, *COUNT}
-        if for_learning and value is not None and not learns:
+        if not (learns or value is None or option in EvaluateOptions.__annotations__):
             raise OptionError(f"{flag_of(option)} needs --folds K or --test-where SQL")
-    with Session(database, options) as session:
-        options |= {"by": by, "listener": session.console}
+    with Session(database) as session:
+        both: dict[str, Any] = {"by": by, "listener": session.console, **options}
         if learns:
-            held_back: dict[str, Any] = {"folds": folds, "seed": seed, "test_where": test_where}
-            evaluation = cross_validate(
-                session.data(source), source, target, **held_back, **options
-            )
+            both |= {"folds": folds, "seed": seed, "test_where": test_where}
+            evaluation = sqlrules.cross_validate(session.data(source), source, target, **both)
         else:
-            evaluation = session.load(name).evaluate(session.data(source), source, **options)
+            evaluation = session.load(name).evaluate(session.data(source), source, **both)
     print_evaluation(evaluation, style)
 
 
-@with_options(VOTING, READING, CONNECTION)
 def explain(
     database: Database,
     source: Source,
     name: ModelName = None,
     limit: Annotated[int, Option("--limit", metavar="N", min=1, help="At most N rows.")] = 20,
     style: OutputFormat = Format.table,
-    **options: Any,
+    **options: Unpack[ExplainOptions],
 ) -> None:
     """Say why each row that --where selects gets its class."""
     from sqlrules.cli.show_explanations import print_explanations
 
-    with Session(database, options) as session:
+    with Session(database) as session:
         model = session.load(name)
         engine = session.data(source)
         rows = model.explain(engine, source, limit=limit, listener=session.console, **options)
     print_explanations(model, rows, style)
 
 
-@with_options({"unknown": VOTING["unknown"]}, COUNT, READING, CONNECTION)
 def report(
     database: Database,
     output: Annotated[Path, Option("--output", metavar="FILE", help="The HTML file to write.")],
@@ -94,12 +88,12 @@ def report(
     name: ModelName = None,
     by: By = None,
     overwrite: Replace = False,
-    **options: Any,
+    **options: Unpack[ReportOptions],
 ) -> None:
     """Write one offline HTML page about a model, scored on TABLE if given."""
     from sqlrules.formats.files import write_text
 
-    with Session(database, options) as session:
+    with Session(database) as session:
         session.check_output(output, source)
         model = session.load(name)
         engine = None if source is None else session.data(source)
@@ -108,23 +102,21 @@ def report(
     session.console.say(f"Wrote the report of model {model.name!r} to {output}.")
 
 
-@with_options(READING, CONNECTION)
 def diff(
     database: Database,
     first: Annotated[str, Argument(metavar="A", help="The earlier model.")],
     second: Annotated[str, Argument(metavar="B", help="The later model.")],
     source: OptionalSource = None,
     style: OutputFormat = Format.table,
-    **options: Any,
+    **options: Unpack[ReadOptions],
 ) -> None:
     """Compare two stored models' rules and, on TABLE, their predictions."""
-    from sqlrules.api import editing
     from sqlrules.cli.show_difference import print_difference
 
-    with Session(database, options) as session:
+    with Session(database) as session:
         before, after = session.load(first), session.load(second)
         engine = None if source is None else session.data(source)
-        difference = editing.diff(
+        difference = sqlrules.diff(
             before, after, engine, source, listener=session.console, **options
         )
     print_difference(before, after, difference, style)

@@ -1,16 +1,12 @@
 """The commands that read a training table."""
 
-from typing import Annotated, Any
+from typing import Annotated, Unpack
 
 from typer import Option
 
+import sqlrules
+from sqlrules.api.keywords import InspectOptions, LearnOptions
 from sqlrules.cli.options import (
-    COLUMNS,
-    CONNECTION,
-    LEARNING,
-    RANGE,
-    READING,
-    Database,
     Format,
     OutputFormat,
     Replace,
@@ -18,13 +14,11 @@ from sqlrules.cli.options import (
     RulesStyle,
     Source,
     Target,
-    with_options,
 )
-from sqlrules.cli.session import Session
+from sqlrules.cli.session import Database, Session
 from sqlrules.errors import OptionError
 
 
-@with_options(LEARNING, RANGE, READING, CONNECTION)
 def learn(
     database: Database,
     source: Source,
@@ -35,20 +29,19 @@ def learn(
     ] = None,
     overwrite: Replace = False,
     style: RulesFormat = RulesStyle.table,
-    **options: Any,
+    **options: Unpack[LearnOptions],
 ) -> None:
     """Learn rules from TABLE, store them in DB, and print them."""
-    from sqlrules.api import learning
     from sqlrules.cli.show_rules import print_rules
     from sqlrules.model.text import counted, summary_text
     from sqlrules.sources.open import default_model_name
     from sqlrules.store.write import check_name
 
     name = default_model_name(source) if name is None else name
-    with Session(database, options, store="create") as session:
+    with Session(database, store="create") as session:
         console = session.console
         check_name(session.existing_store, name, replace=overwrite)
-        model = learning.learn(session.data(source), source, target, listener=console, **options)
+        model = sqlrules.learn(session.data(source), source, target, listener=console, **options)
         if style is RulesStyle.lers:
             model.to_lers()  # refuse before anything is stored
         console.progress("Storing the model")
@@ -62,7 +55,6 @@ def learn(
     print_rules(model, style)
 
 
-@with_options(COLUMNS, READING, CONNECTION)
 def inspect(
     database: Database,
     source: Source,
@@ -72,17 +64,16 @@ def inspect(
         bool, Option("--approximations", help="Size each class's approximations.")
     ] = False,
     style: OutputFormat = Format.table,
-    **options: Any,
+    **options: Unpack[InspectOptions],
 ) -> None:
     """Describe TABLE as learn would see it: columns, missing values, classes and conflicts."""
-    from sqlrules.api import inspecting
     from sqlrules.cli.show_inspection import print_inspection
 
     if style is Format.csv and blocks and approximations:
         raise OptionError("CSV holds one table, so ask for --blocks or --approximations, not both")
     approximations |= not options.keys().isdisjoint({"rules", "alpha", "approximation"})
-    with Session(database, options) as session:
-        inspection = inspecting.inspect(
+    with Session(database) as session:
+        inspection = sqlrules.inspect(
             session.data(source),
             source,
             target,

@@ -4,29 +4,33 @@ from __future__ import annotations
 
 from contextlib import ExitStack, closing
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from os.path import realpath
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import sqlrules
 from sqlrules.cli.progress import Console
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from sqlrules.api.model import Model
     from sqlrules.engines.base import Engine
     from sqlrules.engines.connect import Mode
 
 
-class Session:
-    """Takes the connection options out of `options`."""
+class Database(NamedTuple):
+    """DB, and the options that say how to open it."""
 
-    def __init__(
-        self, database: str, options: dict[str, Any], *, data: Mode = "read", store: Mode = "read"
-    ) -> None:
+    name: str
+    store: str | None = None
+    threads: int | None = None
+    memory_limit: str | None = None
+
+
+class Session:
+    def __init__(self, database: Database, *, data: Mode = "read", store: Mode = "read") -> None:
         self.console = Console()
-        self._database = database
-        self._store: str | None = options.pop("store", None)
-        self._settings = {name: options.pop(name, None) for name in ("threads", "memory_limit")}
-        if self._store is not None and _same_file(self._store, database):
+        self._database, self._store, self._threads, self._memory_limit = database
+        if self._store is not None and realpath(self._store) == realpath(self._database):
             self._store = None
         self._store_mode = store
         self._data_mode = store if self._store is None and data == "read" else data
@@ -73,18 +77,11 @@ class Session:
             files = files_named(source) if source else []
             refuse_input(path, [self._database, self._store or self._database, *files])
 
-    def load(self, name: str | None) -> Model:
-        from sqlrules.api.catalog import load
-
-        return load(self.store, name)
+    def load(self, name: str | None) -> sqlrules.Model:
+        return sqlrules.load(self.store, name)
 
     def _connect(self, database: str, mode: Mode) -> Engine:
         from sqlrules.engines.connect import connect
 
-        return self._stack.enter_context(closing(connect(database, mode, **self._settings)))
-
-
-def _same_file(first: str, second: str) -> bool:
-    from os.path import realpath
-
-    return realpath(first) == realpath(second)
+        engine = connect(database, mode, threads=self._threads, memory_limit=self._memory_limit)
+        return self._stack.enter_context(closing(engine))
