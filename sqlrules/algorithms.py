@@ -9,6 +9,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Algorithm:
     name: str
+    description: str  # as the report gives it
     vote: str  # as `module:class`
     learner: str = ""  # as `module:function`; a model that can only be imported has none
     options: frozenset[str] = frozenset()  # those of `Options` that not every learner takes
@@ -25,14 +26,34 @@ ALGORITHMS = {
     for algorithm in (
         Algorithm(
             "weighted",
+            "covering rules, with fitted weights",
             _ADDITIVE,
             "sqlrules.learners.weighted:learn_weighted",
             frozenset({"max_cuts", "weight", "group", "balanced"}),
         ),
-        Algorithm("mlem2", _LERS, _LEARN_EXACT, _LEM | {"max_cuts", "merge", "drop_supersets"}),
-        Algorithm("lem2", _LERS, _LEARN_EXACT, _LEM, thresholds=False),
-        Algorithm("prism", _LERS, _LEARN_EXACT, _EXACT | {"max_cuts", "criterion"}),
-        Algorithm("lers", _LERS),
+        Algorithm(
+            "mlem2",
+            "exact covering rules, with intervals on numbers",
+            _LERS,
+            _LEARN_EXACT,
+            _LEM | {"max_cuts", "merge", "drop_supersets"},
+        ),
+        Algorithm(
+            "lem2",
+            "exact covering rules, with every value a symbol",
+            _LERS,
+            _LEARN_EXACT,
+            _LEM,
+            thresholds=False,
+        ),
+        Algorithm(
+            "prism",
+            "exact covering rules, grown by precision",
+            _LERS,
+            _LEARN_EXACT,
+            _EXACT | {"max_cuts", "criterion"},
+        ),
+        Algorithm("lers", "imported from a LERS rule file", _LERS),
     )
 }
 LEARNERS = {name: algorithm for name, algorithm in ALGORITHMS.items() if algorithm.learner}

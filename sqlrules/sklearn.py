@@ -15,7 +15,7 @@ from sqlglot import exp
 from sqlrules import learn
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError, OptionError
-from sqlrules.model.votes import Voting
+from sqlrules.model.votes import Voting, vote_of
 from sqlrules.sources.frames import open_frame
 
 Array = NDArray[Any]
@@ -162,7 +162,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             answers = model.classify(
                 connection, numbered, prefix=_OURS, supports=supports, unknown=self.unknown
             )
-            score = _OURS + ("probability_" if model.is_weighted else "support_")
+            score = _OURS + ("probability_" if vote_of(model).gives_probabilities else "support_")
             scores = [
                 duckdb.SQLExpression(f"#{place}").alias(f"score{place}")
                 for place, name in enumerate(answers.columns, start=1)

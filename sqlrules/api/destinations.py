@@ -8,7 +8,7 @@ from os import PathLike
 from sqlglot import exp
 
 from sqlrules.api.replacing import check_output, destination
-from sqlrules.compiler.answers import Answers, check_clashes, fits_a_decimal
+from sqlrules.compiler.answers import Answers, check_clashes
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.engines.base import InPlace, Path, Relation
 from sqlrules.engines.duckdb import DuckDBEngine
@@ -19,6 +19,7 @@ from sqlrules.model import Kind, RuleModel
 from sqlrules.model.column import Column
 from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
+from sqlrules.syntax.labels import fits_a_decimal
 from sqlrules.syntax.names import check_lengths
 from sqlrules.syntax.nodes import Node
 

@@ -10,7 +10,7 @@ from sqlrules.engines.connect import engine_for
 from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
-from sqlrules.model.text import model_text
+from sqlrules.model.votes import vote_of
 
 if TYPE_CHECKING:
     from sqlrules.judging.evaluation import Evaluation
@@ -247,7 +247,7 @@ class Model(RuleModel):
         return write_lers_rules(self)
 
     def __repr__(self) -> str:
-        return model_text(self)
+        return vote_of(self).listing()
 
     def _repr_html_(self) -> str:
         from sqlrules.report import rules_table

@@ -8,7 +8,7 @@ from sqlrules.cli.options import Format
 from sqlrules.cli.output import Section, decimal, percent, print_json, print_sections
 from sqlrules.judging.evaluation import Evaluation
 from sqlrules.model import format_value
-from sqlrules.model.rules import WEIGHTED
+from sqlrules.model.votes import vote_type
 
 _LARGEST_MATRIX = 30
 _CONFUSIONS_SHOWN = 30
@@ -71,7 +71,7 @@ def _sections(e: Evaluation) -> Iterator[Section]:
             for c in e.classes
         ],
     )
-    if e.algorithm != WEIGHTED:
+    if vote_type(e.algorithm).has_partial_matches:
         breakdown = [[name.replace("_", " "), n] for name, n in asdict(e.matching).items()]
         yield Section("Matching", ["outcome", "rows"], breakdown)
     if e.folds:

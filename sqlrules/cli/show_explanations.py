@@ -5,9 +5,10 @@ from dataclasses import asdict
 
 from sqlrules.cli.options import Format
 from sqlrules.cli.output import escape_markdown, percent, print_json, print_rows
-from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote, UnknownValue
+from sqlrules.judging.explanation import Check, ClassSupport, Explanation, UnknownValue
 from sqlrules.model import RuleModel, Value
 from sqlrules.model.text import value_text
+from sqlrules.model.votes import Vote, vote_of
 from sqlrules.printing import printable
 
 Line = tuple[int, str]  # depth and text
@@ -15,21 +16,17 @@ StandIns = Mapping[str, Value | None]  # those that one row was given, by attrib
 
 _CELLS_SHOWN = 8
 _SILENT_CLASSES_SHOWN = 5
-_HOW = {
-    "complete": "Only rules whose conditions all hold vote.",
-    "partial": "No rule matches completely, so each rule votes with the conditions that do hold.",
-    "none": "No rule matches, so this is the default class.",
-}
 
 
 def print_explanations(
     model: RuleModel, explanations: Sequence[Explanation], style: Format
 ) -> None:
+    vote = vote_of(model)
     if style is Format.json:
         print_json([asdict(explanation) for explanation in explanations])
     elif style is Format.csv:
         header = ["row", "prediction", "class", "support", "rule_id", "vote", "met", "missed"]
-        rows = _votes(model, explanations)
+        rows = _votes(vote, explanations)
         if model.stand_ins:
             header.append("imputed")
         print_rows(header, (row[: len(header)] for row in rows), style)
@@ -37,14 +34,14 @@ def print_explanations(
         for number, explanation in enumerate(explanations, 1):
             if number > 1:
                 print()
-            for depth, text in _in_words(model, explanation, number):
+            for depth, text in _in_words(vote, explanation, number):
                 markdown = style is Format.markdown
                 print(
                     "  " * depth + (f"- {escape_markdown(text)}" if markdown else printable(text))
                 )
 
 
-def _votes(model: RuleModel, explanations: Sequence[Explanation]) -> Iterator[list[object]]:
+def _votes(vote: Vote, explanations: Sequence[Explanation]) -> Iterator[list[object]]:
     """One row a vote. A row with no rule is a class's base."""
     for number, explanation in enumerate(explanations, 1):
         imputed = "; ".join(map(_unknown_value, explanation.imputed))
@@ -52,7 +49,7 @@ def _votes(model: RuleModel, explanations: Sequence[Explanation]) -> Iterator[li
             yield [number, *[None] * 7, imputed]
         for side in explanation.classes:
             start = [number, explanation.prediction, side.label, side.support]
-            if model.is_weighted or not side.rules:
+            if vote.bases or not side.rules:
                 yield [*start, None, side.base, None, None, imputed]
             for rule in side.rules:
                 met, missed = (
@@ -62,7 +59,7 @@ def _votes(model: RuleModel, explanations: Sequence[Explanation]) -> Iterator[li
                 yield [*start, rule.rule_id, rule.vote, met, missed, imputed]
 
 
-def _in_words(model: RuleModel, explanation: Explanation, number: int) -> Iterator[Line]:
+def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Line]:
     cells = [f"{name} = {_shown(cell)}" for name, cell in explanation.row.items()]
     more = ", ..." if len(cells) > _CELLS_SHOWN else ""
     yield 0, f"Row {number}: {', '.join(cells[:_CELLS_SHOWN])}{more}"
@@ -73,8 +70,8 @@ def _in_words(model: RuleModel, explanation: Explanation, number: int) -> Iterat
         return
     stand_ins = {value.attribute: value.stand_in for value in explanation.imputed}
     voted = any(side.rules for side in explanation.classes)
-    how = _HOW.get(explanation.match_kind, _HOW["complete" if voted else "none"])
-    answer = f"{model.target.name} = {value_text(explanation.prediction)}"
+    how = vote.reasons.get(explanation.match_kind, vote.reasons["complete" if voted else "none"])
+    answer = f"{vote.model.target.name} = {value_text(explanation.prediction)}"
     chance = "" if explanation.probability is None else f" ({percent(explanation.probability)})"
     yield 0, f"Prediction: {answer}{chance}. {how}"
     if explanation.tie:
@@ -86,31 +83,28 @@ def _in_words(model: RuleModel, explanation: Explanation, number: int) -> Iterat
     hidden = {*silent[_SILENT_CLASSES_SHOWN:]}
     for side in explanation.classes:
         if side.label not in hidden:
-            yield from _side(model, side, stand_ins)
+            yield from _side(vote, side, stand_ins)
     if hidden:
         yield 1, f"No rule votes for the other {len(hidden)} classes."
     if explanation.near_misses:
         yield 1, "Missed by one condition:"
     for rule in explanation.near_misses:
         missed = next(check for check in rule.conditions if not check.met)
-        effect = f"would add {_number(rule.vote)} to {value_text(rule.label)}"
-        yield 2, f"rule {rule.rule_id} {effect}, but needs {_check(missed, stand_ins)}"
+        effect = vote.missed.format(
+            rule=rule, vote=_number(rule.vote), label=value_text(rule.label)
+        )
+        yield 2, f"{effect}, but needs {_check(missed, stand_ins)}"
 
 
-def _side(model: RuleModel, side: ClassSupport, stand_ins: StandIns) -> Iterator[Line]:
+def _side(vote: Vote, side: ClassSupport, stand_ins: StandIns) -> Iterator[Line]:
     chance = "" if side.probability is None else f", probability {percent(side.probability)}"
     yield 1, f"{value_text(side.label)}: support {_number(side.support)}{chance}"
-    if model.is_weighted:
+    if vote.bases:
         yield 2, f"{side.base:+} as the base for every row"
     for rule in side.rules:
-        yield from _vote(rule, stand_ins)
-
-
-def _vote(rule: RuleVote, stand_ins: StandIns) -> Iterator[Line]:
-    record = f"right on {rule.strength:,} of the {rule.domain_size:,} training rows that it matches"
-    yield 2, f"+{_number(rule.vote)} from rule {rule.rule_id}, {record}"
-    for check in rule.conditions:
-        yield 3, f"{'met' if check.met else 'missed'}: {_check(check, stand_ins)}"
+        yield 2, vote.voted.format(rule=rule, vote=_number(rule.vote))
+        for check in rule.conditions:
+            yield 3, f"{'met' if check.met else 'missed'}: {_check(check, stand_ins)}"
 
 
 def _check(check: Check, stand_ins: StandIns) -> str:

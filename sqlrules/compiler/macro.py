@@ -5,7 +5,6 @@ from sqlglot import exp
 from sqlrules.compiler.answers import Answers, check_clashes
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.compiler.macro_source import rows_named
-from sqlrules.compiler.standalone import columns_of_any_table
 from sqlrules.engines.table import ALIAS
 from sqlrules.errors import InputError
 from sqlrules.model import RuleModel
@@ -13,7 +12,6 @@ from sqlrules.model.votes import Voting
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import dialect_named
 from sqlrules.syntax.nodes import Node
-from sqlrules.syntax.operands import Operands
 
 MACRO_PARAMETER = "sqlrules_table"
 
@@ -25,19 +23,12 @@ def macro_parameters(model: RuleModel) -> str:
 
 def macro_body(model: RuleModel) -> Node:
     """The query of a DuckDB table macro with `macro_parameters`."""
-    operands = Operands(dialect_named("duckdb"), ALIAS, marks=model.marks)
-    columns = columns_of_any_table(model, operands.dialect)
-    classifier = Classifier(
-        model,
-        columns,
-        operands,
-        Voting(),
-        round_bounds=False,
-        unknown=nodes.column("unknown"),
+    classifier = Classifier.over_any_table(
+        model, dialect_named("duckdb"), Voting(), unknown=nodes.column("unknown")
     )
     outputs = classifier.answers(Answers())
     try:
-        check_clashes(outputs, columns, "")
+        check_clashes(outputs, classifier.matcher.columns, "")
     except InputError:
         outputs = classifier.answers(Answers(prefix="sqlrules_"))
     # With two columns of one name, a query would read the table's and not the model's.

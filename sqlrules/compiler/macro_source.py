@@ -9,7 +9,6 @@ import re
 
 from sqlglot import exp
 
-from sqlrules.compiler.answers import fits_a_decimal
 from sqlrules.compiler.matching import known_values
 from sqlrules.model import Attribute, Kind, RuleModel
 from sqlrules.model.column import Column
@@ -17,6 +16,7 @@ from sqlrules.model.rules import IMPORTED
 from sqlrules.model.values import CAPITAL_BOOLEANS, LOST
 from sqlrules.syntax import nodes, written
 from sqlrules.syntax.dialects import dialect_named
+from sqlrules.syntax.labels import fits_a_decimal
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands
 from sqlrules.syntax.retyping import fits_a_double

@@ -21,7 +21,9 @@ from sqlrules.model.values import (
     shortest_float32,
     to_float32,
 )
+from sqlrules.model.votes import vote_of
 from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import Operands, literal
 from sqlrules.syntax.retyping import as_learned, label_as_learned
@@ -217,11 +219,7 @@ class Matcher:
 
     def _constant(self, value: Value, column: Column) -> Node:
         # Text becomes a number by way of a double, except in SQLite.
-        converted = (
-            column.kind is Kind.TEXT
-            and self.round_bounds
-            and not self.operands.dialect.flexible_typing
-        )
+        converted = column.kind is Kind.TEXT and self.round_bounds
         if converted and self.model.algorithm != IMPORTED and _needs_more_than_a_double(value):
             raise InputError(
                 f"column {column.name!r} is text, and the rules compare it with "
@@ -233,7 +231,7 @@ class Matcher:
     def _is_marked(self, attribute: Attribute, column: Column) -> bool:
         if attribute.name not in self._marked:
             marked = self.operands.mark(column, self.model.missing) is not None
-            self._marked[attribute.name] = marked and not self.model.is_weighted
+            self._marked[attribute.name] = marked and vote_of(self.model).reads_marks
         return self._marked[attribute.name]
 
     def _marks(self, condition: Condition, attribute: Attribute, column: Column) -> list[Node]:
@@ -314,3 +312,21 @@ def assumed_columns(model: RuleModel) -> dict[str, Column]:
         for name in model.attribute:
             columns[name] = replace(columns[name], type="VARCHAR", native="unknown")
     return columns
+
+
+def columns_of_any_table(model: RuleModel, dialect: Dialect) -> dict[str, Column]:
+    """The table may have other types than the training table: an ENUM for text, a NaN for 3."""
+    columns = {name: replace(c, assumed=True) for name, c in assumed_columns(model).items()}
+    for attribute in model.attributes:
+        column = columns[attribute.name]
+        if column.kind is Kind.TEXT:
+            columns[attribute.name] = replace(column, native="unknown")
+        elif dialect.has_nan and _fits_a_double(attribute):
+            columns[attribute.name] = replace(column, type="FLOAT")
+    return columns
+
+
+def _fits_a_double(attribute: Attribute) -> bool:
+    ends = [end for end in (attribute.low, attribute.high) if isinstance(end, int)]
+    small = len(ends) == 2 and all(abs(end) < 2**53 for end in ends)
+    return attribute.kind is Kind.DOUBLE or (attribute.kind is Kind.INTEGER and small)

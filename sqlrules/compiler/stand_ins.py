@@ -56,8 +56,7 @@ class UnknownValues:
         if not self.attributes:
             return nodes.cast(exp.Null(), "VARCHAR")
         name = f"{self._matcher.prefix}unknown_flags"
-        digits = [nodes.when(test, nodes.string("1"), nodes.string("0")) for test in self._tests()]
-        self.columns[name] = nodes.when(nodes.any_of(self._tests()), nodes.concat(digits))
+        self.columns[name] = nodes.when(nodes.any_of(self._tests()), nodes.digits(self._tests()))
         return nodes.column(name)
 
     def flagged(self, flags: str | None) -> Sequence[Attribute]:

@@ -31,6 +31,7 @@ from sqlrules.model import (
 )
 from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS
 from sqlrules.model.text import rule_text
+from sqlrules.model.votes import Vote, vote_of
 
 FORMAT_VERSION = 2
 
@@ -236,6 +237,7 @@ def _read_model(document: Document) -> RuleModel:
         raise ValueError(f"algorithm must be one of {', '.join(ALGORITHMS)}")
     if not model.classes or len({*model.labels}) < len(model.labels):
         raise ValueError("classes must list each class once")
+    vote = vote_of(model)
     rules: dict[int, Rule] = {}
     seen: dict[str, Condition] = {}  # rules share most of their conditions
     for record in records:
@@ -243,7 +245,7 @@ def _read_model(document: Document) -> RuleModel:
         try:
             if rule_id in rules:
                 raise ValueError("two rules have this id")
-            rules[rule_id] = _read_rule(record, rule_id, model, seen)
+            rules[rule_id] = _read_rule(record, rule_id, vote, seen)
         except (ValueError, NotFoundError) as error:
             raise ValueError(f"rule {rule_id}: {error}") from None
     return replace(model, rules=tuple(rules[rule_id] for rule_id in sorted(rules)))
@@ -283,9 +285,8 @@ def _read_stand_in(record: Any, attribute: Attribute) -> StandIn | None:
     )
 
 
-def _read_rule(
-    record: Document, rule_id: int, model: RuleModel, seen: dict[str, Condition]
-) -> Rule:
+def _read_rule(record: Document, rule_id: int, vote: Vote, seen: dict[str, Condition]) -> Rule:
+    model = vote.model
     label = _value(record.get("class"), model.target)
     if label not in model.labels:
         raise not_found("class", format_value(label), map(format_value, model.labels), "the model")
@@ -302,11 +303,10 @@ def _read_rule(
     rule = Rule(rule_id, label, tuple(conditions), *counts)
     if min(counts) < 0:
         raise ValueError("a count is negative")
-    # A new rule of a weighted model has no weight yet, and gets one from `recount --refit`.
     weight = _field(record, "weight", int, 0)
     if weight < 0:
         raise ValueError("a weight must be positive; vote for another class instead")
-    return replace(rule, weight=weight) if model.is_weighted or weight != rule.vote else rule
+    return vote.with_weight(rule, weight)
 
 
 def _read_condition(rows: Sequence[Document], attributes: Mapping[str, Attribute]) -> Condition:

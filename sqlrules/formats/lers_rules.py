@@ -29,6 +29,7 @@ from sqlrules.model import (
 from sqlrules.model.rules import IMPORTED, closed
 from sqlrules.model.text import condition_text
 from sqlrules.model.values import NUMBER
+from sqlrules.model.votes import vote_of
 from sqlrules.version import VERSION
 
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -50,9 +51,9 @@ class _Meaning:
 
 
 def write_lers_rules(model: RuleModel) -> str:
-    if model.is_weighted:
+    if not vote_of(model).fits_lers_files:
         raise InputError(
-            "LERS rule files cannot hold a weighted model's votes; "
+            f"LERS rule files cannot hold a {model.algorithm} model's votes; "
             "use export --format json, or learn with --algorithm mlem2"
         )
     quoted = _mistakable_text(model)

@@ -78,52 +78,53 @@ def explain(model: RuleModel, table: Table, voting: Voting, limit: int) -> list[
     classifier = Classifier.over(chosen, model, voting)
     classes = range(len(model.classes))
     outputs = [classifier.class_index(), classifier.match_kind(), classifier.tie()]
-    outputs += [classifier.unknown.flags(), classifier.conditions_met()]
+    conditions = list(dict.fromkeys(c for rule in model.rules for c in rule.conditions))
+    outputs += [
+        classifier.unknown.flags(),
+        nodes.digits(map(classifier.matcher.condition, conditions)),
+    ]
     outputs += map(classifier.support, classes)
-    outputs += map(classifier.probability, classes if model.is_weighted else ())
+    outputs += map(classifier.probability, classes if classifier.vote.gives_probabilities else ())
     cells = table.passed_on(as_written=True).values()
     query = classifier.select(
         {f"output{i}": node for i, node in enumerate(outputs)},
         chosen.from_clause(),
         {f"cell{i}": nodes.cast(node, "VARCHAR") for i, node in enumerate(cells)},
     )
-    return [_explanation(classifier, table, row) for row in table.engine.fetch(query)]
+    return [_explanation(classifier, table, conditions, row) for row in table.engine.fetch(query)]
 
 
-def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanation:
-    model, votes = classifier.model, classifier.votes
+def _explanation(
+    classifier: Classifier, table: Table, conditions: list[Condition], fetched: Row
+) -> Explanation:
+    model, vote = classifier.model, classifier.vote
     row = {column.name: cell for column, cell in zip(table.columns, fetched, strict=False)}
     winner, match_kind, tie, unknown, flags, *numbers = fetched[len(row) :]
     cells = {a.name: row[table.column(a.name).name] for a in classifier.unknown.flagged(unknown)}
-    if cells and votes.voting.policy is Unknown.NULL:
+    if cells and vote.voting.policy is Unknown.NULL:
         values = tuple(UnknownValue(name, cell, None) for name, cell in cells.items())
         return Explanation(row, None, None, UNKNOWN, False, None, (), (), values)
     supports, probabilities = numbers[: len(model.classes)], numbers[len(model.classes) :]
-    met = {c: flag == "1" for c, flag in zip(classifier.conditions, flags, strict=True)}
+    met = {c for c, flag in zip(conditions, flags, strict=True) if flag == "1"}
 
     def check(condition: Condition) -> Check:
         value = row[table.column(condition.attribute).name]
         text = condition_text(model.as_applied(condition))
-        return Check(text, condition.attribute, value, met[condition])
+        return Check(text, condition.attribute, value, condition in met)
 
-    def described(rule: Rule, vote: int) -> RuleVote:
+    def described(rule: Rule, amount: int) -> RuleVote:
         checks = tuple(map(check, rule.conditions))
         text, counts = rule_text(model, rule), (rule.strength, rule.domain_size)
-        return RuleVote(rule.id, text, rule.label, votes.in_units(vote), *counts, checks)
+        return RuleVote(rule.id, text, rule.label, vote.in_units(amount), *counts, checks)
 
     voted: dict[Value, list[RuleVote]] = {label: [] for label in model.labels}
-    near = []
+    cast, near = vote.cast(met, match_kind), []
     for rule in model.rules:
-        matched = sum(met[condition] for condition in rule.conditions)
-        if match_kind == "partial":
-            vote = votes.partial(rule, matched) if matched else 0
-        else:
-            vote = votes.complete(rule) if matched == rule.specificity else 0
-        if vote:
-            voted[rule.label].append(described(rule, vote))
-        elif matched == rule.specificity - 1:
+        if cast.get(rule.id):
+            voted[rule.label].append(described(rule, cast[rule.id]))
+        elif sum(condition not in met for condition in rule.conditions) == 1:
             near.append(rule)
-    near.sort(key=lambda rule: -votes.complete(rule))
+    near.sort(key=lambda rule: -vote.complete(rule))
     classes = [
         ClassSupport(
             concept.label,
@@ -143,7 +144,7 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
         bool(tie),
         won.probability,
         tuple(sorted(classes, key=lambda other: (-other.support, other is not won))),
-        tuple(described(rule, votes.complete(rule)) for rule in near[:_NEAR_MISSES]),
+        tuple(described(rule, vote.complete(rule)) for rule in near[:_NEAR_MISSES]),
         tuple(
             UnknownValue(name, cell, model.stand_ins[name].value) for name, cell in cells.items()
         ),

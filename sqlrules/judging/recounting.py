@@ -6,10 +6,11 @@ from typing import Any
 
 from sqlrules.cases.counts import count_rules
 from sqlrules.engines.table import Table
-from sqlrules.errors import InputError, OptionError
+from sqlrules.errors import InputError
 from sqlrules.listener import Listener
 from sqlrules.model import Origin, RuleModel
 from sqlrules.model.rules import IMPORTED
+from sqlrules.model.votes import vote_of
 from sqlrules.syntax import nodes
 
 _FIRST = "the rules came from "
@@ -19,13 +20,9 @@ def recount(
     model: RuleModel, table: Table, options: Mapping[str, Any], listener: Listener, *, refit: bool
 ) -> RuleModel:
     """The model with its counts from the table, and `options` as its record."""
-    if refit and not model.is_weighted:
-        raise OptionError(f"--refit fits weights, and {model.algorithm} rules vote by their counts")
-    unweighted = [rule.id for rule in model.rules if model.is_weighted and not rule.weight]
-    if unweighted and not refit:
-        raise InputError(f"rule {unweighted[0]} has no weight; set one, or fit them with --refit")
-    counted = _count(model, table)
-    if model.is_weighted:
+    vote = vote_of(model)
+    counted = _count(vote.to_recount(refit=refit), table)
+    if vote.uses_stand_ins:
         counted = _fit(counted, table, refit=refit)
     for rule in counted.rules:
         if not rule.domain_size:
@@ -72,12 +69,7 @@ def _count(model: RuleModel, table: Table) -> RuleModel:
     if model.algorithm != IMPORTED:
         classes.sort(key=lambda concept: (-concept.cases, concept.label))
     rules = (
-        replace(
-            rule,
-            strength=counts.strength[rule.id],
-            domain_size=counts.domain_size[rule.id],
-            weight=rule.weight if model.is_weighted else None,
-        )
+        replace(rule, strength=counts.strength[rule.id], domain_size=counts.domain_size[rule.id])
         for rule in model.rules
     )
     return replace(model, classes=tuple(classes), rules=tuple(rules))

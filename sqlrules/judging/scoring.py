@@ -24,10 +24,11 @@ from sqlrules.judging.evaluation import (
 from sqlrules.judging.imputation import Imputation, refuse_unknown
 from sqlrules.model import RuleModel, Value
 from sqlrules.model.text import rule_text
-from sqlrules.model.votes import Unknown, Voting
+from sqlrules.model.votes import Unknown, Voting, vote_of
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import literal
 
 # Each class with an AUC takes a number for each row, so only the most frequent ones get one.
 CLASSES_RANKED = 50
@@ -106,7 +107,7 @@ class Scoreboard:
             )
         periods = len({outcome.period for outcome in outcomes})
         limits.check(periods, limits.PERIODS, "values of --by", "group them, for example by month")
-        if model.is_weighted:
+        if classifier.vote.gives_probabilities:
             parameters: Any = {
                 "labels": list(labels),
                 "classes": [self._classes[label] for label in labels.values()],
@@ -122,7 +123,7 @@ class Scoreboard:
 
     def _count_imputed(self, classifier: Classifier) -> None:
         """Tally the scored rows that have stand-ins, and drop them if they get no answer."""
-        self._imputation.policy = classifier.votes.voting.policy
+        self._imputation.policy = classifier.vote.voting.policy
         for flags, n in self._workspace.fetch(
             "SELECT flags, sum(n) FROM scored WHERE label IS NOT NULL GROUP BY ALL"
         ):
@@ -146,12 +147,20 @@ class Scoreboard:
             "tie": "BOOLEAN",
             "flags": "VARCHAR",
         }
-        if model.is_weighted:
+        if classifier.vote.gives_probabilities:
             chances = {
                 f"chance{k}": classifier.probability(k)
                 for k in range(len(model.classes))[:CLASSES_RANKED]
             }
-            chances["actual_chance"] = classifier.probability_of(nodes.column("label"))
+            # A class that the model does not have gets 0.
+            chances["actual_chance"] = nodes.case(
+                [
+                    (literal(label, classifier.dialect), classifier.probability(k))
+                    for k, label in enumerate(model.labels)
+                ],
+                nodes.number(0),
+                of=nodes.column("label"),
+            )
             outputs |= chances
             types |= dict.fromkeys(chances, "DOUBLE")
         answers = classifier.select(outputs, table.from_clause(), keep | {"count": table.rows()})
@@ -177,7 +186,7 @@ class Scoreboard:
             class_auc={},
             imputation=self._imputation,
         )
-        if not model.is_weighted:
+        if not vote_of(model).gives_probabilities:
             return evaluation
 
         def run(name: str, parameters: Any = ()) -> list[tuple[Any, ...]]:

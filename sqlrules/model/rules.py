@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlrules.model.values import Kind, Value, kind_of, shortest_float32
 
-WEIGHTED = "weighted"
 IMPORTED = "lers"
 
 # A weighted model's supports are hundredths of a natural log of odds, so that votes are integers.
@@ -158,10 +157,6 @@ class RuleModel:
     stale: bool = False  # changed by hand and not yet recounted
     origin: Origin = Origin()
 
-    @property
-    def is_weighted(self) -> bool:
-        return self.algorithm == WEIGHTED
-
     @cached_property
     def attribute(self) -> Mapping[str, Attribute]:
         return {attribute.name: attribute for attribute in self.attributes}
@@ -214,13 +209,6 @@ class RuleModel:
     def condition_count(self) -> int:
         """The model's size, in which each interval bound and each value of a set counts."""
         return sum(len(c.comparisons) for rule in self.rules for c in rule.conditions)
-
-    @cached_property
-    def default_label(self) -> Value:
-        """The answer for a row that no rule votes on."""
-        if self.is_weighted:
-            return max(self.classes, key=lambda concept: concept.base).label
-        return next((label for label in self.labels if label != self.only_class), self.labels[0])
 
 
 def closed(condition: Condition, attribute: Attribute) -> Condition:

@@ -75,14 +75,6 @@ def summary_text(model: RuleModel) -> str:
     return f"{model.algorithm}: {size}"
 
 
-def default_text(model: RuleModel) -> str:
-    """What happens to a row that no rule matches."""
-    answer = f"{model.target.name} = {value_text(model.default_label)}"
-    if model.is_weighted or model.only_class is not None:
-        return f"OTHERWISE {answer}"
-    return f"OTHERWISE partial matches vote; with none, {answer}"
-
-
 def stand_in_text(stand_in: StandIn | None) -> str:
     """A stand-in, and the values that it takes the place of."""
     if stand_in is None:
@@ -101,13 +93,3 @@ def stand_ins_text(model: RuleModel) -> str:
     ]
     shown = named[:_STAND_INS_SHOWN] + (["..."] if named[_STAND_INS_SHOWN:] else [])
     return f"Stand-ins for unknown values: {', '.join(shown)}" if named else ""
-
-
-def model_text(model: RuleModel) -> str:
-    lines = [
-        f"{rule.id}. {rule_text(model, rule)}  ({rule.strength:,} of {rule.domain_size:,}"
-        + (f", weight {rule.weight})" if model.is_weighted else ")")
-        for rule in model.rules
-    ]
-    lines += filter(None, (default_text(model), stand_ins_text(model)))
-    return "\n".join([summary_text(model), *lines])

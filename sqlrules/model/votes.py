@@ -1,13 +1,18 @@
-"""How much each rule votes, under LERS's switches or with fitted weights."""
+"""What every vote has in common. The votes themselves are in `sqlrules.votes`."""
 
-import math
-from collections import Counter
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from fractions import Fraction
+from operator import attrgetter
+from pkgutil import resolve_name
+from typing import ClassVar
 
+from sqlrules.algorithms import ALGORITHMS
 from sqlrules.errors import OptionError
-from sqlrules.model.rules import Rule, RuleModel
+from sqlrules.model.rules import Condition, Rule, RuleModel
+from sqlrules.model.text import rule_text, stand_ins_text, summary_text, value_text
+from sqlrules.model.values import Value
 
 
 class Unknown(StrEnum):
@@ -39,53 +44,119 @@ class Voting:
         return Unknown(self.unknown or Unknown.TYPICAL)
 
     def applied_to(self, model: RuleModel) -> RuleModel:
-        if not model.is_weighted:
-            if self.unknown:
-                raise OptionError("--unknown does not apply to exact rules, which follow LERS")
-        elif self != Voting(unknown=self.unknown):
-            raise OptionError("LERS's switches, ranges and marks do not apply to a weighted model")
-        if self.unknown and model.used_attributes and not model.stand_ins:
-            raise OptionError("--unknown needs the model's stand-ins; run recount to give it them")
+        vote_of(model, self).check_options()
         closed_range = model.closed_range if self.closed_range is None else self.closed_range
         return replace(model, closed_range=closed_range, marks=model.marks or self.lers_marks)
 
 
-class Votes:
-    """Votes as integers, in units of 1 / `scale`, so that engines cannot round them apart."""
+@dataclass(frozen=True)
+class Vote(ABC):
+    """How one model's rules decide a row, and the words for it."""
 
-    def __init__(self, model: RuleModel, voting: Voting) -> None:
-        self.voting = voting
-        self.partial_matching = not model.is_weighted and model.only_class is None
-        self.fractional = voting.probability or (voting.matching_factor and not voting.specificity)
-        self.scale = self._common_scale(model) if self.fractional else 1
+    model: RuleModel
+    voting: Voting
+
+    classifier: ClassVar[str]  # its SQL, as `module:class`
+
+    gives_probabilities: ClassVar[bool] = False
+    uses_stand_ins: ClassVar[bool] = False
+    has_partial_matches: ClassVar[bool] = False
+    reads_marks: ClassVar[bool] = False  # LERS's `*` and `-` meet conditions
+    fits_lers_files: ClassVar[bool] = False
+
+    # A table of rules has these between a rule's id and its text: counts, and shares as floats.
+    columns: ClassVar[Mapping[str, Callable[[Rule], int | float | None]]] = {
+        "strength": attrgetter("strength"),
+        "domain": attrgetter("domain_size"),
+        "precision": attrgetter("precision"),
+        "weight": attrgetter("vote"),
+    }
+    # What `explain` says: for each match kind, of a rule that voted, and of one that nearly did.
+    reasons: ClassVar[Mapping[str, str]] = {
+        "complete": "Only rules whose conditions all hold vote.",
+        "none": "No rule matches, so this is the default class.",
+    }
+    voted: ClassVar[str] = (
+        "+{vote} from rule {rule.rule_id}, right on {rule.strength:,} of the "
+        "{rule.domain_size:,} training rows that it matches"
+    )
+    missed: ClassVar[str] = "rule {rule.rule_id} would add {vote} to {label}"
+
+    @property
+    @abstractmethod
+    def default(self) -> Value:
+        """The answer for a row that no rule votes on."""
+
+    @property
+    def bases(self) -> Mapping[Value, int]:
+        """Each class's support before any rule votes; empty where there is no such thing."""
+        return {}
 
     def complete(self, rule: Rule) -> int:
-        return round(self._exact(rule) * self.scale)
+        """The vote of a rule whose conditions all hold."""
+        return rule.vote
 
-    def partial(self, rule: Rule, matched: int) -> int:
-        """The vote of a rule that has `matched` conditions met, one at least."""
-        if not self.voting.matching_factor:
-            return self.complete(rule)
-        return round(Fraction(self._exact(rule), rule.specificity) * self.scale) * matched
+    def cast(self, met: Container[Condition], match_kind: str) -> dict[int, int]:
+        """The votes on a row that meets these conditions, by rule id."""
+        matched = (r for r in self.model.rules if all(c in met for c in r.conditions))
+        return {rule.id: self.complete(rule) for rule in matched}
 
     def in_units(self, vote: int) -> int | float:
         """A vote as the `support` column shows it."""
-        return vote / self.scale if self.fractional else vote
+        return vote
 
-    def _exact(self, rule: Rule) -> int | Fraction:
-        if rule.weight is not None:
-            return rule.weight
-        factor = max(rule.specificity, 1) if self.voting.specificity else 1
-        if self.voting.probability:
-            return Fraction(rule.strength * factor, max(rule.domain_size, 1))
-        return rule.strength * factor
+    def check_options(self) -> None:
+        """Refuse those of `voting` that do not apply."""
+        model, unknown = self.model, self.voting.unknown
+        if self.voting != Voting(unknown=unknown):
+            raise OptionError(
+                f"LERS's switches, ranges and marks do not apply to a {model.algorithm} model"
+            )
+        if unknown and model.used_attributes and not model.stand_ins:
+            raise OptionError("--unknown needs the model's stand-ins; run recount to give it them")
 
-    def _common_scale(self, model: RuleModel) -> int:
-        """The common denominator or, where that would overflow, one that serves most votes."""
-        room = 2**62 // (1 + math.ceil(sum(map(self._exact, model.rules))))
-        shares = (Fraction(self._exact(rule), max(rule.specificity, 1)) for rule in model.rules)
-        scale, exact = 1, True
-        for denominator, _ in Counter(share.denominator for share in shares).most_common():
-            wider = math.lcm(scale, denominator)
-            scale, exact = (wider, exact) if wider <= room else (scale, False)
-        return scale if exact else scale * (room // scale)
+    def with_weight(self, rule: Rule, weight: int) -> Rule:
+        """The rule with what the store or a file holds as its weight."""
+        return replace(rule, weight=weight)
+
+    @abstractmethod
+    def to_recount(self, *, refit: bool) -> RuleModel:
+        """The model without what new counts decide, or an error if counts cannot complete it."""
+
+    def line(self, rule: Rule) -> str:
+        """A rule as it reads among the others."""
+        return rule_text(self.model, rule)
+
+    def figures(self, rule: Rule) -> str:
+        """What follows a rule's line in the listing."""
+        return f"{rule.strength:,} of {rule.domain_size:,}"
+
+    @property
+    def otherwise(self) -> str:
+        """The line after the last rule."""
+        return f"OTHERWISE {self.model.target.name} = {value_text(self.default)}"
+
+    @property
+    def footer(self) -> str:
+        """`otherwise`, with what else the reader of a table of rules needs."""
+        return self.otherwise
+
+    def listing(self) -> str:
+        """The whole model, as it prints."""
+        lines = [f"{r.id}. {self.line(r)}  ({self.figures(r)})" for r in self.model.rules]
+        lines += filter(None, (self.otherwise, stand_ins_text(self.model)))
+        return "\n".join([summary_text(self.model), *lines])
+
+    @property
+    @abstractmethod
+    def prose(self) -> str:
+        """How to read the rules, as the report's HTML. `{default}` stands for that class."""
+
+
+def vote_type(algorithm: str) -> type[Vote]:
+    found: type[Vote] = resolve_name(ALGORITHMS[algorithm].vote)
+    return found
+
+
+def vote_of(model: RuleModel, voting: Voting | None = None) -> Vote:
+    return vote_type(model.algorithm)(model, voting or Voting())

@@ -1,7 +1,8 @@
 """A model as a plain table, which takes the notebook's own style."""
 
 from sqlrules.model import RuleModel
-from sqlrules.model.text import default_text, premise_text, stand_ins_text, summary_text
+from sqlrules.model.text import premise_text, stand_ins_text, summary_text
+from sqlrules.model.votes import vote_of
 from sqlrules.report.rendering import render
 
 # A notebook stores what it shows, so thousands of rules would swell the file.
@@ -14,6 +15,6 @@ def rules_table(model: RuleModel) -> str:
         model=model,
         summary=summary_text(model),
         rules=[(rule, premise_text(model.as_read(rule))) for rule in model.rules[:RULES_SHOWN]],
-        default=default_text(model),
+        vote=vote_of(model),
         stand_ins=stand_ins_text(model),
     )

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
+from sqlrules.algorithms import ALGORITHMS
 from sqlrules.model import RuleModel
-from sqlrules.model.rules import WEIGHT_SCALE
-from sqlrules.model.text import stand_in_text
+from sqlrules.model.text import stand_in_text, value_text
+from sqlrules.model.votes import vote_of
+from sqlrules.printing import printable
 from sqlrules.report import shifts
 from sqlrules.report.drift import drift_of, period_name
 from sqlrules.report.rendering import FILES, render
@@ -30,15 +32,17 @@ def render_report(
     model: RuleModel, name: str | None, evaluation: Evaluation | None, scored_on: str | None
 ) -> str:
     """The page about `model`, and about its scores on the table `scored_on` if there are any."""
-    rows = rule_rows(model, evaluation)
+    vote, rows = vote_of(model), rule_rows(model, evaluation)
     script = _read("report.js")
     return render(
         "page.html",
         model=model,
         title=name or f"Rules for {model.target.name}",
+        algorithm=ALGORITHMS[model.algorithm],
         trained_on=training_rows(model),
         options={key: _option_text(value) for key, value in model.origin.options.items()},
-        weight_scale=WEIGHT_SCALE,
+        vote=vote,
+        prose=Markup(vote.prose).format(default=printable(value_text(vote.default))),
         rows=rows,
         rule_counts=Counter(rule.label for rule in model.rules),
         influences=influences(model),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from sqlrules.model import RuleModel, Value
 from sqlrules.model.text import counted, value_text
+from sqlrules.model.votes import vote_of
 from sqlrules.report.rules import RuleRow, training_rows
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def cautions(
 ) -> Iterator[str]:
     """What a reviewer should know before trusting the headline."""
     if not model.rules:
-        yield f"The model has no rules, so it always answers {value_text(model.default_label)}."
+        yield f"The model has no rules, so it always answers {value_text(vote_of(model).default)}."
     if model.edited:
         yield "The rules were edited after they were learned, and their numbers were recounted."
     if evaluation is None:

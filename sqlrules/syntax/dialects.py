@@ -60,10 +60,16 @@ class Dialect:
     fences: bool = False
     # Whether its parser overflows at about a dozen nested queries.
     shallow: bool = False
+    # Whether a constant can be a list of thousands of structs, in which a row looks up its own.
+    constant_lists: bool = False
     # The case that the engine gives a name without quotes, where quoted names keep theirs.
     folds: str = ""
     # The dialect's own spelling of the types that sqlglot translates too narrowly or not at all.
     types: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def has_nan(self) -> bool:
+        return self.without_nan != "$x"
 
     def apply(self, template: str, node: Node, **more: Node) -> Node:
         if template == "$x":
@@ -179,6 +185,7 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "distinct": _APPROXIMATE,
         "hash": "MD5_NUMBER_LOWER($x)",
         "raises": "ERROR($x)",
+        "constant_lists": True,
         "star_except": True,
     },
     "postgres": {

@@ -169,6 +169,11 @@ def concat(terms: Sequence[Node]) -> Node:
     return _chain(exp.DPipe, terms) if terms else string("")
 
 
+def digits(tests: Iterable[Node]) -> Node:
+    """A text with `1` for each test that holds, and `0` for each other."""
+    return concat([when(test, string("1"), string("0")) for test in tests])
+
+
 def greatest(terms: Sequence[Node]) -> Node:
     """The largest of terms that are never NULL."""
 

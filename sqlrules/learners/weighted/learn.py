@@ -9,7 +9,7 @@ from sqlrules.learners.weighted.stand_ins import with_stand_ins
 from sqlrules.learners.weighted.whole_table import Tally
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel, StandIn
-from sqlrules.model.rules import WEIGHT_SCALE, WEIGHTED
+from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.options import Options
 
 # A rule whose vote moves the odds by less than about 5% is not worth reading.
@@ -20,7 +20,7 @@ _NEEDLESS = 3.0
 
 def learn_weighted(training: Training, options: Options, listener: Listener) -> RuleModel:
     """Search for rules on a sample, and then count and weigh them on the whole table."""
-    model = RuleModel(WEIGHTED, training.target, training.attributes, training.classes, rules=())
+    model = RuleModel("weighted", training.target, training.attributes, training.classes, rules=())
     if training.table.marks and any(s.given < training.rows for s in training.statistics.values()):
         listener.note(
             "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
