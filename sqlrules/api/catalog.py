@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from sqlrules.api.model import Model
-from sqlrules.engines.connect import engine_for
+from sqlrules.engines.connect import engine_for, writer_for
 from sqlrules.errors import InputError
 from sqlrules.formats.document import from_json
 from sqlrules.listener import Listener
@@ -48,7 +48,7 @@ def drop(connection: object, name: str, *, listener: Listener | None = None) -> 
 
     engine = engine_for(connection)
     name = read.resolve_name(engine, name)
-    views = engine.our_views(name)
+    views = writer_for(engine).our_views(name)
     write.drop(engine, name)
     for view in views:
         text = f"view {view.name} still serves the rules of model {name!r}; DROP VIEW removes it"

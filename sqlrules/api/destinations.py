@@ -1,6 +1,5 @@
 """Sends a classified table to each of its destinations."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from os import PathLike
@@ -10,9 +9,11 @@ from sqlglot import exp
 from sqlrules.api.replacing import check_output, destination
 from sqlrules.compiler.answers import Answers, check_clashes
 from sqlrules.compiler.classifier import Classifier
-from sqlrules.engines.base import InPlace, Path, Relation
-from sqlrules.engines.duckdb import DuckDBEngine
+from sqlrules.engines.base import Path, Relation
+from sqlrules.engines.connect import open_workspace, writer_for
+from sqlrules.engines.duckdb import handles_files
 from sqlrules.engines.table import ALIAS, Table
+from sqlrules.engines.writing import InPlace, Output, Recipe
 from sqlrules.errors import InputError, OptionError
 from sqlrules.formats.files import is_text_output, write_file
 from sqlrules.model import Kind, RuleModel
@@ -29,7 +30,7 @@ class Classification:
 
     def __init__(self, model: RuleModel, table: Table, voting: Voting, answers: Answers) -> None:
         self.model, self.table, self.voting, self.answers = model, table, voting, answers
-        self.engine = table.engine
+        self.engine, self.writer = table.engine, writer_for(table.engine)
 
     def query(self) -> tuple[Node, dict[str, Node]]:
         """The table's columns and the added ones; and the types of the added ones."""
@@ -49,46 +50,46 @@ class Classification:
 
     def into(self, name: str, *, overwrite: bool) -> Path:
         path, existing = destination(self.table, name, overwrite=overwrite, view=False)
-        self.engine.create_table(path, *self.query(), replace=existing)
+        self.writer.create_table(Output(path, *self.query(), existing))
         return path
 
-    def view(self, name: str, recipe: str | None, *, overwrite: bool) -> None:
-        engine, job = self.engine, self
-        source = engine.creation_path(short := self._relation("--view").path)
+    def view(self, name: str, recipe: Recipe | None, *, overwrite: bool) -> None:
+        writer, job = self.writer, self
+        source = writer.creation_path(short := self._relation("--view").path)
         path, existing = destination(self.table, name, overwrite=overwrite, view=True)
-        if engine.database_of(path) != engine.database_of(source) and short != source:
+        if writer.database_of(path) != writer.database_of(source) and short != source:
             # The view would look for the short name in its own database, where the model is not.
             table, recipe = replace(self.table, source=nodes.table(source)), None
             job = Classification(self.model, table, self.voting, self.answers)
-        engine.create_view(path, *job.query(), replace=existing, recipe=recipe)
+        writer.create_view(Output(path, *job.query(), existing, recipe))
 
     def output(self, path: str | PathLike[str], *, overwrite: bool) -> None:
         check_output(self.table, path)
         query, added = self._query(as_written=is_text_output(path))
-        if isinstance(self.engine, DuckDBEngine):
+        if handles_files(self.engine):
             write_file(self.engine, query, path, replace=overwrite)
             return
         types = {c.name: _local_type(c) for c in self.table.columns}
         types |= dict.fromkeys(added, "VARCHAR")
         types |= {name: node.sql("duckdb") for name, node in added.items() if _is_plain(node)}
-        with self.engine.open_workspace() as workspace:
+        with open_workspace(self.engine) as workspace:
             quoted = {workspace.quote(name): type_name for name, type_name in types.items()}
             self.engine.pull(query, workspace, "classified", quoted)
             write_file(workspace, "SELECT * FROM classified", path, replace=overwrite)
 
     def in_place(self) -> None:
         relation = self._relation("--in-place")
-        relation = replace(relation, path=self.engine.creation_path(relation.path))
+        relation = replace(relation, path=self.writer.creation_path(relation.path))
         if relation.is_view:
             raise InputError(f"{self.table.name} is a view, so use --into or --view")
-        types = _types(Classifier.over(self.table, self.model, self.voting).answers(self.answers))
+        values, types = self._values(relation)
         check_clashes(types, [c.name for c in relation.columns if not c.added], self.table.name)
         self._check_names(types)
         ours = [c for c in relation.columns if c.added and self.answers.owns(c.name)]
         # A column that this model does not fill would keep another model's answers.
         unfilled = [c.name for c in ours if c.name not in types]
         retyped = [
-            c.name for c in ours if c.name in types and not self.engine.has_type(c, types[c.name])
+            c.name for c in ours if c.name in types and not self.writer.has_type(c, types[c.name])
         ]
         if used := {*unfilled, *retyped} & {a.name for a in self.model.used_attributes}:
             raise InputError(f"the model reads {min(used)!r}; add other columns with --prefix")
@@ -103,12 +104,12 @@ class Classification:
                 )
             blank = unfilled if unfilled and self._others_hold(relation, unfilled) else []
             drop = retyped if blank else retyped + unfilled
-            update = InPlace(list(types), blank, drop, added, where, self._for_row, self._by_key)
-            self.engine.set_columns(relation, update)
+            update = InPlace(list(types), blank, drop, added, where, values)
+            self.writer.set_columns(relation, update)
 
     def _others_hold(self, relation: Relation, names: Iterable[str]) -> bool:
         """Whether rows that are not being classified may have values in any of these columns."""
-        if self.engine.hides_rows(relation):
+        if self.writer.hides_rows(relation):
             return True
         if (asked := self.table.condition()) is None:
             return False
@@ -117,18 +118,18 @@ class Classification:
         others = replace(self.table, filters=(held, other))
         return bool(self.engine.fetch(others.select([nodes.number(1)], limit=1)))
 
-    def _for_row(self, alias: str) -> Node:
+    def _values(self, relation: Relation) -> tuple[Node, dict[str, Node]]:
+        """The answers in the form that an UPDATE takes here, and their types."""
+        key = self.writer.row_id
+        alias = None if key else relation.path[-1]
         classifier = Classifier.over(self.table, self.model, self.voting, alias=alias)
-        return classifier.select(classifier.answers(self.answers), None, {})
-
-    def _by_key(self, key: str) -> Node:
-        outputs = [nodes.column(key), exp.Star()]
-        rows = nodes.select(outputs, self.table.source.copy(), where=self.table.condition())
-        classifier = Classifier.over(self.table, self.model, self.voting)
+        outputs = classifier.answers(self.answers)
+        if key is None:
+            return classifier.select(outputs, None, {}), _types(outputs)
+        keyed = [nodes.column(key), exp.Star()]
+        rows = nodes.select(keyed, self.table.source.copy(), where=self.table.condition())
         keep: dict[str, Node] = {key: nodes.column(key, ALIAS)}
-        return classifier.select(
-            classifier.answers(self.answers), nodes.subquery(rows, ALIAS), keep
-        )
+        return classifier.select(outputs, nodes.subquery(rows, ALIAS), keep), _types(outputs)
 
     def _relation(self, option: str) -> Relation:
         if self.table.relation is None:
@@ -136,14 +137,14 @@ class Classification:
         return self.table.relation
 
 
-def view_recipe(job: Classification, name: str | None, where: str | None) -> str | None:
+def view_recipe(job: Classification, name: str | None, where: str | None) -> Recipe | None:
     """What `views.plan_rebuilds` needs to build a view again, if its model is stored beside it."""
     if name is None or job.table.relation is None:
         return None
     recipe = {"model": name, "table": job.table.relation.path, "where": where}
-    if where is not None and (search_path := job.engine.search_path()):
+    if where is not None and (search_path := job.writer.search_path()):
         recipe["search_path"] = search_path
-    return json.dumps(recipe | {"voting": asdict(job.voting), "answers": asdict(job.answers)})
+    return recipe | {"voting": asdict(job.voting), "answers": asdict(job.answers)}
 
 
 def _types(outputs: Mapping[str, Node]) -> dict[str, Node]:

@@ -18,6 +18,7 @@ from sqlrules.api.keywords import (
 from sqlrules.api.model import Model
 from sqlrules.cases.profile import Training, profile
 from sqlrules.compiler.answers import added_columns
+from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
 from sqlrules.judging.evaluation import Evaluation
@@ -129,7 +130,7 @@ def cross_validate(
         together: dict[str, Any] = {"weight": settings.weight, "group": group, "copies": copies}
         with (
             stratified_folds(whole, folds, seed, **together) as splits,
-            source.engine.open_workspace() as workspace,
+            open_workspace(source.engine) as workspace,
         ):
             board, told = Scoreboard(workspace), FoldListener(listener, listener.notes[earlier:])
             for done, (train, test) in enumerate(splits):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from sqlrules.api import keywords
 from sqlrules.api.keywords import Call, with_keywords
-from sqlrules.engines.connect import engine_for
+from sqlrules.engines.connect import engine_for, writer_for
 from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
@@ -53,10 +53,10 @@ class Model(RuleModel):
         engine, listener = engine_for(connection), listener or Listener()
         with engine.transaction():
             rebuilds = {}
-            if replace and not self.stale and (views := engine.our_views(name)):
+            if replace and not self.stale:
                 from sqlrules.api.views import plan_rebuilds
 
-                rebuilds = plan_rebuilds(engine, self, views, listener)
+                rebuilds = plan_rebuilds(writer_for(engine), self, name, listener)
             write.save(engine, self, name, replace=replace)
             for rebuild in rebuilds.values():
                 rebuild()

@@ -6,8 +6,12 @@ from contextlib import suppress
 from glob import iglob
 from os import PathLike
 
-from sqlrules.engines.base import Engine, Path, Relation, reads_error
+from sqlglot import exp
+
+from sqlrules.engines.base import Engine, Path, Relation
+from sqlrules.engines.connect import store_for, writer_for
 from sqlrules.engines.table import Table
+from sqlrules.engines.writing import reads_error
 from sqlrules.errors import ExistsError, OptionError, SqlRulesError
 from sqlrules.sources import locate
 from sqlrules.sources.tables import parse_path
@@ -18,7 +22,7 @@ def full_path(engine: Engine, name: str) -> Path:
     """The table that CREATE TABLE would make, which SELECT may not find by that name."""
     path = parse_path(name, engine.dialect_name)
     check_lengths(path, engine.dialect_name, "choose a shorter one")
-    return engine.creation_path(path)
+    return writer_for(engine).creation_path(path)
 
 
 def destination(
@@ -27,22 +31,22 @@ def destination(
     """Where a new table or view of `table`'s rows goes, and what it replaces there."""
     if name.lower().endswith((".csv", ".tsv", ".parquet", ".json", ".jsonl", ".xlsx")):
         raise OptionError(f"{name} looks like a file, so use --output")
-    engine = table.engine
+    engine, writer = table.engine, writer_for(table.engine)
     path = full_path(engine, name)
-    if engine.is_in_store(path):
+    if store_for(engine).reserves(path):
         raise OptionError(f"{'.'.join(path)} would be among the stored models; choose another name")
     if (found := engine.find(path)) is None:
         return path, None
-    old = Relation(engine.creation_path(found.path), (), found.is_view)
-    if table.relation and engine.creation_path(table.relation.path) == old.path:
+    old = Relation(writer.creation_path(found.path), (), found.is_view)
+    if table.relation and writer.creation_path(table.relation.path) == old.path:
         raise OptionError(f"{old.name} is the table being classified; use --in-place")
     if view and not old.is_view:
         raise ExistsError(f"{old.name} is a table, and a view never replaces one; drop it first")
     if not overwrite:
         raise ExistsError(f"{old.name} exists; use --replace, or another name")
     if not view:
-        engine.check_droppable(old)
-    if engine.reads(table, old):
+        writer.check_droppable(old)
+    if writer.reads(table.select([exp.Star()]), old):
         raise reads_error(old)
     return old.path, old
 
@@ -50,7 +54,8 @@ def destination(
 def check_output(table: Table, path: str | PathLike[str]) -> None:
     """Refuse to write over a file that `table`'s rows come from."""
     if os.path.isfile(os.path.expanduser(path)):
-        read = (f for name in table.engine.files_read(table) for f in iglob(name, recursive=True))
+        names = table.engine.files_read(table.select([exp.Star()]))
+        read = (f for name in names for f in iglob(name, recursive=True))
         refuse_input(path, [*([] if table.relation else files_named(table.name)), *read])
 
 

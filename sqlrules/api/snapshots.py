@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from sqlglot import exp
+
 from sqlrules.engines.table import Table
 from sqlrules.errors import EngineError, InputError, NotFoundError
 from sqlrules.model import Kind
@@ -12,10 +14,14 @@ from sqlrules.syntax import nodes
 @contextmanager
 def unchanged(table: Table, target: str | None) -> Iterator[None]:
     """Refuse the block's work if rows that no snapshot could hold have changed under it."""
-    version, sizes = table.engine.version_of(table), _class_sizes(table, target)
+
+    def version_now() -> object:
+        return table.engine.version_of(table.select([exp.Star()]), table.relation)
+
+    version, sizes = version_now(), _class_sizes(table, target)
 
     def check() -> None:
-        if table.engine.version_of(table) != version:
+        if version_now() != version:
             fix = table.engine.steadying
         elif _class_sizes(table, target) != sizes:
             fix = "if it draws rows at random, copy them to a table first"

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from sqlrules.cases.profile import KEY_NAME
+from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.model import Attribute, Value
 from sqlrules.model.column import Column
@@ -119,7 +120,7 @@ def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repe
         this=row_hash(table.operands, columns), expression=nodes.number(int(rate * HASHES))
     )
     query = nodes.counted(table.select(nodes.aliased(values), where=drawn), values)
-    with table.engine.open_workspace() as workspace:
+    with open_workspace(table.engine) as workspace:
         types = dict.fromkeys(values, "DOUBLE") | {"n": "BIGINT"}
         table.engine.pull(query, workspace, "distinct_rows", types)
         parts = {"count": len(values), "values": ", ".join(values), "most": _MOST_PAIRED}

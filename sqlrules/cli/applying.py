@@ -76,12 +76,13 @@ def classify(
 
 def _full_name(engine: "Engine", created: str | None, source: str) -> str:
     from sqlrules.api.replacing import full_path
+    from sqlrules.engines.connect import writer_for
     from sqlrules.sources.tables import parse_path
 
     if created is not None:
         return ".".join(full_path(engine, created))
     found = engine.find(parse_path(source, engine.dialect_name))
-    return ".".join(engine.creation_path(found.path)) if found else source
+    return ".".join(writer_for(engine).creation_path(found.path)) if found else source
 
 
 def _print_file(path: Path, style: Format) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import ExitStack, closing
 from functools import cached_property
 from os.path import realpath
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import sqlrules
 from sqlrules.cli.progress import Console
+from sqlrules.engines.passwords import revealed
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -83,5 +85,6 @@ class Session:
     def _connect(self, database: str, mode: Mode) -> Engine:
         from sqlrules.engines.connect import connect
 
+        database = revealed(database, sys.argv[1:])
         engine = connect(database, mode, threads=self._threads, memory_limit=self._memory_limit)
         return self._stack.enter_context(closing(engine))

@@ -1,24 +1,23 @@
-"""What sqlrules needs from a database.
+"""What sqlrules needs to read from a database. `writing` and `stores` have the other two seams.
 
-Importing this module must not import sqlglot: commands that only read the store start without it.
+Importing an engine must not import sqlglot: commands that only read the store start without it.
 """
 
 from __future__ import annotations
 
-import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from sqlrules.errors import EngineError, InputError, OptionError
+from sqlrules.errors import EngineError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
-    from sqlrules.engines.table import Table
-    from sqlrules.engines.workspace import Workspace
+    from sqlglot.expressions import Select
+
     from sqlrules.syntax.dialects import Dialect
     from sqlrules.syntax.nodes import Node
 
@@ -31,8 +30,6 @@ STORE_TABLES = ("models", "rules", "conditions")
 # What we made is recorded on the thing itself, as its comment, so that the record follows a
 # rename and ends with a drop. A list in the store could come to name a user's own column or view.
 ADDED_COLUMN = "added by sqlrules classify"
-OUR_VIEW = "rebuilt by sqlrules: "
-_RECIPE = {"model", "table", "where", "voting", "answers"}
 
 
 def draft_name() -> str:
@@ -47,61 +44,63 @@ class Relation:
     """A table or view that exists."""
 
     path: Path
-    columns: tuple[Column, ...]
+    columns: tuple[Column, ...] = ()
     is_view: bool = False
 
     @property
     def name(self) -> str:
         return ".".join(self.path)
 
-
-@dataclass(frozen=True)
-class OurView:
-    """A view that `classify` made from a stored model, and the recipe to make it again."""
-
-    path: Path
-    recipe: Mapping[str, Any]
-
     @property
-    def table(self) -> Path:
-        """The name that its table had then."""
-        return tuple(self.recipe["table"])
-
-    @property
-    def name(self) -> str:
-        return ".".join(self.path)
-
-    def over(self, table: Relation) -> OurView:
-        return OurView(self.path, {**self.recipe, "table": table.path})
+    def kind(self) -> str:
+        return "VIEW" if self.is_view else "TABLE"
 
 
-def reads_error(relation: Relation) -> OptionError:
-    return OptionError(
-        f"cannot replace {relation.name}, because the rows to classify are read from it; "
-        "choose another name"
-    )
+class Receiver(Protocol):
+    """The workspace, as `Engine.pull` uses it."""
+
+    def create(self, table: str, types: Mapping[str, str]) -> None: ...
+    def insert(self, table: str, rows: Sequence[Row]) -> None: ...
+    def insert_arrow(self, table: str, rows: object) -> None: ...
+    def run(self, statement: str, parameters: Sequence[Any] = ()) -> None: ...
 
 
 class Engine(ABC):
-    """One connection. Statements are sqlglot nodes, or our own text with `?` parameters."""
+    """One connection. Statements are sqlglot nodes, or our own text with `?` parameters.
+
+    A database needs only the four abstract methods to be learned from and classified.
+    """
 
     dialect_name: ClassVar[str]
     is_cluster: ClassVar[bool] = False
+    connection: Any
     driver_errors: tuple[type[Exception], ...]
     steadying = "try again when nothing writes to it, or use a copy"  # where `version_of` moved
-    workspace_settings: tuple[int | None, str | None] = (None, None)  # threads and memory limit
+    given_limits: tuple[int | None, str | None] = (None, None)
+
+    @abstractmethod
+    def _batches(self, sql: str, parameters: Sequence[Any]) -> Iterator[list[Row]]:
+        """Run one statement and give its rows, if it has any, a batch at a time."""
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[None]:
+        """All or nothing. It nests, and it never commits a transaction that the caller began."""
+
+    @abstractmethod
+    def describe(self, path: Path) -> Relation | None:
+        """The table or view of that name, with its full path, or None."""
+
+    @abstractmethod
+    def table_names(self) -> list[str]:
+        """Names to suggest when one is not found."""
+
+    # -- Statements
 
     @cached_property
     def dialect(self) -> Dialect:
         from sqlrules.syntax.dialects import dialect_named
 
         return dialect_named(self.dialect_name)
-
-    # -- Statements
-
-    @abstractmethod
-    def _batches(self, sql: str, parameters: Sequence[Any]) -> Iterator[list[Row]]:
-        """Run one statement and give its rows, if it has any, a batch at a time."""
 
     def stream(self, query: Node | str, parameters: Sequence[Any] = ()) -> Iterator[list[Row]]:
         sql = self.sql(query)
@@ -110,6 +109,9 @@ class Engine(ABC):
 
     def fetch(self, query: Node | str, parameters: Sequence[Any] = ()) -> list[Row]:
         return [row for batch in self.stream(query, parameters) for row in batch]
+
+    def scalar(self, query: Node | str, parameters: Sequence[Any] = ()) -> Any:
+        return self.fetch(query, parameters)[0][0]
 
     def run(self, statement: Node | str, parameters: Sequence[Any] = ()) -> None:
         self.fetch(statement, parameters)
@@ -134,89 +136,46 @@ class Engine(ABC):
         """The driver's complaint as one line."""
         return str(error).strip().partition("\n")[0]
 
-    @abstractmethod
-    def transaction(self) -> AbstractContextManager[None]:
-        """All or nothing. It nests, and it never commits a transaction that the caller began."""
+    @contextmanager
+    def _between(self, begin: str, commit: str, *undo: str) -> Iterator[None]:
+        """A `transaction` that is made of these statements."""
+        self.run(begin)
+        try:
+            yield
+            self.run(commit)
+        except BaseException:
+            # After some errors, such as a full disk, the database has rolled back already.
+            with suppress(EngineError):
+                for statement in undo:
+                    self.run(statement)
+            raise
 
-    def snapshot(self) -> AbstractContextManager[None]:
-        """Reads that all see the same data, whatever other connections write meanwhile."""
-        return self.transaction()
-
-    def version_of(self, table: Table) -> object:
-        """Inside `snapshot`: a value that changes with whatever rows the snapshot cannot hold."""
-        return None
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    # -- The catalog
-
-    @abstractmethod
-    def describe(self, path: Path) -> Relation | None:
-        """The table or view of that name, with its full path, or None."""
+    def close(self) -> None:
+        self.connection.close()
 
     def find(self, path: Path) -> Relation | None:
         """`describe`, for a caller that needs no columns."""
         return self.describe(path)
 
-    @abstractmethod
-    def creation_path(self, path: Path) -> Path:
-        """The full path of the table that CREATE TABLE would make under this name."""
+    # -- Whole-table passes. `rows` is a SELECT * from a user's table.
 
-    def database_of(self, path: Path) -> Path:
-        """The start of a full path that a view within it can leave out."""
-        return path[:-2]
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Reads that all see the same data, whatever other connections write meanwhile."""
+        return self.transaction()
 
-    def search_path(self) -> str | None:
-        """Where names are looked up now, on an engine whose views keep what they meant then."""
+    def version_of(self, rows: Select, relation: Relation | None) -> object:
+        """Inside `snapshot`: a value that changes with whatever rows the snapshot cannot hold."""
         return None
 
-    def searching(self, search_path: str | None) -> AbstractContextManager[None]:
-        """Look names up as an earlier `search_path` did."""
-        return nullcontext()
+    def files_read(self, rows: Node) -> list[str]:
+        """Paths and patterns that cover the local files which the rows come from."""
+        return []
 
-    @abstractmethod
-    def table_names(self) -> list[str]:
-        """Names to suggest when one is not found."""
+    def limits(self) -> tuple[int | None, str | None]:
+        """The threads and the memory that a DuckDB beside this engine may use."""
+        return self.given_limits
 
-    def store_table(self, name: str) -> str:
-        """How SQL names one of the store's tables."""
-        return f"sqlrules.{name}"
-
-    def is_in_store(self, path: Path) -> bool:
-        return len(path) > 1 and path[-2].lower() == "sqlrules"
-
-    @abstractmethod
-    def has_store(self) -> bool: ...
-
-    def create_store(self, tables: Mapping[str, str]) -> None:
-        """Create what is missing of the store, given each table's column definitions.
-
-        Every change to the store starts with this, inside its transaction.
-        """
-        self.run(f"CREATE SCHEMA IF NOT EXISTS {self.store_table('').removesuffix('.')}")
-        for name, columns in tables.items():
-            self.run(f"CREATE TABLE IF NOT EXISTS {self.store_table(name)} ({columns})")
-
-    def replace_rows(self, name: str, model: str, rows: Sequence[Row]) -> None:
-        """Make `rows` all that a store table holds for one model."""
-        self.run(f"DELETE FROM {self.store_table(name)} WHERE model = ?", [model])
-        if rows:
-            self.insert(self.store_table(name), rows)
-
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
-        """Append rows to a table, given its name as SQL."""
-        for row in rows:
-            self.run(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
-
-    # -- Whole-table passes
-
-    def open_workspace(self) -> Workspace:
-        from sqlrules.engines.workspace import Workspace
-
-        return Workspace(*self.workspace_settings)
-
-    def pull(self, query: Node, workspace: Workspace, table: str, types: Mapping[str, str]) -> None:
+    def pull(self, query: Node, workspace: Receiver, table: str, types: Mapping[str, str]) -> None:
         """Copy a query's result to a new workspace table, with these column names and types."""
         workspace.create(table, types)
         for batch in self.stream(query):
@@ -233,166 +192,10 @@ class Engine(ABC):
 
         yield nodes.subquery(query, alias)
 
-    @abstractmethod
     def result(self, query: Node) -> Any:
         """A query's result in the form that this engine's users expect."""
-
-    # -- What rests on what. These relations have full paths.
-
-    @abstractmethod
-    def reads(self, table: Table, relation: Relation) -> bool:
-        """Whether a table's rows, or its filters, depend on a relation in any way."""
-
-    def files_read(self, table: Table) -> list[str]:
-        """Paths and patterns that cover the local files which a table's rows come from."""
-        return []
-
-    @abstractmethod
-    def losses(self, relation: Relation) -> Iterable[str]:
-        """What else would be lost or broken if a relation were dropped, each as a clause."""
-
-    def check_droppable(self, relation: Relation) -> None:
-        if loss := next(iter(self.losses(relation)), None):
-            raise InputError(f"cannot replace {relation.name}, because {loss}; choose another name")
-
-    def hides_rows(self, table: Relation) -> bool:
-        """Whether a table may have rows that this connection cannot see."""
-        return False
-
-    # -- Writing. `added` gives the name and type of each column that classification adds.
-
-    def create_table(
-        self, path: Path, query: Node, added: Mapping[str, Node], *, replace: Relation | None
-    ) -> None:
-        """Create a table from a query, all or nothing, in place of `replace` if there is one."""
-        with self.transaction():
-            if replace is None:
-                self.run(f"CREATE TABLE {self.quote(*path)} AS {self.sql(query)}")
-            else:
-                # In a caller's transaction, a query that fails must not have cost the old table.
-                draft = self.quote(*path[:-1], draft_name())
-                self.run(f"CREATE TABLE {draft} AS {self.sql(query)}")
-                self.drop(replace)
-                self.run(f"ALTER TABLE {draft} RENAME TO {self.quote(path[-1])}")
-            self.mark_added(path, added)
-
-    def create_view(
-        self,
-        path: Path,
-        query: Node,
-        added: Mapping[str, Node],
-        *,
-        replace: Relation | None,
-        recipe: str | None,
-    ) -> None:
-        """Create a view, all or nothing. With a `recipe`, `our_views` will list it."""
-        with self.transaction():
-            if replace is not None:
-                self.drop(replace)
-            self.run(f"CREATE VIEW {self.quote(*path)} AS {self.sql(query)}")
-            self.mark_added(path, added)
-            if recipe is not None:
-                self.comment(f"VIEW {self.quote(*path)}", OUR_VIEW + recipe)
-
-    @abstractmethod
-    def _recipes(self) -> Iterable[tuple[Path, str]]:
-        """The full path of each view that was created with a recipe, and that recipe."""
-
-    def our_views(self, model: str) -> list[OurView]:
-        """The views that serve the stored model of this name."""
-        views = []
-        for path, text in self._recipes():
-            try:
-                recipe = json.loads(text)
-                if recipe["model"].casefold() == model.casefold() and recipe.keys() >= _RECIPE:
-                    views.append(OurView(path, recipe))
-            except (ValueError, TypeError, KeyError, AttributeError):
-                continue  # someone rewrote the comment, so the view is no longer ours
-        return views
-
-    def why_not_ours(self, view: OurView) -> str | None:
-        """The reason to leave a view as it is, if there is one."""
-        return None
-
-    def view_source(self, view: OurView) -> Path:
-        """The table that a view reads now."""
-        return view.table
-
-    def rebuild_view(self, view: OurView, query: Node, added: Mapping[str, Node]) -> None:
-        """Give a view a new query over the same inputs, and keep all else about it."""
-        old = Relation(view.path, (), is_view=True)
-        self.create_view(view.path, query, added, replace=old, recipe=json.dumps(view.recipe))
-
-    def drop(self, relation: Relation) -> None:
-        self.run(f"DROP {'VIEW' if relation.is_view else 'TABLE'} {self.quote(*relation.path)}")
-
-    def set_columns(self, table: Relation, update: InPlace) -> None:
-        """Add or refresh columns of a table, all or nothing, keeping all else about it."""
-        with self.transaction():
-            self.alter_and_update(table, update, check=True)
-
-    def alter_and_update(self, table: Relation, update: InPlace, *, check: bool) -> None:
-        """With `check`, refuse if the UPDATE skips rows. Nobody else may be writing then."""
-        target = self.quote(*table.path)
-        asked = self.fetch(f"SELECT count(*) FROM {target}{self._where(update)}") if check else []
-        for name in update.drop:
-            self.run(f"ALTER TABLE {target} DROP COLUMN {self.quote(name)}")
-        self.add_columns(table.path, update.add)
-        updated = self.change(self.update_statement(table, update))
-        if check and updated < asked[0][0]:
-            raise InputError(
-                f"only {updated:,} of {asked[0][0]:,} rows of {table.name} could be updated; "
-                "check its policies and triggers, narrow --where, or use --into"
-            )
-
-    def change(self, statement: str) -> int:
-        """Run an UPDATE, and give the number of rows that it changed."""
-        return int(self.fetch(statement)[0][0])
-
-    def _where(self, update: InPlace) -> str:
-        return f" WHERE {self.sql(update.where)}" if update.where else ""
-
-    def has_type(self, column: Column, type_node: Node) -> bool:
-        """Whether a column that we added earlier can hold values of this type as it is."""
-        from sqlglot import exp
-
-        declared = exp.DataType.build(column.native, dialect=self.dialect_name, udt=True)
-        return self.sql(declared) == self.sql(type_node.copy())
-
-    def add_columns(self, path: Path, added: Mapping[str, Node]) -> None:
-        for name, type_node in added.items():
-            definition = f"{self.quote(name)} {self.sql(type_node.copy())}"
-            self.run(f"ALTER TABLE {self.quote(*path)} ADD COLUMN {definition}")
-        self.mark_added(path, added)
-
-    def update_statement(self, table: Relation, update: InPlace) -> str:
-        names = ", ".join(map(self.quote, update.names))
-        values = self.sql(update.for_row(table.path[-1]))
-        blanks = "".join(f", {self.quote(name)} = NULL" for name in update.blank)
-        target = self.quote(*table.path)
-        return f"UPDATE {target} SET ({names}) = ({values}){blanks}{self._where(update)}"
-
-    def mark_added(self, path: Path, names: Iterable[str]) -> None:
-        """Make `describe` report these columns as added."""
-        for name in names:
-            self.comment(f"COLUMN {self.quote(*path)}.{self.quote(name)}", ADDED_COLUMN)
-
-    def comment(self, subject: str, text: str) -> None:
-        from sqlrules.syntax import nodes
-
-        self.run(f"COMMENT ON {subject} IS {self.sql(nodes.string(text))}")
-
-
-@dataclass(frozen=True)
-class InPlace:
-    """New values for some columns of a table, in either form that an UPDATE may need."""
-
-    names: Sequence[str]  # the columns to set, in the order that both queries give them
-    blank: Sequence[str]  # columns of ours to set to NULL
-    drop: Sequence[str]  # columns of ours to remove first
-    add: Mapping[str, Node]  # columns to add then, with their types
-    where: Node | None  # the rows to update, over the table's own columns
-    # Given the table's alias: a one-row query that is correlated with its row.
-    for_row: Callable[[str], Node]
-    # Given a pseudo-column such as `rowid`: a query of it and the values, for all those rows.
-    by_key: Callable[[str], Node]
+        sql = self.sql(query)
+        with self.translated_errors(sql):
+            cursor = self.connection.cursor()
+            cursor.execute(sql)
+            return cursor

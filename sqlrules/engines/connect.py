@@ -1,17 +1,23 @@
-"""From what a user names or passes to an `Engine`."""
+"""From what a user names or passes to an `Engine`, and from an engine to what goes with it."""
+
+from __future__ import annotations
 
 import os
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
-from typing import Literal
-
-import duckdb
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from sqlrules.engines.base import Engine
-from sqlrules.engines.duckdb import DuckDBEngine, new_connection
-from sqlrules.engines.passwords import concealed, is_keyword_string, revealed
+from sqlrules.engines.duckdb import DuckDBEngine, handles_files, new_connection
+from sqlrules.engines.passwords import concealed, is_keyword_string
+from sqlrules.engines.stores import Store
+from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import EngineError, InputError, NotFoundError, OptionError, needs_extra
+
+if TYPE_CHECKING:
+    from sqlrules.engines.writing import Writer
 
 Mode = Literal["read", "write", "create"]
 
@@ -20,41 +26,59 @@ MEMORY = ":memory:"
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_SUFFIXES = (".sqlite", ".sqlite3")
 
+# Classes go by name, because a driver is slow to import and may not be installed.
+_ENGINES = {
+    "duckdb.DuckDBPyConnection": "duckdb.DuckDBEngine",
+    "sqlite3.Connection": "sqlite.SQLiteEngine",
+    "psycopg.Connection": "postgres.PostgresEngine",
+    "pyspark.sql.session.SparkSession": "spark.SparkEngine",
+    "pyspark.sql.connect.session.SparkSession": "spark.SparkEngine",
+}
+_WRITER_AND_STORE = {
+    "duckdb": ("duckdb_writing.DuckDBWriter", "stores.DuckDBStore"),
+    "sqlite": ("sqlite_writing.SQLiteWriter", "stores.SQLiteStore"),
+    "postgres": ("postgres_writing.PostgresWriter", "stores.PostgresStore"),
+    "spark": ("spark_writing.SparkWriter", "spark_store.SparkStore"),
+}
+
+
+def _class(path: str) -> Any:
+    module, name = path.split(".")
+    return getattr(import_module(f"sqlrules.engines.{module}"), name)
+
 
 def engine_for(connection: object) -> Engine:
     """Wrap a caller's connection."""
     if isinstance(connection, Engine):
         return connection
-    if isinstance(connection, duckdb.DuckDBPyConnection):
-        return DuckDBEngine(connection)
-    if _is_a(connection, "sqlite3", "Connection"):
-        from sqlrules.engines.sqlite import SQLiteEngine
-
-        return SQLiteEngine(connection)  # type: ignore[arg-type]
-    if _is_a(connection, "psycopg", "Connection"):
-        from sqlrules.engines.postgres import PostgresEngine
-
-        return PostgresEngine(connection)  # type: ignore[arg-type]
-    if any(_is_a(connection, f"pyspark.sql{m}.session", "SparkSession") for m in ("", ".connect")):
-        from sqlrules.engines.spark import SparkEngine
-
-        return SparkEngine(connection)
+    for theirs, ours in _ENGINES.items():
+        module, _, name = theirs.rpartition(".")
+        # A driver that has not been imported cannot have made the connection.
+        if isinstance(connection, getattr(sys.modules.get(module), name, ())):
+            return cast(Engine, _class(ours)(connection))
     raise InputError(
         "expected a duckdb, sqlite3 or psycopg connection or a SparkSession, "
         f"not {type(connection).__name__}"
     )
 
 
-def _is_a(connection: object, module: str, name: str) -> bool:
-    """A driver that has not been imported cannot have made the connection."""
-    return isinstance(connection, getattr(sys.modules.get(module), name, ()))
+def writer_for(engine: Engine) -> Writer:
+    return cast("Writer", _class(_WRITER_AND_STORE[engine.dialect_name][0])(engine))
+
+
+def store_for(engine: Engine) -> Store:
+    return cast(Store, _class(_WRITER_AND_STORE[engine.dialect_name][1])(engine))
+
+
+def open_workspace(beside: Engine) -> Workspace:
+    return Workspace(*beside.limits())
 
 
 def local_engine(beside: Engine) -> DuckDBEngine:
     """A DuckDB for reading files: the engine itself if it is one, or else a new one in memory."""
-    if isinstance(beside, DuckDBEngine):
+    if handles_files(beside):
         return beside
-    threads, memory_limit = beside.workspace_settings
+    threads, memory_limit = beside.limits()
     return open_duckdb(threads=threads, memory_limit=memory_limit)
 
 
@@ -72,14 +96,14 @@ def connect(
 ) -> Engine:
     """Open the DB of a command line. The last two settings are DuckDB's."""
     if _is_remote(database):
-        engine = _connect_remote(revealed(database), mode)
+        engine = _connect_remote(database, mode)
     elif database != MEMORY and _is_sqlite(Path(database), mode):
         from sqlrules.engines.sqlite import SQLiteEngine
 
         engine = SQLiteEngine.open(database, read_only=mode == "read")
     else:
         return open_duckdb(database, mode, threads=threads, memory_limit=memory_limit)
-    engine.workspace_settings = (threads, memory_limit)
+    engine.given_limits = (threads, memory_limit)
     return engine
 
 

@@ -4,37 +4,39 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from glob import glob
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import duckdb
 
 from sqlrules.engines.base import (
     ADDED_COLUMN,
     BATCH_ROWS,
-    OUR_VIEW,
     Engine,
-    InPlace,
     Path,
+    Receiver,
     Relation,
     Row,
     draft_name,
 )
-from sqlrules.errors import EngineError, InputError, OptionError
+from sqlrules.errors import EngineError, OptionError
 from sqlrules.model.column import Column
 from sqlrules.queries import load_sql
 
 if TYPE_CHECKING:
-    from sqlrules.engines.table import Table
-    from sqlrules.engines.workspace import Workspace
+    from sqlglot.expressions import Select
+
+    from sqlrules.engines.duckdb_inputs import Inputs
     from sqlrules.syntax.nodes import Node
 
 # The name by which a query reads `DuckDBEngine.frame`.
 FRAME = "sqlrules_frame"
+# From this many characters of SQL, binding a query costs more than copying its result.
+_LONG_QUERY = 10_000
 
 _SPELLINGS = {
     "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ",
@@ -67,8 +69,14 @@ def new_connection(
     return connection.execute("SET enable_progress_bar = false")
 
 
+def handles_files(engine: Engine) -> TypeGuard[DuckDBEngine]:
+    """Whether an engine can itself read and write local files and data frames."""
+    return isinstance(engine, DuckDBEngine)
+
+
 class DuckDBEngine(Engine):
     dialect_name = "duckdb"
+    connection: duckdb.DuckDBPyConnection
     driver_errors = (duckdb.Error,)
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
@@ -99,24 +107,29 @@ class DuckDBEngine(Engine):
                 raise KeyboardInterrupt from None
             raise
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
+    @classmethod
+    def explain_error(cls, error: Exception) -> str:
+        message = super().explain_error(error)
+        if "Could not set lock on file" in message:
+            return "the database is in use by another process; close it there and try again"
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return f"{message}; raise --memory-limit, or use fewer --threads, columns or rows"
+        return message
+
+    def transaction(self) -> AbstractContextManager[None]:
         # A failed BEGIN would abort the caller's transaction, so look for one first: outside a
         # transaction, each statement gets an id of its own.
         if self.fetch("SELECT txid_current()") == self.fetch("SELECT txid_current()"):
-            yield
-            return
-        self.run("BEGIN")
-        try:
-            yield
-            self.run("COMMIT")
-        except BaseException:
-            with suppress(duckdb.Error):
-                self.connection.execute("ROLLBACK")
-            raise
+            return nullcontext()
+        return self._between("BEGIN", "COMMIT", "ROLLBACK")
 
-    def close(self) -> None:
-        self.connection.close()
+    @contextmanager
+    def aside(self) -> Iterator[DuckDBEngine]:
+        """A second connection, as a statement that fails would abort the caller's transaction."""
+        with self.translated_errors(), self.connection.cursor() as cursor:
+            yield DuckDBEngine(cursor.execute("SET SESSION enable_progress_bar = false"))
+
+    # -- The catalog
 
     def columns_of(self, query: Node | str) -> tuple[Column, ...]:
         """The columns that a query would give."""
@@ -156,35 +169,60 @@ class DuckDBEngine(Engine):
         shadowed = full[1] == "main" and self.find(("temp", "main", full[2]))
         return places[0][:2] == full[:2] and not any(row[2] for row in places) and not shadowed
 
-    def creation_path(self, path: Path) -> Path:
-        if len(path) == 1:
-            return (*self.fetch("SELECT current_database(), current_schema()")[0], *path)
-        if len(path) == 3:
-            return path
-        places = self.fetch(load_sql("duckdb/qualifier"), path[:1])
-        if len({is_database for *_, is_database in places}) > 1:
-            raise OptionError(f"{path[0]} is a database and a schema; give the name's three parts")
-        return (*places[0][:2], path[1]) if places else (self.database, *path)
-
     def table_names(self) -> list[str]:
         return [name for (name,) in self.fetch("SHOW TABLES")]
 
     @cached_property
     def database(self) -> str:
-        return str(self.fetch("SELECT current_database()")[0][0])
+        return str(self.scalar("SELECT current_database()"))
 
-    def store_table(self, name: str) -> str:
-        # In a file called sqlrules.duckdb, `sqlrules.x` could mean the catalog or the schema.
-        prefix = "sqlrules." if self.database.lower() == "sqlrules" else ""
-        return f"{prefix}sqlrules.{name}"
+    # -- Whole-table passes
 
-    def has_store(self) -> bool:
-        return bool(
-            self.fetch(
-                "FROM duckdb_tables() SELECT 1 WHERE database_name = current_database()"
-                " AND schema_name = 'sqlrules' AND table_name = 'models'"
-            )
-        )
+    def inputs(self, rows: Node) -> Inputs:
+        from sqlrules.engines.duckdb_inputs import Inputs
+
+        if isinstance(self.frame, duckdb.DuckDBPyRelation):
+            return Inputs(self, f"{self.sql(rows)} WHERE EXISTS ({self.frame.sql_query()})")
+        return Inputs(self, self.sql(rows))
+
+    def files_read(self, rows: Node) -> list[str]:
+        named = self.inputs(rows).files
+        return sorted(os.path.expanduser(name) for name in named if "." in name or "/" in name)
+
+    def version_of(self, rows: Select, relation: Relation | None) -> object:
+        """A transaction does not hold files."""
+        files = sorted(f for name in self.files_read(rows) for f in glob(name, recursive=True))
+        return [(f, (s := os.stat(f)).st_mtime_ns, s.st_size) for f in files if os.path.isfile(f)]
+
+    def limits(self) -> tuple[int | None, str | None]:
+        return self.fetch("SELECT current_setting('threads'), current_setting('memory_limit')")[0]
+
+    def pull(self, query: Node, workspace: Receiver, table: str, types: Mapping[str, str]) -> None:
+        workspace.create(table, types)
+        sql = self.sql(query)
+        # Only a relation gives Arrow without pyarrow, and it binds its query again when it runs.
+        with self._temporary(sql) if len(sql) > _LONG_QUERY else nullcontext() as name:
+            rows = self.result(f"FROM temp.main.{name}" if name else sql)
+            with self.translated_errors():
+                workspace.insert_arrow(table, rows.__arrow_c_stream__())
+
+    @contextmanager
+    def held(self, query: Node, alias: str) -> Iterator[Node]:
+        from sqlrules.syntax import nodes
+
+        with self._temporary(self.sql(query)) as name:
+            yield nodes.table(("temp", "main", name))
+
+    @contextmanager
+    def _temporary(self, query: str) -> Iterator[str]:
+        name = draft_name()
+        try:
+            self.run(f"CREATE TEMP TABLE {name} AS {query}")
+            yield name
+        finally:
+            # In an aborted transaction this fails, and the rollback removes the table.
+            with suppress(EngineError):
+                self.run(f"DROP TABLE IF EXISTS temp.main.{name}")
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         # One JSON parameter binds far faster than a parameter for each value.
@@ -192,100 +230,12 @@ class DuckDBEngine(Engine):
         self.run(
             f"""INSERT INTO {table} SELECT {cells}
             FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS cells)""",
-            [json.dumps([[_cell(value) for value in row] for row in rows])],
+            [json.dumps([[None if v is None else str(v) for v in row] for row in rows])],
         )
 
-    def open_workspace(self) -> Workspace:
-        from sqlrules.engines.workspace import Workspace
-
-        settings = self.fetch("SELECT current_setting('threads'), current_setting('memory_limit')")
-        return Workspace(*settings[0])
-
-    def pull(self, query: Node, workspace: Workspace, table: str, types: Mapping[str, str]) -> None:
-        workspace.create(table, types)
+    def insert_arrow(self, table: str, rows: object) -> None:
         with self.translated_errors():
-            stream = self.result(query).__arrow_c_stream__()
-            workspace.connection.from_arrow(stream).insert_into(table)
-
-    def _query_of(self, table: Table) -> str:
-        """SQL that names all that a table's rows come from."""
-        from sqlrules.syntax import nodes
-
-        rows = self.sql(table.select([nodes.count_rows()]))
-        if isinstance(self.frame, duckdb.DuckDBPyRelation):
-            return f"{rows} WHERE EXISTS ({self.frame.sql_query()})"
-        return rows
-
-    def reads(self, table: Table, relation: Relation) -> bool:
-        from sqlglot import exp
-
-        from sqlrules.engines.duckdb_dependencies import Inputs, scans
-
-        if relation.path in Inputs(self, self._query_of(table)).relations:
-            return True
-        # The plan also has the tables behind names that are computed, and registered relations.
-        return scans(self, self.sql(table.select([exp.Star()])), relation.path)
-
-    def files_read(self, table: Table) -> list[str]:
-        from sqlrules.engines.duckdb_dependencies import Inputs
-
-        named = Inputs(self, self._query_of(table)).files
-        return sorted(os.path.expanduser(name) for name in named if "." in name or "/" in name)
-
-    def version_of(self, table: Table) -> object:
-        """A transaction does not hold files."""
-        files = sorted(f for name in self.files_read(table) for f in glob(name, recursive=True))
-        return [(f, (s := os.stat(f)).st_mtime_ns, s.st_size) for f in files if os.path.isfile(f)]
-
-    def losses(self, relation: Relation) -> Iterable[str]:
-        from sqlrules.engines.duckdb_dependencies import losses
-
-        return losses(self, relation.path)
-
-    def _recipes(self) -> Iterable[tuple[Path, str]]:
-        found = self.fetch(
-            "SELECT database_name, schema_name, view_name, comment FROM duckdb_views()"
-            " WHERE database_name = current_database() AND starts_with(comment, ?) ORDER BY ALL",
-            [OUR_VIEW],
-        )
-        return [(row[:3], row[3].removeprefix(OUR_VIEW)) for row in found]
-
-    def set_columns(self, table: Relation, update: InPlace) -> None:
-        if any(column.name.lower() == "rowid" for column in table.columns):
-            raise InputError("a column called rowid hides DuckDB's row ids; use --into or --view")
-        super().set_columns(table, update)
-
-    def update_statement(self, table: Relation, update: InPlace) -> str:
-        values = {name: f"sqlrules_answers.{self.quote(name)}" for name in update.names}
-        values |= dict.fromkeys(update.blank, "NULL")
-        assignments = ", ".join(f"{self.quote(name)} = {value}" for name, value in values.items())
-        return (
-            f"UPDATE {self.quote(*table.path)} AS sqlrules_target SET {assignments}"
-            f" FROM ({self.sql(update.by_key('rowid'))}) AS sqlrules_answers"
-            " WHERE sqlrules_target.rowid = sqlrules_answers.rowid"
-        )
-
-    @classmethod
-    def explain_error(cls, error: Exception) -> str:
-        message = super().explain_error(error)
-        if "Could not set lock on file" in message:
-            return "the database is in use by another process; close it there and try again"
-        if isinstance(error, duckdb.OutOfMemoryException):
-            return f"{message}; raise --memory-limit, or use fewer --threads, columns or rows"
-        return message
-
-    @contextmanager
-    def held(self, query: Node, alias: str) -> Iterator[Node]:
-        from sqlrules.syntax import nodes
-
-        name = draft_name()
-        try:
-            self.run(f"CREATE TEMP TABLE {name} AS {self.sql(query)}")
-            yield nodes.table(("temp", "main", name))
-        finally:
-            # In an aborted transaction this fails, and the rollback removes the table.
-            with suppress(EngineError):
-                self.run(f"DROP TABLE IF EXISTS temp.main.{name}")
+            self.connection.from_arrow(rows).insert_into(table)
 
 
 def _column(name: str, type_: Any) -> Column:
@@ -294,7 +244,3 @@ def _column(name: str, type_: Any) -> Column:
         return Column(name, "VARCHAR", native, levels=tuple(type_.children[0][1]))
     spelling = "VARCHAR" if native.startswith("VARCHAR COLLATE") else native
     return Column(name, _SPELLINGS.get(spelling, spelling), native)
-
-
-def _cell(value: Any) -> str | None:
-    return None if value is None else str(value)

@@ -5,7 +5,7 @@ one, wherever the URL was put. Only connecting asks for the real URL again.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 _HIDDEN = "***"
 _URL = re.compile(r"(--[\w-]+=)?([\w+.:-]+://.*)", re.DOTALL)
@@ -15,8 +15,6 @@ _AFTER_USER = re.compile(r"(://[^:/@]*:).*@", re.DOTALL)
 _PARAMETER = re.compile(
     r"(?i)([?&;][\w-]*(?:password|pwd|token|secret|key|authorization)=).*", re.S
 )
-
-_originals: dict[str, str] = {}
 
 
 def is_keyword_string(text: str) -> bool:
@@ -30,19 +28,24 @@ def concealed(url: str) -> str:
     return _AFTER_USER.sub(rf"\1{_HIDDEN}@", _PARAMETER.sub(rf"\1{_HIDDEN}", url))
 
 
-def conceal_arguments(arguments: Iterable[str]) -> list[str]:
-    """The arguments without their secrets. `revealed` undoes it for each URL."""
-    words = []
-    for word in arguments:
-        if match := _URL.fullmatch(word):
-            shown = concealed(match[2])
-            # Two URLs can differ only in what is hidden.
-            while _originals.setdefault(shown, match[2]) != match[2]:
-                shown += "*"
-            word = (match[1] or "") + shown
-        words.append(concealed(word) if is_keyword_string(word) else word)
-    return words
+def conceal_arguments(arguments: Sequence[str]) -> list[str]:
+    """The arguments without their secrets."""
+    shown = _shown(arguments)
+    words = [(m[1] or "") + shown[m[2]] if (m := _URL.fullmatch(w)) else w for w in arguments]
+    return [concealed(word) if is_keyword_string(word) else word for word in words]
 
 
-def revealed(url: str) -> str:
-    return _originals.get(url, url)
+def revealed(word: str, arguments: Sequence[str]) -> str:
+    """The URL among the arguments that `conceal_arguments` turned into `word`, if it was one."""
+    return next((url for url, shown in _shown(arguments).items() if shown == word), word)
+
+
+def _shown(arguments: Sequence[str]) -> dict[str, str]:
+    shown: dict[str, str] = {}
+    for url in dict.fromkeys(match[2] for match in map(_URL.fullmatch, arguments) if match):
+        word = concealed(url)
+        # Two URLs can differ only in what is hidden.
+        while word in shown.values():
+            word += "*"
+        shown[url] = word
+    return shown

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import count
 from tempfile import TemporaryDirectory
@@ -14,27 +14,15 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
-from sqlrules.engines.base import (
-    ADDED_COLUMN,
-    BATCH_ROWS,
-    OUR_VIEW,
-    STORE_TABLES,
-    Engine,
-    InPlace,
-    OurView,
-    Path,
-    Relation,
-    Row,
-)
+from sqlrules.engines.base import ADDED_COLUMN, BATCH_ROWS, Engine, Path, Receiver, Relation, Row
 from sqlrules.engines.passwords import concealed
-from sqlrules.engines.postgres_writing import PostgresWriter
 from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 from sqlrules.queries import load_sql
 
 if TYPE_CHECKING:
-    from sqlrules.engines.table import Table
-    from sqlrules.engines.workspace import Workspace
+    from sqlglot.expressions import Select
+
     from sqlrules.syntax.nodes import Node
 
 # In force for our transactions alone: a pooler such as pgbouncer passes a session on to others.
@@ -47,7 +35,6 @@ _SETTINGS = {
 }
 # So that the server stops work, and frees its locks, if we are killed. Not every server has it.
 _CHECK_CONNECTION = {"client_connection_check_interval": "1000"}
-_STORE_LOCK = int.from_bytes(b"sqlrules")
 _LINE_BYTES = 2**21
 _TYPES = {
     "int2": "SMALLINT",
@@ -63,6 +50,7 @@ _TYPES = {
 
 class PostgresEngine(Engine):
     dialect_name = "postgres"
+    connection: psycopg.Connection[Any]
     driver_errors = (psycopg.Error,)
     steadying = "commit first, so that sqlrules can take a snapshot, or use REPEATABLE READ"
 
@@ -70,7 +58,6 @@ class PostgresEngine(Engine):
         self.connection = connection
         self._inside = False  # a transaction of ours
         self._settings = _SETTINGS
-        self._writer = PostgresWriter(self)
 
     @classmethod
     def open(cls, url: str, *, read_only: bool) -> Self:
@@ -97,6 +84,12 @@ class PostgresEngine(Engine):
     def _scope(self) -> AbstractContextManager[None]:
         return nullcontext() if self._inside else self.transaction()
 
+    @contextmanager
+    def cursor(self, sql: str | None = None) -> Iterator[psycopg.RawCursor[Row]]:
+        """For what `fetch` cannot give: COPY, and the number of rows changed."""
+        with self.translated_errors(sql), self._scope(), self._cursor() as cursor:
+            yield cursor
+
     def _batches(self, sql: str, parameters: Sequence[Any]) -> Iterator[list[Row]]:
         if parameters:
             numbers = count(1)
@@ -107,10 +100,6 @@ class PostgresEngine(Engine):
                 cursor.execute(sql, parameters or None, prepare=False)
             while cursor.description and (batch := cursor.fetchmany(BATCH_ROWS)):
                 yield batch
-
-    def change(self, statement: str) -> int:
-        with self.translated_errors(statement), self._scope(), self._cursor() as cursor:
-            return cursor.execute(statement, prepare=False).rowcount
 
     def result(self, query: Node) -> psycopg.Cursor[Any]:
         sql = self.sql(query)
@@ -137,26 +126,21 @@ class PostgresEngine(Engine):
         with self._atomic("REPEATABLE READ"), self.settings(working):
             yield
 
-    def version_of(self, table: Table) -> object:
+    def version_of(self, rows: Select, relation: Relation | None) -> object:
         """A caller's transaction may be at a level that holds nothing, and cannot be raised."""
-        from sqlglot import exp
-
-        from sqlrules.syntax import nodes
-
-        if not self.fetch("SHOW transaction_isolation")[0][0].startswith("read"):
+        if not self.scalar("SHOW transaction_isolation").startswith("read"):
             return None
-        if table.relation and not table.relation.is_view:
+        read, digest = rows, "hashtextextended(ROW(t.*)::text, 0)"
+        if relation and not relation.is_view:
             # An update gives a row a new xmin, which is much quicker to read than its values.
-            outputs, digest = exp.column("xmin"), "xmin::text::bigint"
-            rows = nodes.select([outputs], table.source.copy(), where=table.condition())
-        else:
-            rows, digest = table.select([exp.Star()]), "hashtextextended(ROW(t.*)::text, 0)"
+            *_, innermost = rows.find_all(type(rows))
+            read, digest = innermost.select("xmin", append=False), "xmin::text::bigint"
         try:
             with self.transaction():
-                return self.fetch(f"SELECT count(*), sum({digest}) FROM ({self.sql(rows)}) AS t")
+                return self.fetch(f"SELECT count(*), sum({digest}) FROM ({self.sql(read)}) AS t")
         except EngineError:
             # The role may read only some of the columns.
-            return self.fetch(table.select([nodes.count_rows()]))
+            return self.fetch(rows.select("count(*)", append=False))
 
     @contextmanager
     def _atomic(self, isolation: str) -> Iterator[None]:
@@ -184,9 +168,6 @@ class PostgresEngine(Engine):
         yield
         self.run(query, [list(ours), theirs])
 
-    def close(self) -> None:
-        self.connection.close()
-
     # -- The catalog
 
     def find(self, path: Path) -> Relation | None:
@@ -209,22 +190,6 @@ class PostgresEngine(Engine):
             columns.append(Column(name, type_name, native, tuple(levels), key, added))
         return Relation(found[1:3], tuple(columns), found[3])
 
-    def creation_path(self, path: Path) -> Path:
-        ((database, schema),) = self.fetch("SELECT current_database(), current_schema()")
-        if len(path) > 1:
-            return path[1:] if path[:-2] == (database,) else path
-        if schema is None:
-            raise InputError(f"no schema of the search_path exists; put one before {path[0]}")
-        return (schema, *path)
-
-    def search_path(self) -> str:
-        return str(self.fetch("SHOW search_path")[0][0])
-
-    @contextmanager
-    def searching(self, search_path: str | None) -> Iterator[None]:
-        with self.transaction(), self.settings({"search_path": search_path or self.search_path()}):
-            yield
-
     def table_names(self) -> list[str]:
         found = self.fetch(
             "SELECT oid::regclass::text FROM pg_class WHERE relkind IN ('r', 'p', 'f', 'v', 'm')"
@@ -232,35 +197,7 @@ class PostgresEngine(Engine):
         )
         return sorted(name for (name,) in found)
 
-    def is_in_store(self, path: Path) -> bool:
-        # For a role called sqlrules, that schema is also where its new tables go.
-        return super().is_in_store(path) and path[-1] in STORE_TABLES
-
-    def has_store(self) -> bool:
-        return self.find(("sqlrules", "models")) is not None
-
-    def create_store(self, tables: Mapping[str, str]) -> None:
-        self.run(f"SELECT pg_advisory_xact_lock({_STORE_LOCK})")
-        # IF NOT EXISTS would need the right to create, even where there is nothing to create.
-        if not self.fetch("SELECT 1 FROM pg_namespace WHERE nspname = 'sqlrules'"):
-            self.run("CREATE SCHEMA sqlrules")
-        for name, columns in tables.items():
-            if self.find(("sqlrules", name)) is None:
-                # A caller's REPEATABLE READ transaction cannot see another writer's model.
-                key = ", PRIMARY KEY (model)" if name == "models" else ""
-                self.run(f"CREATE TABLE {self.store_table(name)} ({columns}{key})")
-
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
-        with (
-            self.translated_errors(),
-            self._scope(),
-            self._cursor() as cursor,
-            cursor.copy(f"COPY {table} FROM STDIN") as copy,
-        ):
-            for row in rows:
-                copy.write_row(row)
-
-    def pull(self, query: Node, workspace: Workspace, table: str, types: Mapping[str, str]) -> None:
+    def pull(self, query: Node, workspace: Receiver, table: str, types: Mapping[str, str]) -> None:
         names = [f"c{index}" for index in range(len(types))]
         outputs = ", ".join(map(_copied, names, types.values()))
         rows = f"SELECT {outputs} FROM ({self.sql(query)}) AS pulled({', '.join(names)})"
@@ -269,9 +206,7 @@ class PostgresEngine(Engine):
             longest = 0
             with (
                 open(f"{folder}/rows.csv", "wb") as file,
-                self.translated_errors(rows),
-                self._scope(),
-                self._cursor() as cursor,
+                self.cursor(rows) as cursor,
                 cursor.copy(f"COPY ({rows}) TO STDOUT (FORMAT csv, NULL '\\N')") as copy,
             ):
                 for line in copy:
@@ -279,68 +214,6 @@ class PostgresEngine(Engine):
             columns = dict(zip(names, types.values(), strict=True))
             parameters = [file.name, columns, max(2 * longest, _LINE_BYTES)]
             workspace.run(f"INSERT INTO {table} {load_sql('postgres/read_copy')}", parameters)
-
-    # -- What rests on what
-
-    def reads(self, table: Table, relation: Relation) -> bool:
-        import sqlglot
-
-        from sqlrules.syntax.scanning import tables_in
-
-        query = self.sql(table.select([sqlglot.exp.Star()], limit=1))
-        readers = self.fetch(load_sql("postgres/readers"), [self.quote(*relation.path)])
-        for parts in tables_in(sqlglot.parse_one(query, dialect=self.dialect_name)):
-            path = tuple(p.name if p.quoted else self.dialect.folded(p.name) for p in parts)
-            if (named := self.find(path)) and named.path in readers:
-                return True
-        # What functions read shows only when they run, as they do anyway to fill a table.
-        return relation.is_view and self._writer.is_read_by(query, relation)
-
-    def losses(self, relation: Relation) -> Iterable[str]:
-        found = self.fetch(load_sql("postgres/losses"), [self.quote(*relation.path)])
-        return [clause for (clause,) in found]
-
-    def hides_rows(self, table: Relation) -> bool:
-        return bool(
-            self.fetch("SELECT row_security_active(?::text)", [self.quote(*table.path)])[0][0]
-        )
-
-    # -- Writing
-
-    def create_table(
-        self, path: Path, query: Node, added: Mapping[str, Node], *, replace: Relation | None
-    ) -> None:
-        if replace is None:
-            super().create_table(path, query, added, replace=None)
-        else:
-            self._writer.replace_table(replace, query, added)
-
-    def set_columns(self, table: Relation, update: InPlace) -> None:
-        self._writer.set_columns(table, update)
-
-    def create_view(
-        self,
-        path: Path,
-        query: Node,
-        added: Mapping[str, Node],
-        *,
-        replace: Relation | None,
-        recipe: str | None,
-    ) -> None:
-        self._writer.create_view(path, query, added, replace, recipe)
-
-    def _recipes(self) -> Iterable[tuple[Path, str]]:
-        found = self.fetch(load_sql("postgres/our_views"), [OUR_VIEW])
-        return [((schema, name), note.removeprefix(OUR_VIEW)) for schema, name, note in found]
-
-    def why_not_ours(self, view: OurView) -> str | None:
-        return self._writer.why_not_ours(view)
-
-    def view_source(self, view: OurView) -> Path:
-        return self._writer.view_source(view)
-
-    def rebuild_view(self, view: OurView, query: Node, added: Mapping[str, Node]) -> None:
-        self._writer.rebuild_view(view, query, added)
 
 
 def _copied(name: str, type_name: str) -> str:

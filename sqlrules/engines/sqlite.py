@@ -6,8 +6,8 @@ import math
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, Self
@@ -16,26 +16,21 @@ from urllib.parse import quote
 from sqlrules.engines.base import (
     ADDED_COLUMN,
     BATCH_ROWS,
-    OUR_VIEW,
     STORE_TABLES,
     Engine,
-    OurView,
     Path,
+    Receiver,
     Relation,
     Row,
-    draft_name,
 )
-from sqlrules.errors import EngineError, InputError
+from sqlrules.errors import EngineError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
-    from sqlrules.engines.table import Table
-    from sqlrules.engines.workspace import Workspace
     from sqlrules.syntax.nodes import Node
 
-# SQLite has no COMMENT, but it keeps a column's default and a view's text as they were written.
-_MARK = f"NULL /* {ADDED_COLUMN} */"
-_RECIPE = re.compile(rf'CREATE VIEW "(?:[^"]|"")*" /\* {OUR_VIEW}(.*?) \*/')
+# SQLite has no COMMENT, but it keeps a column's default as it was written.
+ADDED_DEFAULT = f"NULL /* {ADDED_COLUMN} */"
 
 _STORE = [f"sqlrules_{name}" for name in STORE_TABLES]
 _LOCK_SECONDS = 10
@@ -62,6 +57,7 @@ _FUNCTIONS: dict[str, tuple[int, Callable[..., Any]]] = {
 
 class SQLiteEngine(Engine):
     dialect_name = "sqlite"
+    connection: sqlite3.Connection
     driver_errors = (sqlite3.Error,)
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -111,11 +107,6 @@ class SQLiteEngine(Engine):
         finally:
             self.connection.text_factory = theirs
 
-    def result(self, query: Node) -> sqlite3.Cursor:
-        sql = self.sql(query)
-        with self.translated_errors(sql):
-            return self.connection.execute(sql)
-
     @classmethod
     def explain_error(cls, error: Exception) -> str:
         message = super().explain_error(error)
@@ -134,25 +125,11 @@ class SQLiteEngine(Engine):
     def snapshot(self) -> AbstractContextManager[None]:
         return self._atomic("BEGIN")
 
-    @contextmanager
-    def _atomic(self, begin: str) -> Iterator[None]:
-        commit, undo = "COMMIT", ["ROLLBACK"]
+    def _atomic(self, begin: str) -> AbstractContextManager[None]:
         if self.connection.in_transaction:
-            begin, commit = "SAVEPOINT sqlrules", "RELEASE sqlrules"
-            undo = ["ROLLBACK TO sqlrules", commit]
-        self.run(begin)
-        try:
-            yield
-            self.run(commit)
-        except BaseException:
-            # After some errors, such as a full disk, SQLite has rolled back already.
-            with suppress(EngineError):
-                for statement in undo:
-                    self.run(statement)
-            raise
-
-    def close(self) -> None:
-        self.connection.close()
+            release = "RELEASE sqlrules"
+            return self._between("SAVEPOINT sqlrules", release, "ROLLBACK TO sqlrules", release)
+        return self._between(begin, "COMMIT", "ROLLBACK")
 
     # -- The catalog
 
@@ -182,7 +159,7 @@ class SQLiteEngine(Engine):
         from sqlrules.syntax import nodes
 
         for schema, relation in self._named(path):
-            declared = self._declared(schema, relation.path[-1])
+            declared = self.declared(schema, relation.path[-1])
             keys = self._keys(schema, relation.path[-1])
             surveys = [
                 survey(nodes.column(n, "t"), type_, self.dialect) for n, type_, _ in declared
@@ -196,12 +173,12 @@ class SQLiteEngine(Engine):
             for (name, native, default), holds in zip(declared, map(Holds, found), strict=True):
                 type_name = column_type(native, holds)
                 column = Column(name, type_name, native or "untyped", key=name in keys)
-                faithful = is_faithful(type_name, holds)
-                columns.append(replace(column, added=default == _MARK, faithful=faithful))
+                added, faithful = default == ADDED_DEFAULT, is_faithful(type_name, holds)
+                columns.append(replace(column, added=added, faithful=faithful))
             return replace(relation, columns=tuple(columns))
         return None
 
-    def _declared(self, schema: str, table: str) -> list[Row]:
+    def declared(self, schema: str, table: str) -> list[Row]:
         query = "SELECT name, type, dflt_value FROM pragma_table_xinfo(?, ?) WHERE hidden <> 1"
         return self.fetch(query, [table, schema])
 
@@ -218,125 +195,14 @@ class SQLiteEngine(Engine):
         )
         return {name for (name,) in found}
 
-    def creation_path(self, path: Path) -> Path:
-        if len(path) == 1:
-            return ("main", *path)
-        schemas = {row[1].lower(): row[1] for row in self.fetch("PRAGMA database_list")}
-        return (schemas.get(path[0].lower(), path[0]), *path[1:])
-
-    def database_of(self, path: Path) -> Path:
-        return path[:-1]
-
     def table_names(self) -> list[str]:
         found = self.fetch("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         return sorted(name for (name,) in found if name not in _STORE)
 
-    def store_table(self, name: str) -> str:
-        return f"main.sqlrules_{name}"
-
-    def is_in_store(self, path: Path) -> bool:
-        return path[-1].lower() in _STORE
-
-    def has_store(self) -> bool:
-        return self.find(("main", "sqlrules_models")) is not None
-
-    def create_store(self, tables: Mapping[str, str]) -> None:
-        for name, columns in tables.items():
-            self.run(f"CREATE TABLE IF NOT EXISTS {self.store_table(name)} ({columns})")
-
-    def pull(self, query: Node, workspace: Workspace, table: str, types: Mapping[str, str]) -> None:
+    def pull(self, query: Node, workspace: Receiver, table: str, types: Mapping[str, str]) -> None:
         workspace.create(table, types)
         for batch in self.stream(query):
             workspace.insert(table, [tuple(map(_printable, row)) for row in batch])
-
-    # -- What rests on what
-
-    def reads(self, table: Table, relation: Relation) -> bool:
-        from sqlrules.engines.sqlite_dependencies import reads
-        from sqlrules.syntax import nodes
-
-        return reads(self, self.sql(table.select([nodes.count_rows()])), relation)
-
-    def losses(self, relation: Relation) -> Iterable[str]:
-        from sqlrules.engines.sqlite_dependencies import losses
-
-        return losses(self, relation.path)
-
-    # -- Writing
-
-    def change(self, statement: str) -> int:
-        self.run(statement)
-        return super().change("SELECT changes()")
-
-    def create_table(
-        self, path: Path, query: Node, added: Mapping[str, Node], *, replace: Relation | None
-    ) -> None:
-        draft, sql = draft_name(), self.sql(query)
-        with self.transaction():
-            # CREATE TABLE AS would forget that a column is a DATE or a BOOLEAN; a view knows.
-            self.run(f"CREATE TEMP VIEW {draft} AS {sql}")
-            definitions = [
-                self._added(name, added[name]) if name in added else self._copied(name, declared)
-                for name, declared, _ in self._declared("temp", draft)
-            ]
-            self.run(f"DROP VIEW temp.{draft}")
-            if replace is not None:
-                self.drop(replace)
-            self.run(f"CREATE TABLE {self.quote(*path)} ({', '.join(definitions)})")
-            self.run(f"INSERT INTO {self.quote(*path)} {sql}")
-
-    def _copied(self, name: str, declared: str) -> str:
-        # Outside a STRICT table, ANY would turn '007' into 7.
-        untyped = declared.upper() in ("", "ANY")
-        return self.quote(name) + ("" if untyped else f" {self.quote(declared)}")
-
-    def _added(self, name: str, type_node: Node) -> str:
-        return f"{self.quote(name)} {self.sql(type_node.copy())} DEFAULT ({_MARK})"
-
-    def add_columns(self, path: Path, added: Mapping[str, Node]) -> None:
-        for name, type_node in added.items():
-            self.run(f"ALTER TABLE {self.quote(*path)} ADD COLUMN {self._added(name, type_node)}")
-
-    def mark_added(self, path: Path, names: Iterable[str]) -> None:
-        """A table's columns are marked as they are defined, and a view's cannot be."""
-
-    def create_view(
-        self,
-        path: Path,
-        query: Node,
-        added: Mapping[str, Node],
-        *,
-        replace: Relation | None,
-        recipe: str | None,
-    ) -> None:
-        from sqlrules.engines.sqlite_dependencies import view_triggers
-
-        # A recipe is JSON, in which an escaped slash means the same and cannot end a comment.
-        note = "/* {}{} */ ".format(OUR_VIEW, recipe.replace("/", r"\/")) if recipe else ""
-        with self.transaction():
-            triggers = view_triggers(self, path) if replace else []
-            if replace is not None:
-                self.drop(replace)
-            self.run(f"CREATE VIEW {self.quote(*path)} {note}AS {self.sql(query)}")
-            for trigger in triggers:
-                self.run(trigger)
-            # SQLite checks a view only when it is read.
-            self.run(f"SELECT * FROM {self.quote(*path)} LIMIT 0")
-
-    def _recipes(self) -> Iterable[tuple[Path, str]]:
-        views = self.fetch(
-            "SELECT name, sql FROM main.sqlite_master WHERE type = 'view' ORDER BY 1"
-        )
-        return [(("main", name), found[1]) for name, sql in views if (found := _RECIPE.match(sql))]
-
-    def view_source(self, view: OurView) -> Path:
-        from sqlrules.engines.sqlite_dependencies import view_source
-
-        ((sql,),) = self.fetch("SELECT sql FROM main.sqlite_master WHERE name = ?", view.path[1:])
-        query = _RECIPE.sub("", sql, count=1)
-        if (view.recipe["where"] or "") not in query:
-            raise InputError("a table or column of its --where was renamed")
-        return ("main", view_source(query) or view.table[-1])
 
 
 def _printable(cell: Any) -> Any:

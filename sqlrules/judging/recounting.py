@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sqlrules.cases.counts import count_rules
+from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError
 from sqlrules.listener import Listener
@@ -61,7 +62,7 @@ def _fit(model: RuleModel, table: Table, *, refit: bool) -> RuleModel:
 
 
 def _count(model: RuleModel, table: Table) -> RuleModel:
-    with table.engine.open_workspace() as workspace:
+    with open_workspace(table.engine) as workspace:
         counts = count_rules(model, table, workspace).get(None)
     if counts is None or not counts.cases.keys() & {*model.labels}:
         raise InputError(f"no row of {table.name} has a {model.target.name} that the model knows")

@@ -9,6 +9,7 @@ from typing import Any
 from sqlrules import limits
 from sqlrules.cases.counts import Counts, count_rules, label_of, period_of, read_labels
 from sqlrules.compiler.classifier import Classifier
+from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
@@ -45,7 +46,7 @@ class _Outcome:
 
 def evaluate(model: RuleModel, table: Table, voting: Voting, by: Node | None = None) -> Evaluation:
     """Score one model, and each of its rules, over all rows and for each value of `by`."""
-    with table.engine.open_workspace() as workspace:
+    with open_workspace(table.engine) as workspace:
         board = Scoreboard(workspace)
         outcomes = board.add(model, table, voting, by)
         evaluation = board.evaluation(model)

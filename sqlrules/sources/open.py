@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from sqlrules.engines.base import Engine
-from sqlrules.engines.duckdb import DuckDBEngine
+from sqlrules.engines.duckdb import DuckDBEngine, handles_files
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
@@ -82,7 +82,7 @@ def open_table(
         what, options = _FORMATS[kind]
         reading.allow((*options, "input_format"), what)
         listener.progress(f"Reading {name}")
-        with _aside(_duckdb(engine, name)) as reader:
+        with _duckdb(engine, name).aside() as reader:
             if kind == "parquet":
                 table = open_parquet(reader, name, files)
             else:
@@ -105,23 +105,15 @@ def open_table(
     if marks and not table.marks:
         table = replace(table, marks=True)
         # A model says itself which columns are numbers, and --in-place needs the bare table.
-        if (stage or target) and not expect and isinstance(engine, DuckDBEngine):
+        if (stage or target) and not expect and handles_files(engine):
             table = with_marked_numbers(table, target)
     if where is not None:
         table = table.where(table.expression(where, "--where"))
     if stage and kind not in ("relation", "parquet"):
-        with _staged(_duckdb(engine, table.name), table) as staged:
+        with _staged(table) as staged:
             yield staged
     else:
         yield table
-
-
-@contextmanager
-def _aside(engine: DuckDBEngine) -> Iterator[DuckDBEngine]:
-    """A second connection, as a file that DuckDB refuses would abort the caller's transaction."""
-    with engine.translated_errors(), engine.connection.cursor() as cursor:
-        cursor.execute("SET SESSION enable_progress_bar = false")
-        yield DuckDBEngine(cursor)
 
 
 def _is_relation(engine: Engine, name: str) -> bool:
@@ -131,7 +123,7 @@ def _is_relation(engine: Engine, name: str) -> bool:
 
 
 def _duckdb(engine: Engine, what: str) -> DuckDBEngine:
-    if not isinstance(engine, DuckDBEngine):
+    if not handles_files(engine):
         raise OptionError(
             f"the database has no table {what!r}; to read a file, give its path, as in ./name"
         )
@@ -155,8 +147,8 @@ def _cells(
 
 
 @contextmanager
-def _staged(engine: DuckDBEngine, table: Table) -> Iterator[Table]:
+def _staged(table: Table) -> Iterator[Table]:
     columns = tuple(replace(c, written=None) if c.faithful else c for c in table.columns)
     names = [name for column in columns for name in (column.name, column.written) if name]
-    with engine.held(table.select(list(map(nodes.column, names))), nodes.ROW) as rows:
+    with table.engine.held(table.select(list(map(nodes.column, names))), nodes.ROW) as rows:
         yield replace(table, source=rows.unnest(), columns=columns, filters=())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlrules.engines.base import Engine
+from sqlrules.engines.connect import store_for
 from sqlrules.errors import EditedModelError, InputError, NotFoundError, not_found
 from sqlrules.formats.document import Document, check_version, checksum, from_document
 from sqlrules.listener import Listener
@@ -27,9 +28,9 @@ class StoredModel:
 
 def model_names(engine: Engine) -> list[str]:
     """Every use of the store starts here, so a newer store is refused before it is touched."""
-    if not engine.has_store():
+    if not store_for(engine).exists():
         return []
-    rows = engine.fetch(f"SELECT model, format_version FROM {engine.store_table('models')}")
+    rows = engine.fetch(f"SELECT model, format_version FROM {store_for(engine).table('models')}")
     for _, version in rows:
         check_version(version, "this database's store")
     return sorted((name for name, _ in rows), key=str.casefold)
@@ -39,7 +40,7 @@ def list_models(engine: Engine) -> list[StoredModel]:
     if not model_names(engine):
         return []
     columns = ", ".join(StoredModel.__annotations__)
-    rows = engine.fetch(f"SELECT {columns} FROM {engine.store_table('models')}")
+    rows = engine.fetch(f"SELECT {columns} FROM {store_for(engine).table('models')}")
     found = [StoredModel(*row[:-1], edited=bool(row[-1])) for row in rows]  # type: ignore[misc]
     return sorted(found, key=lambda stored: stored.model.casefold())
 
@@ -53,7 +54,7 @@ def name_of(engine: Engine, model: RuleModel) -> str | None:
     """The name under which this very model is stored here, if it is."""
     if not model_names(engine):
         return None
-    query = f"SELECT model FROM {engine.store_table('models')} WHERE checksum = ? ORDER BY model"
+    query = f"SELECT model FROM {store_for(engine).table('models')} WHERE checksum = ? ORDER BY 1"
     names = [name for (name,) in engine.fetch(query, [checksum(model)])]
     loaded_as = getattr(model, "name", None)
     return loaded_as if loaded_as in names else next(iter(names), None)
@@ -87,7 +88,7 @@ def load(engine: Engine, name: str) -> RuleModel:
 
 def load_for_recount(engine: Engine, name: str, listener: Listener) -> RuleModel:
     def rows(table: str, columns: str) -> list[tuple[Any, ...]]:
-        query = f"SELECT {columns} FROM {engine.store_table(table)} WHERE model = ?"
+        query = f"SELECT {columns} FROM {store_for(engine).table(table)} WHERE model = ?"
         return engine.fetch(query, [name])
 
     with engine.snapshot():

@@ -2,15 +2,17 @@
 
 import json
 import math
+import re
 from datetime import UTC, datetime
 
 import sqlglot
-from sqlglot import exp
 
 from sqlrules import limits
 from sqlrules.compiler.macro import macro_body, macro_parameters
 from sqlrules.compiler.matching import Matcher, assumed_columns
 from sqlrules.engines.base import Engine, Row
+from sqlrules.engines.connect import store_for
+from sqlrules.engines.stores import Store
 from sqlrules.errors import ExistsError, OptionError
 from sqlrules.formats.document import FORMAT_VERSION, Document, to_document
 from sqlrules.model import RuleModel
@@ -18,8 +20,6 @@ from sqlrules.queries import load_sql
 from sqlrules.store.read import find_name
 from sqlrules.syntax.operands import Operands
 
-# The models table is written last: on an engine with no transactions, that row is the commit.
-_TABLES = ("conditions", "rules", "models")
 _LONGEST_NAME = 200
 
 
@@ -50,32 +50,26 @@ def save(engine: Engine, model: RuleModel, name: str, *, replace: bool) -> None:
         "rules": _rule_rows(engine, model, document, name),
         "models": [_model_row(model, document, name)],
     }
+    store = store_for(engine)
     with engine.transaction():
-        engine.create_store(_schema(engine))
-        previous = check_name(engine, name, replace=replace)
-        if previous not in (None, name):
-            drop(engine, previous)
-        for table in _TABLES:
-            engine.replace_rows(table, name, rows[table])
-        _set_macro(engine, name, None if model.stale else model)
+        store.begin(_schema(engine))
+        store.replace(check_name(engine, name, replace=replace) or name, name, rows)
+        _set_macro(store, name, None if model.stale else model)
 
 
 def drop(engine: Engine, name: str) -> None:
+    store = store_for(engine)
     with engine.transaction():
-        engine.create_store(_schema(engine))
-        for table in reversed(_TABLES):
-            engine.replace_rows(table, name, [])
-        _set_macro(engine, name, None)
+        store.begin(_schema(engine))
+        store.replace(name, name, {})
+        _set_macro(store, name, None)
 
 
 def _schema(engine: Engine) -> dict[str, str]:
-    tables = {}
-    for statement in sqlglot.parse(load_sql("store/schema"), dialect="duckdb"):
-        if isinstance(statement, exp.Create):
-            columns = statement.this.expressions
-            definitions = (column.sql(engine.dialect_name, comments=False) for column in columns)
-            tables[statement.this.this.name] = ", ".join(definitions)
-    return tables
+    """Each table's column definitions."""
+    statements = sqlglot.parse(re.sub("--.*", "", load_sql("store/schema")), dialect="duckdb")
+    tables = (statement.this for statement in statements if statement)
+    return {table.this.name: ", ".join(map(engine.sql, table.expressions)) for table in tables}
 
 
 def _model_row(model: RuleModel, document: Document, name: str) -> Row:
@@ -122,10 +116,11 @@ def _rule_rows(engine: Engine, model: RuleModel, document: Document, name: str) 
     ]
 
 
-def _set_macro(engine: Engine, name: str, model: RuleModel | None) -> None:
-    if engine.dialect_name != "duckdb":
+def _set_macro(store: Store, name: str, model: RuleModel | None) -> None:
+    if not store.has_macros:
         return
-    macro = engine.store_table(engine.quote(f"classify_{name}"))
+    engine = store.engine
+    macro = store.table(engine.quote(f"classify_{name}"))
     engine.run(f"DROP MACRO TABLE IF EXISTS {macro}")
     if model is not None:
         body = engine.sql(macro_body(model))

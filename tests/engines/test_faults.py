@@ -143,7 +143,12 @@ def test_a_locked_file(database):
 def test_secrets_are_concealed_until_connecting(argument):
     (shown,) = conceal_arguments([argument])
     assert "hunter2" not in shown
-    assert revealed(shown.removeprefix("--store=")) == argument.removeprefix("--store=")
+    assert revealed(shown.removeprefix("--store="), [argument]) == argument.removeprefix("--store=")
+
+
+def test_urls_that_differ_only_in_their_secrets_stay_apart():
+    urls = [f"postgresql://me:{password}@db/shop" for password in "aba"]
+    assert [revealed(shown, urls) for shown in conceal_arguments(urls)] == urls
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from string import Template
 
 from sqlrules.cases.profile import Training
 from sqlrules.engines.base import Row
+from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.exact.coding import Coding, assign_codes, coded_cases
 from sqlrules.learners.exact.scales import read_scales
@@ -148,7 +149,7 @@ def open_blocks(training: Training, options: Options, listener: Listener) -> Ite
     listener.progress("Finding values and cutpoints")
     engine = training.table.engine
     codings = assign_codes(training, read_scales(training, options.max_cuts), options.null_means)
-    with engine.open_workspace() as workspace:
+    with open_workspace(engine) as workspace:
         listener.progress("Coding the cases")
         columns = {coding.column: "INTEGER" for coding in codings}
         types = {"class": "INTEGER", "n": "BIGINT", **columns}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from sqlrules.cases.profile import Training
+from sqlrules.engines.connect import open_workspace
 from sqlrules.learners.weighted.scales import MOST_SYMBOLS
 from sqlrules.learners.weighted.search import Search
 from sqlrules.learners.weighted.stand_ins import with_stand_ins
@@ -27,7 +28,7 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
         )
     if len(training.classes) == 1:
         return model
-    with training.table.engine.open_workspace() as workspace:
+    with open_workspace(training.table.engine) as workspace:
         search = Search(model, training, options, workspace, listener)
         model = search.run()
         listener.progress("Counting the rules")

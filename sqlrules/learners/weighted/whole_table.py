@@ -8,6 +8,7 @@ import numpy as np
 
 from sqlrules.cases.copies import find_copies
 from sqlrules.compiler.firing import firing_patterns, word_names
+from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
@@ -46,7 +47,7 @@ def refit(
     attributes = tuple(a for a in model.attributes if a.name in names)
     copies = find_copies(table, target, attributes)
     evidence = read_evidence(table, model.target, attributes, copies, weight=weight, group=group)
-    with table.engine.open_workspace() as workspace:
+    with open_workspace(table.engine) as workspace:
         tally = Tally(model, evidence, workspace)
     ballot = tally.fit(dict.fromkeys(tally.places, 0.0))
     fitted = tally.weighed(ballot, tally.places, balanced=balanced)

@@ -1,12 +1,10 @@
-"""What a DuckDB query reads, and what rests on a table.
+"""What a DuckDB query reads.
 
 DuckDB records no dependencies for views and macros, and a statement that fails on purpose would
 abort a caller's transaction. So their definitions are followed by name.
 """
 
-import json
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +13,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from sqlrules.engines.base import Engine, Path
-from sqlrules.syntax.scanning import tables_in, trigger_uses, words_in
+from sqlrules.syntax.scanning import tables_in, words_in
 
 _QUERY = re.compile(r"[\s(]*(select|from|with|table)\s", re.IGNORECASE)
 
@@ -62,10 +60,8 @@ class Inputs:
         self.files.add(".".join(path))
         beside = (*home[: 3 - len(path)], *path)
         found = self._relations.get(tuple(map(str.lower, beside)))
-        if found is None and path[-1].lower() in self._names:
-            relation = self._engine.find(path)
-            full = self._engine.creation_path(relation.path) if relation else ()
-            found = self._relations.get(tuple(map(str.lower, full)))
+        if not found and path[-1].lower() in self._names and (relation := self._engine.find(path)):
+            found = self._relations.get(tuple(map(str.lower, relation.path)))
         if found and found[0] not in self.relations:
             self.relations.add(found[0])
             if found[1]:
@@ -105,33 +101,3 @@ def _body(view: str) -> str:
     tokens = sqlglot.tokenize(view, dialect="duckdb")
     keyword = next(token for token in tokens if token.token_type is sqlglot.TokenType.ALIAS)
     return view[keyword.end + 1 :]
-
-
-def scans(engine: Engine, query: str, path: Path) -> bool:
-    """Whether a query's plan reads a table."""
-    ((_, plan),) = engine.fetch(f"EXPLAIN (FORMAT json) {query}")[-1:]
-    return ".".join(path).replace('"', "") in _scanned(json.loads(plan))
-
-
-def _scanned(operators: list[dict[str, Any]]) -> Iterator[str]:
-    for operator in operators:
-        yield operator["extra_info"].get("Table", "").replace('"', "")
-        yield from _scanned(operator["children"])
-
-
-def losses(engine: Engine, path: Path) -> Iterator[str]:
-    for (child,) in engine.fetch(
-        "SELECT table_name FROM duckdb_constraints() WHERE database_name = $1 AND schema_name = $2"
-        " AND lower(referenced_table) = lower($3) AND table_name <> $3 ORDER BY ALL",
-        path,
-    ):
-        yield f"a foreign key of {'.'.join((*path[:2], child))} refers to it"
-    for trigger, *table, sql in engine.fetch(
-        "SELECT trigger_name, database_name, schema_name, table_name, sql FROM duckdb_triggers()"
-        " WHERE database_name = ? ORDER BY ALL",
-        path[:1],
-    ):
-        if tuple(table) == path:
-            yield f"it has the trigger {trigger}"
-        elif trigger_uses(sql, path[-1], "duckdb"):
-            yield f"the trigger {trigger} on {'.'.join(table)} uses it"
