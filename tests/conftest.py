@@ -1,13 +1,40 @@
-import duckdb
+import gc
+import os
+from unittest.mock import patch
+
+# A command that a test starts would otherwise compile the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Each core has a worker of its own already. This must be set before NumPy is imported.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
+from sharing import empty_database
 from typer.testing import CliRunner
 
 from sqlrules.cli import build_app
+from sqlrules.engines import workspace
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from going through every imported library again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def reused_workspaces():
+    """Commands that run in a process of their own still start theirs as users' do."""
+
+    def connect(path, threads, memory_limit, temp_directory):
+        return empty_database(threads, memory_limit)
+
+    with patch.object(workspace, "new_connection", connect):
+        yield
 
 
 @pytest.fixture
 def con():
-    with duckdb.connect() as connection:
+    with empty_database() as connection:
         yield connection
 
 
@@ -17,9 +44,8 @@ def cli():
 
     def run(*arguments, status=0, input=None):
         words = [str(argument) for argument in arguments]
-        result = CliRunner().invoke(
-            build_app(words[:1]), words, input=input, catch_exceptions=False
-        )
+        app = build_app(words[:1])
+        result = CliRunner().invoke(app, words, input=input, catch_exceptions=False)
         assert result.exit_code == status, result.stderr
         return result
 

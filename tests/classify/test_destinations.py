@@ -5,6 +5,7 @@ import json
 import duckdb
 import pytest
 from making import HOBBY, catalog, create, create_customers
+from sharing import learn_once
 
 import sqlrules
 from sqlrules.errors import ExistsError, InputError, OptionError
@@ -16,7 +17,7 @@ HOBBIES = ["shooting", "fishing", "shooting", "shooting", "fishing"]
 @pytest.fixture
 def hobby(con):
     con.execute("CREATE TABLE t AS FROM read_csv(?)", [str(HOBBY)])
-    model = sqlrules.learn(con, "t", "Hobby")
+    model = learn_once(con, "t", "Hobby")
     model.save(con, "m")
     return model
 

@@ -19,7 +19,8 @@ def random_condition(choose, name):
     return condition(name, *choose.choice([lower, upper, lower + upper, ("=", low)]))
 
 
-@pytest.mark.parametrize(("count", "length"), [(150, 4), (2300, 6)])
+# 1,054 rules fill one table of bits.
+@pytest.mark.parametrize(("count", "length"), [(150, 4), (1150, 6)])
 def test_they_agree(con, count, length):
     choose = random.Random(count)
     rules = [

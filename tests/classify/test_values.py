@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 from making import catalog, condition, create, make_model
+from sharing import learn_once
 
 import sqlrules
 from sqlrules.errors import InputError, NotFoundError, OptionError
@@ -30,7 +31,6 @@ def assert_predicates_count(con, table):
         assert con.sql(f"FROM {table} WHERE {predicate}").count("*").fetchall()[0] == (domain_size,)
 
 
-@pytest.mark.parametrize("algorithm", ["mlem2", "lem2", "prism"])
 @pytest.mark.parametrize(
     ("type_name", "low", "high"),
     [
@@ -49,11 +49,12 @@ def assert_predicates_count(con, table):
         ("UUID", "00000000-0000-0000-0000-000000000001", "00000000-0000-0000-0000-000000000002"),
     ],
 )
-def test_neighbours_are_told_apart(con, algorithm, type_name, low, high):
+def test_neighbours_are_told_apart(con, type_name, low, high):
     create(con, "t", f"x {type_name}, y VARCHAR", [(low, "a"), (high, "b")])
-    model = sqlrules.learn(con, "t", "y", algorithm=algorithm)
-    assert predictions(con, model, "t") == ["a", "b"]
-    assert_predicates_count(con, "t")
+    models = [learn_once(con, "t", "y", algorithm=name) for name in ("mlem2", "lem2", "prism")]
+    for model in {(model.rules, model.attributes): model for model in models}.values():
+        assert predictions(con, model, "t") == ["a", "b"]
+        assert_predicates_count(con, "t")
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_neighbours_are_told_apart(con, algorithm, type_name, low, high):
 def test_prediction_has_the_targets_type(con, type_name, labels):
     con.execute("SET TimeZone = 'Asia/Tokyo'")
     create(con, "t", f"x INTEGER, y {type_name}", list(enumerate(labels)))
-    model = sqlrules.learn(con, "t", "y")
+    model = learn_once(con, "t", "y")
     result = model.classify(con, "t", supports=True)
     assert (
         result.select("prediction = y, typeof(prediction) = typeof(y)").fetchall()
@@ -86,7 +87,7 @@ def test_prediction_has_the_targets_type(con, type_name, labels):
 def test_outer_ends_are_open_unless_asked(con):
     create(con, "t", "x INTEGER, y VARCHAR", [(1, "a"), (2, "a"), (3, "b"), (4, "b")])
     create(con, "u", "x DOUBLE", [(-100,), (100,), (2.6,), (math.nan,)])
-    model = sqlrules.learn(con, "t", "y")
+    model = learn_once(con, "t", "y")
     model.save(con, "m")
     for rows in (model.classify(con, "u"), con.sql("FROM sqlrules.classify_m('u')")):
         assert rows.select("prediction || match_kind").fetchall() == [
@@ -106,7 +107,7 @@ def test_null_never_wipes_out_a_vote(con):
 def test_the_text_null_is_a_value(con):
     create(con, "t", "x VARCHAR, y VARCHAR", [("red", "a"), ("red", "a"), ("NULL", "b")])
     create(con, "u", "x VARCHAR", [("green",), (None,), ("NULL",), ("",)])
-    kinds = sqlrules.learn(con, "t", "y").classify(con, "u").select("match_kind").fetchall()
+    kinds = learn_once(con, "t", "y").classify(con, "u").select("match_kind").fetchall()
     assert kinds == [("none",), ("none",), ("complete",), ("none",)]
 
 
@@ -117,7 +118,7 @@ NAMES = ["order", "net pay", 'a"b', "x.y", "2nd", "größe", "n", "label", "sr__
 def test_awkward_names(con, name):
     quoted = '"' + name.replace('"', '""') + '"'
     create(con, "t", f"{quoted} INTEGER, word0 VARCHAR", [(1, "a"), (2, "b")])
-    model = sqlrules.learn(con, "t", "word0")
+    model = learn_once(con, "t", "word0")
     assert predictions(con, model, "t") == ["a", "b"]
     assert f"IF {name} <= 1.5 THEN word0 = a" in repr(model)
     assert model.classify(con, "t").columns[:2] == [name, "word0"]
@@ -137,7 +138,7 @@ def test_columns_are_found_by_name(con):
     create(
         con, "t", "a INTEGER, b VARCHAR, y VARCHAR", [(1, "u", "p"), (1, "v", "q"), (2, "u", "q")]
     )
-    model = sqlrules.learn(con, "t", "y")
+    model = learn_once(con, "t", "y")
     con.execute("CREATE VIEW reordered AS SELECT 0 AS extra, b AS B, a FROM t")
     con.execute("CREATE VIEW misspelt AS SELECT a, b AS bb FROM t")
     con.execute("CREATE VIEW retyped AS SELECT DATE '2020-01-01' AS a, b FROM t")
@@ -152,14 +153,14 @@ def test_columns_are_found_by_name(con):
 
 def test_one_class(con):
     create(con, "t", "x INTEGER, y VARCHAR", [(1, "a")] * 3)
-    model = sqlrules.learn(con, "t", "y")
+    model = learn_once(con, "t", "y")
     assert [rule.strength for rule in model.rules] == [3]
     assert predictions(con, model, "t") == ["a"] * 3
 
 
 def test_no_rules_is_valid_sql(con):
     create(con, "t", "x INTEGER, y VARCHAR", [(1, "b"), (1, "a")])
-    model = sqlrules.learn(con, "t", "y", rules="certain")
+    model = learn_once(con, "t", "y", rules="certain")
     assert model.rules == ()
     assert predictions(con, model, "t") == ["a", "a"]
     assert model.evaluate(con, "t").matching.unclassified == 2
@@ -169,7 +170,7 @@ def test_no_rules_is_valid_sql(con):
 def test_one_learned_class_leaves_the_rest_to_the_most_frequent_other(con):
     rows = [(1, 1, "a"), (1, 1, "a"), (1, 1, "a"), (1, 2, "c"), (2, 1, "c"), (2, 2, "b")]
     create(con, "t", "u INTEGER, v INTEGER, y VARCHAR", rows)
-    found = sqlrules.learn(con, "t", "y", only_class="a").classify(con, "t").fetchall()
+    found = learn_once(con, "t", "y", only_class="a").classify(con, "t").fetchall()
     assert [row[3:6] for row in found[2:]] == [("a", 6, "complete"), *[("c", 0, "none")] * 3]
 
 
@@ -177,7 +178,7 @@ def test_one_learned_class_leaves_the_rest_to_the_most_frequent_other(con):
 def test_null_can_match_everything(con, missing):
     rows = [(1, "a"), (2, "a"), (None, "a"), (5, "b"), (None, "b"), (6, "b")]
     create(con, "t", "x INTEGER, y VARCHAR", rows)
-    model = sqlrules.learn(con, "t", "y", missing=missing, rules="possible")
+    model = learn_once(con, "t", "y", missing=missing, rules="possible")
     predictions(con, model, "t")
     assert_predicates_count(con, "t")
     assert (
@@ -198,7 +199,7 @@ def test_switches_do_not_apply_to_a_weighted_model(con):
 
 def test_a_wide_decimal_is_a_class(con):
     create(con, "t", "x DATE, y DECIMAL(38,2)", [("2020-01-01", "1e33"), ("20201-03-15", 2)])
-    assert len(sqlrules.learn(con, "t", "y", where="y > 2", algorithm=None).classes) == 1
+    assert len(learn_once(con, "t", "y", where="y > 2", algorithm=None).classes) == 1
 
 
 def test_a_model_records_only_its_own_notes(con):
@@ -229,7 +230,7 @@ def test_nanoseconds_do_not_count(con):
 
 def test_a_float_alpha_is_the_fraction_meant(con):
     create(con, "t", "x TEXT, y TEXT", [("u", "a")] * 5 + [("u", "b"), ("v", "b")])
-    assert [rule.label for rule in sqlrules.learn(con, "t", "y", alpha=5 / 6).rules] == ["a", "b"]
+    assert [rule.label for rule in learn_once(con, "t", "y", alpha=5 / 6).rules] == ["a", "b"]
 
 
 def test_text_that_is_no_number_is_named(con):
@@ -243,4 +244,4 @@ def test_huge_numbers_in_text_are_not_rounded(con):
     create(con, "t", "x BIGINT, y TEXT", [(2**53, "a"), (2**53 + 1, "b")])
     con.execute("CREATE VIEW u AS SELECT x::TEXT AS x FROM t")
     with pytest.raises(InputError, match="needs an exact type"):
-        sqlrules.learn(con, "t", "y").classify(con, "u")
+        learn_once(con, "t", "y").classify(con, "u")

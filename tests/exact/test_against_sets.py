@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from unittest.mock import patch
 
-import duckdb
 import pytest
 from exact import by_sets
 from exact.tables import Recorder, assert_counts_hold, create_marked, learn
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sharing import empty_database
 
 from sqlrules.cases.profile import profile
 from sqlrules.learners.exact import (
@@ -110,7 +110,7 @@ def check(sample, chosen):
         chosen["only_class"] = sample.rows[0][-1]
     options, listener = Options(**chosen), Recorder()
     sets = sample.sets(options)
-    with duckdb.connect() as con:
+    with empty_database() as con:
         table = sample.table(con)
         model = learn(table, listener, **chosen)
         assert_counts_hold(model, table)
@@ -174,7 +174,7 @@ def test_inspection(sample, chosen, in_parts):
     options = Options(algorithm="mlem2", **chosen)
     sets = sample.sets(options)
     with (
-        duckdb.connect() as con,
+        empty_database() as con,
         patch.object(approximations, "FRONTIER", 10 if in_parts else 10**6),
     ):
         training = profile(sample.table(con), "y", options, Recorder())

@@ -5,6 +5,7 @@ import json
 import duckdb
 import pytest
 from making import HOBBY, LENSES, catalog, condition, create, create_customers, make_model
+from sharing import learn_once
 from sklearn import metrics
 
 import sqlrules
@@ -20,7 +21,7 @@ from sqlrules.syntax import nodes
 @pytest.fixture
 def model(con):
     create_customers(con, 1200)
-    return sqlrules.learn(con, "customers", "outcome", where="month <= 8")
+    return learn_once(con, "customers", "outcome", where="month <= 8")
 
 
 def test_figures_agree_with_scikit_learn(con, model):

@@ -2,10 +2,10 @@ from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
-import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sharing import empty_database
 
 from sqlrules.compiler.matching import Matcher
 from sqlrules.engines.duckdb import DuckDBEngine
@@ -140,7 +140,7 @@ def same_matches():
         engine.run(f"CREATE OR REPLACE TABLE t AS SELECT unnest(?)::{type_name} AS a", [values])
         assert matches(read_lers_rules(write_lers_rules(model))) == matches(model)
 
-    with duckdb.connect() as connection:
+    with empty_database() as connection:
         engine = DuckDBEngine(connection)
         yield check
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 from making import HOBBY, LENSES, create_customers
+from sharing import learn_once
 
 import sqlrules
 from sqlrules.errors import EditedModelError, InputError, OptionError
@@ -10,7 +11,7 @@ from sqlrules.errors import EditedModelError, InputError, OptionError
 @pytest.fixture
 def hobby(con):
     con.execute("CREATE TABLE t AS FROM read_csv(?)", [str(HOBBY)])
-    model = sqlrules.learn(con, "t", "Hobby")
+    model = learn_once(con, "t", "Hobby")
     model.save(con, "m")
     return model
 
@@ -18,7 +19,7 @@ def hobby(con):
 @pytest.fixture
 def weighted(con):
     create_customers(con)
-    model = sqlrules.learn(con, "customers", "outcome")
+    model = learn_once(con, "customers", "outcome")
     model.save(con, "m")
     return model
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import duckdb
 import pytest
 from making import HOBBY, catalog, create, create_customers, loan_model
+from sharing import learn_once
 
 import sqlrules
 from sqlrules.errors import ExistsError, InputError, NotFoundError
@@ -14,7 +15,7 @@ from sqlrules.formats.document import FORMAT_VERSION
 @pytest.fixture
 def model(con):
     con.execute("CREATE TABLE t AS FROM read_csv(?)", [str(HOBBY)])
-    return sqlrules.learn(con, "t", "Hobby")
+    return learn_once(con, "t", "Hobby")
 
 
 def test_tables_are_plain_sql(con, model):
