@@ -90,8 +90,8 @@ def undecodable(name: str, encoding: str | None) -> InputError:
     )
 
 
-def read_text(path: FilePath, encoding: str | None = None) -> str:
-    with open_text(path, encoding) as file:
+def read_text(path: FilePath, encoding: str | None = None, name: str | None = None) -> str:
+    with open_text(path, encoding, name) as file:
         return file.read()
 
 

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sqlrules.batching import batches
 from sqlrules.errors import InputError
 
 _DECLARATION = re.compile(r"\s*<([^>]*)>")
@@ -16,7 +18,7 @@ class LersData:
     names: tuple[str, ...]
     decision: str | None
     ignored: frozenset[str]  # the columns declared `x`
-    rows: list[list[str]]
+    rows: list[Sequence[str]]
 
 
 def unix_lines(text: str) -> str:
@@ -59,7 +61,7 @@ def read_lers_data(text: str) -> LersData:
         tuple(names),
         names[roles.index("d")] if "d" in roles else None,
         frozenset(name for name, role in zip(names, roles, strict=True) if role == "x"),
-        [values[first : first + width] for first in range(0, len(values), width)],
+        batches(values, width),
     )
 
 

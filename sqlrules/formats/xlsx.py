@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlrules import limits
 from sqlrules.engines.duckdb import DuckDBEngine
-from sqlrules.formats.extras import require
+from sqlrules.errors import needs_extra
 from sqlrules.model import Kind, format_value
 from sqlrules.model.column import Column
 
@@ -24,7 +24,8 @@ _FIX = "write .csv or .parquet instead"
 
 
 def write_xlsx(engine: DuckDBEngine, sql: str, path: Path) -> None:
-    xlsxwriter = require("xlsxwriter", "xlsx", "XlsxWriter")
+    with needs_extra("xlsx", "XlsxWriter"):
+        import xlsxwriter  # type: ignore[import-untyped]
     columns = engine.columns_of(sql)
     limits.check(len(columns), COLUMNS, "columns for a workbook", _FIX)
     ((rows,),) = engine.fetch(f"SELECT count(*) FROM (FROM ({sql}) LIMIT {ROWS + 1})")

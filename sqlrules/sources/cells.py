@@ -1,19 +1,18 @@
 """What every text format is read into first: a query of cells as written, with no types yet."""
 
 import csv
-import io
-import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import chain
 from pathlib import Path
-from typing import TextIO
 
+from sqlrules.batching import batches
 from sqlrules.errors import InputError
-from sqlrules.formats.files import is_gzip
+from sqlrules.formats.files import codec, is_gzip, open_text
 from sqlrules.model.column import Column
-from sqlrules.sources.locate import duckdb_path
-from sqlrules.sources.scratch import scratch_file
+from sqlrules.sources.locate import File, duckdb_path
+from sqlrules.sources.scratch import scratch_copy, scratch_file
 from sqlrules.syntax import nodes
 
 _LINE_BYTES = 2_000_000  # DuckDB's default
@@ -74,20 +73,19 @@ def read_csv(path: Path, width: int, delimiter: str = ",", longest_line: int = 0
 
 def rows_source(rows: Iterable[Sequence[str | None]], width: int) -> str:
     """Hand rows that Python has parsed to DuckDB."""
-    longest = 0
-    with scratch_file(".csv") as (path, file), io.TextIOWrapper(file, "utf-8", newline="") as text:
-        writer = csv.writer(text)
-        writer.writerow(range(width))
-        for row in rows:
-            longest = max(longest, writer.writerow(row))
-    return read_csv(path, width, longest_line=4 * longest)
+    with scratch_file(".csv", text=True) as file:
+        longest = max(map(csv.writer(file).writerow, chain([range(width)], rows)))
+    return read_csv(Path(file.name), width, longest_line=4 * longest)
 
 
-def utf8_copy(text: TextIO) -> Path:
-    """The rest of an open file, in the only encoding that DuckDB reads reliably."""
-    with scratch_file() as (path, file), io.TextIOWrapper(file, "utf-8", newline="") as copy:
-        shutil.copyfileobj(text, copy)
-    return path
+def utf8_path(file: File, encoding: str | None, *, skip: int = 0, copy: bool = False) -> Path:
+    """The file below `skip` lines, in the only encoding that DuckDB reads reliably."""
+    if not (copy or skip) and codec(encoding) == codec(None):
+        return file.path
+    with open_text(file.path, encoding, file.name) as text:
+        for _ in range(skip):
+            text.readline()
+        return scratch_copy(text)
 
 
 def stack(parts: Mapping[str, Cells]) -> Cells:
@@ -106,8 +104,7 @@ def stack(parts: Mapping[str, Cells]) -> Cells:
         outputs = ", ".join(f"{columns[place]} AS c{place}" for place in range(len(places)))
         selects.append(f"SELECT {outputs} FROM {part.source}")
     while len(selects) > 1:  # in pairs, since a chain of a thousand is too deep for DuckDB
-        pairs = (selects[start : start + 2] for start in range(0, len(selects), 2))
-        selects = [f"({' UNION ALL '.join(pair)})" for pair in pairs]
+        selects = [f"({' UNION ALL '.join(pair)})" for pair in batches(selects, 2)]
     return replace(
         first,
         source=selects[0],

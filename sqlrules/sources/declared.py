@@ -2,9 +2,8 @@
 
 import re
 
-from sqlrules.errors import InputError
-from sqlrules.formats.extras import require
-from sqlrules.formats.files import open_text
+from sqlrules.errors import InputError, needs_extra
+from sqlrules.formats.files import read_text
 from sqlrules.formats.lers_data import read_lers_data, unix_lines
 from sqlrules.model.column import Column
 from sqlrules.sources.cells import Cells, Spelling, rows_source
@@ -20,7 +19,7 @@ _ARFF_TYPES = {"numeric": "BIGINT", "real": "BIGINT", "integer": "BIGINT", "date
 
 
 def read_lers(file: File, reading: Reading) -> Cells:
-    text = _text(file, reading)
+    text = read_text(file.path, reading.encoding, file.name)
     try:
         data = read_lers_data(text)
     except InputError as error:
@@ -35,7 +34,8 @@ def read_lers(file: File, reading: Reading) -> Cells:
 
 
 def read_arff(file: File, reading: Reading) -> Cells:
-    arff = require("arff", "arff", "liac-arff")
+    with needs_extra("arff", "liac-arff"):
+        import arff  # type: ignore[import-untyped]
     types = []
 
     def as_string(attribute: re.Match[str]) -> str:
@@ -44,7 +44,7 @@ def read_arff(file: File, reading: Reading) -> Cells:
         types.append(_ARFF_TYPES.get(kind.lower(), "VARCHAR"))
         return f"@attribute {name} {'string' if kind.lower() in _ARFF_TYPES else kind}"
 
-    text = _ATTRIBUTE.sub(as_string, unix_lines(_text(file, reading)))
+    text = _ATTRIBUTE.sub(as_string, unix_lines(read_text(file.path, reading.encoding, file.name)))
     text = re.sub(r"(?im)^[ \t]*@relation\b.*", "@relation data", text)
     try:
         data = arff.loads(text)
@@ -66,8 +66,3 @@ def _complaint(error: Exception) -> str:
         return " ".join(str(error).split())[:200]
     except (TypeError, ValueError):  # the library's message breaks on a value with a `%`
         return f"bad value at line {getattr(error, 'line', '?')}"
-
-
-def _text(file: File, reading: Reading) -> str:
-    with open_text(file.path, reading.encoding, file.name) as text:
-        return text.read()

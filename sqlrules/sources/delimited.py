@@ -1,16 +1,20 @@
-"""CSV and TSV. Python looks at the first rows for their layout, and DuckDB reads the file."""
+"""CSV and TSV. The first rows show the delimiter and the header, and DuckDB reads the file.
+
+A file that DuckDB refuses goes once through Python's reader, which is slower. That takes mixed line
+ends and lines of spaces, and can name the line at fault.
+"""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from sqlrules.errors import InputError
-from sqlrules.formats.files import codec, open_text, undecodable
-from sqlrules.sources.cells import Cells, read_csv, rows_source, utf8_copy
+from sqlrules.formats.files import open_text, undecodable
+from sqlrules.sources.cells import Cells, read_csv, rows_source, utf8_path
 from sqlrules.sources.header import HEAD_ROWS, find_header, is_blank, skipped_note
 from sqlrules.sources.locate import File
 from sqlrules.sources.reading import Reading
@@ -19,8 +23,6 @@ from sqlrules.sources.reading import Reading
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _HEAD_LINES = 4 * HEAD_ROWS  # a row may span lines
-
-Record = tuple[int, list[str]]  # the number of lines above a row, and its cells
 
 
 def read_delimited(file: File, reading: Reading, usual: str = ",") -> Cells:
@@ -33,56 +35,43 @@ def read_delimited(file: File, reading: Reading, usual: str = ",") -> Cells:
     if lines and "\0" in lines[0]:
         raise undecodable(file.name, reading.encoding)
     delimiter = delimiter or _find_delimiter(lines, usual)
-    head = _head(lines, delimiter)
-    rows = [row for _, row in head]
-    header = find_header(rows if reading.skip is None else _to_first_used(rows))
+    head = list(islice(_rows(lines, delimiter), HEAD_ROWS))
+    rows = [row or [] for _, row in head]
+    header = find_header(rows, titles=reading.skip is None)
     if header is None:
         raise InputError(f"{file.name} is empty" + (" below the --skip" if reading.skip else ""))
     start += head[header][0]
     names = rows[header]
-
-    path = file.path
-    if start or codec(reading.encoding) != codec(None):
-        with open_text(file.path, reading.encoding, file.name) as text:
-            for _ in range(start):
-                text.readline()
-            path = utf8_copy(text)
     cells = Cells(
-        read_csv(path, len(names), delimiter),
+        read_csv(utf8_path(file, reading.encoding, skip=start), len(names), delimiter),
         tuple(names),
         continental=delimiter == ";",
         notes=skipped_note(file.name, rows, header),
     )
 
     def reread() -> Cells:
-        return replace(cells, source=_tidied(file, reading, delimiter, start, len(names)))
+        body = _body(file, reading.encoding, delimiter, start, len(names))
+        return replace(cells, source=rows_source(body, len(names)))
 
     # DuckDB would keep the quotes of a cell that several spaces push into its column.
     aligned = re.search(f'{re.escape(delimiter)}  +"', "".join(lines))
     return reread() if aligned else replace(cells, reread=reread)
 
 
-def _to_first_used(rows: list[list[str]]) -> list[list[str]]:
-    return rows[: next((n for n, row in enumerate(rows, 1) if not is_blank(row)), 0)]
-
-
-@contextmanager
-def _long_cells() -> Iterator[None]:
-    previous = csv.field_size_limit(2**31 - 1)
+def _rows(
+    lines: Iterable[str], delimiter: str, **dialect: Any
+) -> Iterator[tuple[int, list[str] | None]]:
+    """The number of lines above each row, and its cells. A misplaced quote ends them with None."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", **dialect)
+    above, usual_limit = 0, csv.field_size_limit(2**31 - 1)
     try:
-        yield
-    finally:
-        csv.field_size_limit(previous)
-
-
-def _head(lines: Iterable[str], delimiter: str) -> list[Record]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
-    records, above = [], 0
-    with _long_cells():
-        for row in islice(reader, HEAD_ROWS):
-            records.append((above, row))
+        for row in reader:
+            yield above, row
             above = reader.line_num
-    return records
+    except csv.Error:
+        yield above, None
+    finally:
+        csv.field_size_limit(usual_limit)
 
 
 def _find_delimiter(lines: list[str], usual: str) -> str:
@@ -91,56 +80,39 @@ def _find_delimiter(lines: list[str], usual: str) -> str:
     def agreeing_rows(delimiter: str) -> int:
         if not any(delimiter in line for line in lines):
             return 0
-        widths = Counter(len(row) for _, row in _head(lines, delimiter) if not is_blank(row))
+        head = islice(_rows(lines, delimiter), HEAD_ROWS)
+        widths = Counter(len(row) for _, row in head if row and not is_blank(row))
         whole = widths.pop(1, 0)
         agreeing = max(widths.values(), default=0)
         # In a file of one column, a value here and there may hold any character.
         return agreeing if agreeing >= whole or (agreeing > 1 and max(widths) > 2) else 0
 
-    scores = {delimiter: agreeing_rows(delimiter) for delimiter in _DELIMITERS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else usual
+    best = max(_DELIMITERS, key=agreeing_rows)
+    return best if agreeing_rows(best) else usual
 
 
-def _tidied(file: File, reading: Reading, delimiter: str, start: int, width: int) -> str:
-    """Pass the file through Python's reader, which takes mixed line ends and lines of spaces."""
+def _body(
+    file: File, encoding: str | None, delimiter: str, start: int, width: int
+) -> Iterator[list[str]]:
+    """The rows below the header, which has `start` lines above it."""
 
-    def rows(quoted: bool) -> Iterator[list[str]]:
-        with open_text(file.path, reading.encoding, file.name) as text, _long_cells():
-            reader = csv.reader(
-                islice(text, start, None),
-                delimiter=delimiter,
-                skipinitialspace=delimiter != " ",
-                quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-                strict=True,
+    def rows(quoting: int) -> Iterator[tuple[int, list[str] | None]]:
+        with open_text(file.path, encoding, file.name) as text:
+            yield from _rows(islice(text, start, None), delimiter, quoting=quoting, strict=True)
+
+    # Many programs write TSV with no quoting, so a cell may simply start with a quote.
+    bare = delimiter == "\t" and any(row is None for _, row in rows(csv.QUOTE_MINIMAL))
+    for above, row in rows(csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL):
+        if row is None:
+            raise InputError(
+                f"{file.name}, line {start + above + 1}: a quoted cell is not closed, or has text "
+                'after its closing quote; write a quote inside a cell as ""'
             )
-            line = start + 1
-            try:
-                for number, row in enumerate(reader):
-                    if len(row) >= width and is_blank(row[width:]):
-                        if number:
-                            yield row[:width]
-                    elif not is_blank(row) and row != ["\x1a"]:  # DOS ends a file with Ctrl-Z
-                        raise InputError(
-                            f"{file.name}, line {line}: {len(row)} cell(s) where the header on "
-                            f"line {start + 1} has {width}; mend that line, or check --delimiter "
-                            "and --skip"
-                        )
-                    line = start + reader.line_num + 1
-            except csv.Error:
-                raise _StrayQuoteError(
-                    f"{file.name}, line {line}: a quoted cell is not closed, or has text after "
-                    'its closing quote; write a quote inside a cell as ""'
-                ) from None
-
-    try:
-        return rows_source(rows(quoted=True), width)
-    except _StrayQuoteError:
-        if delimiter != "\t":
-            raise
-        # Many programs write TSV with no quoting, so a cell may simply start with a quote.
-        return rows_source(rows(quoted=False), width)
-
-
-class _StrayQuoteError(InputError):
-    pass
+        if len(row) >= width and is_blank(row[width:]):
+            if above:
+                yield row[:width]
+        elif not is_blank(row) and row != ["\x1a"]:  # DOS ends a file with Ctrl-Z
+            raise InputError(
+                f"{file.name}, line {start + above + 1}: {len(row)} cell(s) where the header on "
+                f"line {start + 1} has {width}; mend that line, or check --delimiter and --skip"
+            )

@@ -14,11 +14,11 @@ def is_blank(row: Row) -> bool:
     return not "".join(row).strip()
 
 
-def find_header(rows: Sequence[Row]) -> int | None:
-    """The position of the header, or None where every row is blank."""
+def find_header(rows: Sequence[Row], *, titles: bool) -> int | None:
+    """The position of the header, which may have `titles` above it; None if all rows are blank."""
     used = [position for position, row in enumerate(rows) if not is_blank(row)]
-    if not used:
-        return None
+    if not used or not titles:
+        return min(used, default=None)
     width = max(_filled(rows[position]) for position in used)
     top = [position for position in used[:_TITLE_ROWS] if not _is_title(rows[position], width)]
     header = top[0] if top else used[0]

@@ -1,27 +1,26 @@
 """JSON Lines, and a JSON array of objects."""
 
 import json
+from codecs import BOM_UTF8
 from typing import NoReturn
 
 from sqlrules import limits
 from sqlrules.engines.base import Engine
 from sqlrules.errors import EngineError, InputError
-from sqlrules.formats.files import codec, is_gzip, open_text
+from sqlrules.formats.files import is_gzip, open_text
 from sqlrules.model.column import Column
 from sqlrules.queries import load_sql
-from sqlrules.sources.cells import Cells, Spelling, file_arguments, text_literal, utf8_copy
+from sqlrules.sources.cells import Cells, Spelling, file_arguments, text_literal, utf8_path
 from sqlrules.sources.locate import File
 from sqlrules.sources.reading import Reading
 from sqlrules.syntax import nodes
 
 
 def read_json_lines(engine: Engine, file: File, reading: Reading) -> Cells:
-    path = file.path
-    with open_text(path, reading.encoding, file.name) as text:
+    with open_text(file.path, reading.encoding, file.name) as text, file.path.open("rb") as binary:
         layout = "array" if text.read(4096).lstrip().startswith("[") else "unstructured"
-        text.seek(0)
-        if codec(reading.encoding) != codec(None) or is_gzip(path) or _has_byte_order_mark(file):
-            path = utf8_copy(text)
+        has_mark = binary.read(3) == BOM_UTF8
+    path = utf8_path(file, reading.encoding, copy=has_mark or is_gzip(file.path))
     arguments = f"{file_arguments(path)}, format = '{layout}'"
     try:
         keys = engine.fetch(load_sql("sources/json_keys").format(arguments=arguments))
@@ -59,20 +58,13 @@ def read_json_lines(engine: Engine, file: File, reading: Reading) -> Cells:
     return Cells(source, tuple(declared), Spelling.PROGRAM, declared=declared)
 
 
-def _has_byte_order_mark(file: File) -> bool:
-    with file.path.open("rb") as binary:
-        return binary.read(3) == "\ufeff".encode()
-
-
 def _blame_line(file: File, reading: Reading, layout: str, otherwise: str) -> NoReturn:
     """Name the line at fault, where DuckDB gives only a byte or a record."""
     with open_text(file.path, reading.encoding, file.name) as text:
         for above, line in enumerate([text.read()] if layout == "array" else text):
             try:
-                if line.strip() and layout != "array" and not isinstance(json.loads(line), dict):
+                if line.strip() and not isinstance(json.loads(line), dict) and layout != "array":
                     raise InputError(f"{file.name}, line {above + 1}: expected a JSON object")
-                if layout == "array":
-                    json.loads(line)
             except json.JSONDecodeError as error:
                 number = error.lineno if layout == "array" else above + 1
                 raise InputError(f"{file.name}, line {number}: bad JSON: {error.msg}") from None

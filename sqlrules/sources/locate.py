@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from sqlrules.errors import InputError, NotFoundError, OptionError
 from sqlrules.formats.files import extension, is_gzip, open_text, read_errors
 from sqlrules.sources.reading import Reading
-from sqlrules.sources.scratch import scratch_file
+from sqlrules.sources.scratch import scratch_copy
 
 STANDARD_INPUT = "-"
 
@@ -65,9 +64,7 @@ def find_files(text: str) -> list[File]:
     if text == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("- reads standard input, and nothing is piped to it")
-        with scratch_file() as (path, copy):
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        return [File("standard input", path)]
+        return [File("standard input", scratch_copy(sys.stdin.buffer))]
     expanded = os.path.expanduser(text)
     found = [expanded] if os.path.exists(expanded) else sorted(_matches(expanded))
     names = [n for entry in found for n in (_inside(entry) if os.path.isdir(entry) else [entry])]
@@ -106,9 +103,7 @@ def _rereadable(name: str) -> File:
         if os.path.isfile(name):
             return File(name, Path(name).absolute())
         # A pipe, as from the shell's <(...), gives its bytes only once.
-        with scratch_file(".gz" if is_gzip(name) else "") as (path, copy):
-            shutil.copyfileobj(file, copy)
-    return File(name, path)
+        return File(name, scratch_copy(file, ".gz" if is_gzip(name) else ""))
 
 
 def format_of(files: list[File], reading: Reading) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, time
 from typing import Any
 
-from sqlrules.errors import InputError, not_found
-from sqlrules.formats.extras import require
+from sqlrules.errors import InputError, needs_extra, not_found
 from sqlrules.formats.files import read_errors
 from sqlrules.model import format_value
 from sqlrules.model.column import match_name
@@ -17,7 +16,8 @@ from sqlrules.sources.reading import Reading
 
 def read_workbook(file: File, reading: Reading, wanted: Collection[str]) -> Cells:
     """Read `--sheet`, or else the first visible sheet that has the `wanted` columns."""
-    calamine = require("python_calamine", "xlsx", "python-calamine")
+    with needs_extra("xlsx", "python-calamine"):
+        import python_calamine as calamine
     needed = {name.strip().casefold() for name in wanted}
     try:
         with read_errors(file.name), file.path.open("rb") as binary:
@@ -67,8 +67,7 @@ class _Sheet:
         skip = reading.skip or 0
         start = next((n for n in range(skip, len(self.rows)) if any(map(str, self.rows[n]))), skip)
         self.head = [self._texts(row) for row in self.rows[: start + HEAD_ROWS]]
-        top = self.head[start : start + (HEAD_ROWS if reading.skip is None else 1)]
-        found = find_header(top)
+        found = find_header(self.head[start:], titles=reading.skip is None)
         self.header = start + (found or 0)
         self.names = () if found is None else tuple(self.head[self.header])
 
