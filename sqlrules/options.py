@@ -47,7 +47,6 @@ class Options:
     criterion: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "algorithm", self.algorithm or "auto")
         for name in ("include", "exclude", "symbolic"):
             names = getattr(self, name) or ()
             object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
@@ -84,8 +83,7 @@ class Options:
 
     def given(self) -> dict[str, Any]:
         """The options that are not at their defaults, as JSON values."""
-        given = {f.name: getattr(self, f.name) for f in fields(self)}
-        given = {f.name: given[f.name] for f in fields(self) if given[f.name] != f.default}
+        given = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) != f.default}
         for name in given.keys() & {"include", "exclude", "symbolic"}:
             given[name] = list(given[name])
         for name in given.keys() & {"alpha", "only_class"}:

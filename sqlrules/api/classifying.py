@@ -1,7 +1,9 @@
-"""Opens a table, classifies it, and chooses where the answers go."""
+"""Opens a table or a data frame, classifies it, and chooses where the answers go."""
 
 from os import PathLike
 from typing import Any, NamedTuple
+
+from sqlglot import exp
 
 from sqlrules.api.destinations import Classification, view_recipe
 from sqlrules.api.inputs import as_asked, opened_for
@@ -9,12 +11,15 @@ from sqlrules.api.keywords import Call
 from sqlrules.compiler.answers import Answers
 from sqlrules.compiler.stand_ins import MATCH_KINDS
 from sqlrules.engines.base import Path
-from sqlrules.engines.connect import engine_for
-from sqlrules.errors import OptionError
+from sqlrules.engines.connect import engine_for, open_duckdb
+from sqlrules.errors import InputError, OptionError
 from sqlrules.formats.files import may_contain
 from sqlrules.judging.imputation import Imputation, count_imputed, refuse_unknown
+from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
+from sqlrules.model.column import working_prefix
 from sqlrules.model.votes import Unknown
+from sqlrules.sources.frames import is_pandas, library_of, open_frame
 from sqlrules.store.read import name_of
 from sqlrules.syntax import nodes
 
@@ -37,6 +42,8 @@ def classify(model: RuleModel, call: Call, destination: Destination) -> Any:
         raise OptionError("choose one of --output, --into, --view and --in-place")
     if overwrite and not new:
         raise OptionError("--replace applies to --output, --into and --view")
+    if not (new or in_place):
+        _doubt_alignment(call.source, call.listener)
     engine = engine_for(call.connection)
     with opened_for([applied], call.on(engine, call.source)) as table:
         if into is not None and table.engine is not engine:
@@ -87,3 +94,47 @@ def _holds_kind(job: Classification, path: Path, kind: str) -> bool:
     return bool(
         job.engine.fetch(nodes.select([nodes.number(1)], nodes.table(path), where=test, limit=1))
     )
+
+
+def classify_frame(model: RuleModel, frame: Any, call: Call) -> Any:
+    library = library_of(frame)
+    if not library:
+        raise InputError(f"expected a pandas, Polars or Arrow table, not {type(frame).__name__}")
+    if library == "polars" and hasattr(frame, "collect"):
+        return classify_frame(model, frame.collect(), call).lazy()
+    if hasattr(frame, "read_next_batch"):
+        frame = frame.read_all()
+    engine = open_duckdb()
+    with engine.connection, engine.translated_errors():
+        table = open_frame(engine, frame)
+        # SQL promises no order of rows.
+        row = working_prefix([column.name for column in table.columns], "sqlrules_row_")
+        place = nodes.aliased({row: nodes.template("row_number() OVER ()")})
+        numbered = engine.result(table.select([exp.Star(), *place]))
+        answers = classify(model, call.on(engine, numbered), Destination())
+        added = ", ".join(map(engine.quote, answers.columns[len(numbered.columns) :]))
+        return _beside(frame, answers.order(row).select(added))
+
+
+def _beside(frame: Any, answers: Any) -> Any:
+    """The frame's own columns never pass through DuckDB, so they keep their types."""
+    if is_pandas(frame):
+        return frame.assign(**{name: column.array for name, column in answers.df().items()})
+    if library_of(frame) == "polars":
+        return frame.hstack(answers.pl())
+    import pyarrow  # type: ignore[import-untyped]
+
+    added = pyarrow.table(answers)
+    is_batch = isinstance(frame, pyarrow.RecordBatch)
+    for field, column in zip(added.schema, added.columns, strict=True):
+        frame = frame.append_column(field, column.combine_chunks() if is_batch else column)
+    return frame
+
+
+def _doubt_alignment(frame: Any, listener: Listener) -> None:
+    """A relation has no index, so pandas would match its rows with the frame's by number."""
+    if is_pandas(frame) and not frame.index.equals(frame.iloc[:, :0].reset_index(drop=True).index):
+        listener.doubt(
+            "the result loses the frame's index, so assigning it back would misalign the rows; "
+            "model.classify_frame(frame) keeps the index"
+        )

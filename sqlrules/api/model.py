@@ -87,11 +87,8 @@ class Model(RuleModel):
         >>> model.classify(con, "customers", into="scored", rule_ids=True)
         """
         from sqlrules.api.classifying import Destination, classify
-        from sqlrules.api.frames import doubt_alignment
 
         call = Call(connection, table, options, listener)
-        if not (into or view or in_place or output):
-            doubt_alignment(table, call.listener)
         return classify(self, call, Destination(into, view, in_place, output, replace))
 
     @with_keywords
@@ -111,7 +108,7 @@ class Model(RuleModel):
         >>> model.classify_frame(pandas.DataFrame({"months": [3, 30]}))["prediction"].tolist()
         [True, False]
         """
-        from sqlrules.api.frames import classify_frame
+        from sqlrules.api.classifying import classify_frame
 
         if where is not None:
             raise OptionError("classify_frame answers for every row; filter the frame first")

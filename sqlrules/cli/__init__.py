@@ -10,12 +10,11 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from sqlrules.cli import applying, judging, learning, stored
+from sqlrules.cli import commands
 from sqlrules.cli.options import for_typer
 from sqlrules.engines.passwords import conceal_arguments
 from sqlrules.errors import OptionError, SqlRulesError
@@ -23,19 +22,19 @@ from sqlrules.printing import printable
 from sqlrules.version import VERSION
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    "learn": learning.learn,
-    "rules": stored.rules,
-    "classify": applying.classify,
-    "evaluate": judging.evaluate,
-    "explain": judging.explain,
-    "inspect": learning.inspect,
-    "export": applying.export,
-    "import": stored.import_,
-    "recount": stored.recount,
-    "report": judging.report,
-    "models": stored.models,
-    "drop": stored.drop,
-    "diff": judging.diff,
+    "learn": commands.learn,
+    "rules": commands.rules,
+    "classify": commands.classify,
+    "evaluate": commands.evaluate,
+    "explain": commands.explain,
+    "inspect": commands.inspect,
+    "export": commands.export,
+    "import": commands.import_,
+    "recount": commands.recount,
+    "report": commands.report,
+    "models": commands.models,
+    "drop": commands.drop,
+    "diff": commands.diff,
 }
 
 
@@ -73,19 +72,9 @@ def build_app(detailed: list[str] | None = None) -> typer.Typer:
     app.callback()(_root)
     for name, command in COMMANDS.items():
         needed = detailed is None or name in detailed
-        run = _with_plain_errors(for_typer(command)) if needed else lambda: None
+        run = _plain_errors()(for_typer(command)) if needed else lambda: None
         app.command(name, short_help=command.__doc__)(run)
     return app
-
-
-def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        with _plain_errors(), _interruptible():
-            command(**arguments)
-            sys.stdout.flush()
-
-    return run
 
 
 @contextmanager
@@ -115,7 +104,9 @@ def _plain_errors() -> Iterator[None]:
         return typer.Exit(status)
 
     try:
-        yield
+        with _interruptible():
+            yield
+            sys.stdout.flush()
     except SqlRulesError as error:
         raise fail(str(error), 2 if isinstance(error, OptionError) else 1) from None
     except KeyboardInterrupt:

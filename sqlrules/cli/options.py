@@ -1,4 +1,4 @@
-"""The arguments and options that several commands share."""
+"""The output formats, and a command's options as made from the keywords of the API."""
 
 import inspect
 from collections.abc import Callable
@@ -27,23 +27,10 @@ class RulesStyle(StrEnum):
     lers = "lers"
 
 
-_TABLE_HELP = "A table, a view, a data file, or - for CSV on standard input."
-Source = Annotated[str, Argument(metavar="TABLE", help=_TABLE_HELP)]
-OptionalSource = Annotated[str | None, Argument(metavar="[TABLE]", help=_TABLE_HELP)]
-ModelName = Annotated[
-    str | None, Option("--model", metavar="NAME", help="The model. Default: the only one stored.")
-]
-Target = Annotated[
-    str | None,
-    Option("--target", metavar="COL", help="The column to predict; LERS and ARFF files name one."),
-]
-Replace = Annotated[bool, Option("--replace", help="Overwrite what exists under that name.")]
-OutputFormat = Annotated[Format, Option("--format", help="How to print the result.")]
-RulesFormat = Annotated[RulesStyle, Option("--format", help="How to print the rules.")]
-By = Annotated[
-    str | None,
-    Option("--by", metavar="SQL", help="Also score each rule for each value of this expression."),
-]
+class ExportFormat(StrEnum):
+    sql = "sql"
+    dbt = "dbt"
+    json = "json"
 
 
 _DB = Annotated[
@@ -64,8 +51,7 @@ def for_typer(command: Callable[..., None]) -> Callable[..., None]:
     connecting = _STORE | (_RESOURCES if reads_table else {})
 
     def run(database: str, **arguments: Any) -> None:
-        typed = {name: value for name, value in arguments.items() if value is not None}
-        options = {name: typed[name] for name in declared if name in typed}
+        options = {name: arguments[name] for name in declared if arguments[name] is not None}
         options |= {name: False for name in options if flag_of(name).startswith("--no-")}
         place = Database(database, **{name: arguments[name] for name in connecting})
         command(place, **{p.name: arguments[p.name] for p in own}, **options)

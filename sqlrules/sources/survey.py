@@ -1,9 +1,10 @@
 """Looks at every cell of a text file, so that no late value can surprise a column's type."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum, StrEnum
 from string import Template
+from typing import Any, NamedTuple
 
 from sqlrules.engines.base import Engine
 from sqlrules.errors import EngineError, OptionError
@@ -63,8 +64,7 @@ class Known(IntEnum):
     DECIMAL_COMMAS = 8
 
 
-@dataclass(frozen=True)
-class Seen:
+class Seen(NamedTuple):
     """The cells of one shape in one column."""
 
     cells: int  # in a large file, at least this many
@@ -79,18 +79,10 @@ class Seen:
     not_boolean: str | None
 
     def __or__(self, other: "Seen") -> "Seen":
-        return Seen(
-            max(self.cells, other.cells),
-            self.example,
-            self.untidy or other.untidy,
-            self.respelled or other.respelled,
-            self.timed or other.timed,
-            self.scaled or other.scaled,
-            max(self.whole_digits, other.whole_digits),
-            max(self.fraction_digits, other.fraction_digits),
-            self.unformatted or other.unformatted,
-            self.not_boolean or other.not_boolean,
-        )
+        """The larger of each number and flag, and the earlier of each example."""
+        pairs: Any = zip(self, other, strict=True)
+        facts: list[Any] = [max(a, b) if isinstance(a, int) else a or b for a, b in pairs]
+        return Seen(*facts)
 
 
 Shapes = dict[Shape, Seen]
