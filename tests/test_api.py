@@ -32,13 +32,26 @@ def defaults(function):
     return {name: p.default for name, p in inspect.signature(function).parameters.items()}
 
 
+def follow(docstring, namespace):
+    examples = doctest.DocTestParser().get_doctest(docstring, namespace, "docstring", None, None)
+    failed, attempted = doctest.DocTestRunner().run(examples, clear_globs=False)
+    assert attempted and not failed
+    return examples.globs
+
+
+@pytest.fixture(scope="module")
+def first_example():
+    return follow(sqlrules.__doc__, {})
+
+
 @pytest.mark.parametrize("name", PUBLIC)
-def test_examples(name, tmp_path, monkeypatch):
+def test_examples(name, first_example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert ">>> " in PUBLIC[name].__doc__
-    text = f"{sqlrules.__doc__}\n{inspect.getdoc(PUBLIC[name])}"
-    examples = doctest.DocTestParser().get_doctest(text, {}, name, None, None)
-    assert doctest.DocTestRunner().run(examples).failed == 0
+    first_example["con"].begin()
+    try:
+        follow(PUBLIC[name].__doc__, first_example)
+    finally:
+        first_example["con"].rollback()
 
 
 @pytest.mark.parametrize(

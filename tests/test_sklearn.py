@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sharing import empty_database
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -13,7 +14,9 @@ from sqlrules.sklearn import RuleClassifier
 
 
 @parametrize_with_checks([RuleClassifier()])
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    # They fit and predict hundreds of times. The other tests open the estimator's own database.
+    monkeypatch.setattr("sqlrules.sklearn._connect", empty_database)
     check(estimator)
 
 
