@@ -3,7 +3,6 @@
 import sys
 import threading
 import time
-from typing import Self
 
 from sqlrules.listener import Listener
 from sqlrules.printing import printable
@@ -20,14 +19,9 @@ class Console(Listener):
         self._state: tuple[str, int, int | None] | None = None
         self._started = time.monotonic()
         self._done = threading.Event()
-        self._thread = threading.Thread(target=self._watch, daemon=True)
-
-    def __enter__(self) -> Self:
+        watch = self._draw if sys.stderr.isatty() else self._log
+        self._thread = threading.Thread(target=watch, daemon=True)
         self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.finish()
 
     def finish(self) -> None:
         """End the display of progress, before the result is printed."""
@@ -53,12 +47,6 @@ class Console(Listener):
 
     def progress(self, stage: str, done: int = 0, total: int | None = None) -> None:
         self._state = stage, done, total
-
-    def _watch(self) -> None:
-        if sys.stderr.isatty():
-            self._draw()
-        else:
-            self._log()
 
     def _log(self) -> None:
         pause = _LOG_EVERY

@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack, closing
 from functools import cached_property
 from os.path import realpath
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlrules
 from sqlrules.cli.progress import Console
@@ -28,22 +28,16 @@ class Database(NamedTuple):
     memory_limit: str | None = None
 
 
-class Session:
+class Session(ExitStack):
     def __init__(self, database: Database, *, data: Mode = "read", store: Mode = "read") -> None:
+        super().__init__()
         self.console = Console()
+        self.callback(self.console.finish)
         self._database, self._store, self._threads, self._memory_limit = database
         if self._store is not None and realpath(self._store) == realpath(self._database):
             self._store = None
         self._store_mode = store
         self._data_mode = store if self._store is None and data == "read" else data
-        self._stack = ExitStack()
-
-    def __enter__(self) -> Self:
-        self._stack.enter_context(self.console)
-        return self
-
-    def __exit__(self, *details: Any) -> None:
-        self._stack.__exit__(*details)
 
     @cached_property
     def _engine(self) -> Engine:
@@ -87,4 +81,4 @@ class Session:
 
         database = revealed(database, sys.argv[1:])
         engine = connect(database, mode, threads=self._threads, memory_limit=self._memory_limit)
-        return self._stack.enter_context(closing(engine))
+        return self.enter_context(closing(engine))
