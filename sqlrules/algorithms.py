@@ -13,6 +13,7 @@ class Algorithm:
     vote: str  # as `module:class`
     learner: str = ""  # as `module:function`; a model that can only be imported has none
     options: frozenset[str] = frozenset()  # those of `Options` that not every learner takes
+    refit: str = ""  # as `module:function`, where `recount --refit` has weights to fit
     thresholds: bool = True  # numbers and dates get thresholds, and are not symbols
 
 
@@ -30,6 +31,7 @@ ALGORITHMS = {
             _ADDITIVE,
             "sqlrules.learners.weighted:learn_weighted",
             frozenset({"max_cuts", "weight", "group", "balanced"}),
+            "sqlrules.learners.weighted:refit",
         ),
         Algorithm(
             "mlem2",

@@ -123,8 +123,7 @@ def cross_validate(
             evaluation = evaluate(learned(train, listener), test, voting, period)
             evaluation.imputation.tell(listener)
             return evaluation
-        target_column = source.column(whole.target.name)
-        copies = None if group else find_copies(whole.table, target_column, whole.attributes)
+        copies = None if group else find_copies(whole.table, whole.target, whole.attributes)
         if copies:
             listener.note(copies.note(whole.rows, "share a fold with them"))
         together: dict[str, Any] = {"weight": settings.weight, "group": group, "copies": copies}

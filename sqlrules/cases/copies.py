@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from sqlrules import tuning
 from sqlrules.cases.profile import KEY_NAME
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
@@ -22,23 +23,6 @@ from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.rows import HASHES, row_hash
-
-# Copies matter if they are this share of some class's rows, and are copies of this many rows and
-# of this share of its distinct ones. A few very common rows are a state, such as an empty account.
-LEAST_SHARE, _FEWEST_COPIED, _LEAST_COPIED = 0.05, 5, 0.03
-_MOST_PAIRED = 20
-# A table that has each possible case more often than this was planned so.
-_MOST_EVEN_COPIES = 10
-# A table with fewer distinct rows is a list of the possible cases, and a class with fewer may have
-# a common divisor by chance.
-_FEWEST_DISTINCT, _FEWEST_DIVIDED = 50, 20
-# Equal rows are observations of their own if this share of the average class conflicts,
-_CONFLICTING = 0.1
-# or if they are at most this many times what the neighbours suggest, with this many seen.
-_SLACK, _FEWEST_NEIGHBOURS = 4, 5
-# Other columns often follow from a code, so its values count as this many rivals at most.
-_MOST_RIVALS_OF_A_CODE = 4
-_MOST_ROWS, _MOST_CELLS = 20_000, 400_000
 
 
 class _Repeats(NamedTuple):
@@ -52,8 +36,8 @@ class _Repeats(NamedTuple):
 
     @property
     def matter(self) -> bool:
-        spread = self.repeated >= max(_FEWEST_COPIED, _LEAST_COPIED * self.distinct)
-        return spread and self.rows - self.distinct >= LEAST_SHARE * self.rows
+        spread = self.repeated >= max(tuning.FEWEST_COPIED, tuning.LEAST_COPIED * self.distinct)
+        return spread and self.rows - self.distinct >= tuning.LEAST_COPIES * self.rows
 
 
 @dataclass(frozen=True)
@@ -73,14 +57,19 @@ class Copies:
         )
 
 
-def find_copies(table: Table, target: Column, attributes: Sequence[Attribute]) -> Copies | None:
+def find_copies(table: Table, target: Attribute, attributes: Sequence[Attribute]) -> Copies | None:
     """`table` has labelled rows only. Counts are the user's word that rows are observations."""
     if table.count or not attributes:
         return None
     columns = [table.column(attribute.name) for attribute in attributes]
-    keys = {"label": table.operands.label(target), "fingerprint": row_hash(table.operands, columns)}
+    keys = {
+        "label": table.operands.label(table.column(target.name)),
+        "fingerprint": row_hash(table.operands, columns),
+    }
     rows = exp.Subquery(this=table.select(nodes.aliased(keys)))
-    query = nodes.template(load_sql("cases/repeats"), rows=rows, most=nodes.number(_MOST_PAIRED))
+    query = nodes.template(
+        load_sql("cases/repeats"), rows=rows, most=nodes.number(tuning.MOST_PAIRED)
+    )
     classes = {
         from_engine(label, target.kind): _Repeats(*map(float, counts))
         for label, *counts in table.engine.fetch(query)
@@ -89,18 +78,18 @@ def find_copies(table: Table, target: Column, attributes: Sequence[Attribute]) -
     if not any(concept.matter for concept in found):
         return None
     whole = _Repeats(*map(sum, zip(*found, strict=True)))
-    if whole.distinct < _FEWEST_DISTINCT:
+    if whole.distinct < tuning.FEWEST_DISTINCT:
         return None
     if not _classes_vary(found, whole) and not _have_neighbours(table, attributes, whole):
         return Copies({label: int(c.distinct) for label, c in classes.items()})
     # Chance makes equal rows here, but never in multiples.
     one_in = {
-        label: int(c.divisor) if c.distinct >= _FEWEST_DIVIDED else 1
+        label: int(c.divisor) if c.distinct >= tuning.FEWEST_DIVIDED else 1
         for label, c in classes.items()
     }
     copies = Copies({k: int(c.rows) // one_in[k] for k, c in classes.items()}, one_in)
     is_planned = not whole.conflicting_rows and all(
-        c.rows == c.distinct * c.divisor and c.divisor > _MOST_EVEN_COPIES for c in found
+        c.rows == c.distinct * c.divisor and c.divisor > tuning.MOST_EVEN_COPIES for c in found
     )
     return None if copies.originals == whole.rows or is_planned else copies
 
@@ -109,12 +98,12 @@ def _classes_vary(classes: Sequence[_Repeats], whole: _Repeats) -> bool:
     agreement = sum((concept.rows / whole.rows) ** 2 for concept in classes)
     expected = whole.conflicting_pairs * agreement / max(1 - agreement, 1e-12)
     conflicting = fmean(concept.conflicting_rows / concept.rows for concept in classes)
-    return conflicting >= _CONFLICTING or _SLACK * expected >= whole.equal_pairs
+    return conflicting >= tuning.CONFLICTING or tuning.CHANCE_SLACK * expected >= whole.equal_pairs
 
 
 def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repeats) -> bool:
     columns = [table.column(attribute.name) for attribute in attributes]
-    rate = min(min(_MOST_ROWS, _MOST_CELLS / len(columns)) / whole.distinct, 1)
+    rate = min(min(tuning.SAMPLE_ROWS, tuning.NEIGHBOUR_CELLS / len(columns)) / whole.distinct, 1)
     values = {f"v{place}": _as_number(table, column) for place, column in enumerate(columns)}
     drawn = exp.LT(
         this=row_hash(table.operands, columns), expression=nodes.number(int(rate * HASHES))
@@ -123,16 +112,19 @@ def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repe
     with open_workspace(table.engine) as workspace:
         types = dict.fromkeys(values, "DOUBLE") | {"n": "BIGINT"}
         table.engine.pull(query, workspace, "distinct_rows", types)
-        parts = {"count": len(values), "values": ", ".join(values), "most": _MOST_PAIRED}
+        parts = {"count": len(values), "values": ", ".join(values), "most": tuning.MOST_PAIRED}
         found = workspace.fetch(load_sql("cases/neighbours").format(**parts))
     for place, pairs, seen, of_any_two, of_unequal_two, on_a_grid in found:
         attribute = attributes[place]
         if (on_a_grid or not attribute.numeric) and not KEY_NAME.search(attribute.name):
-            rivals = min(1 / of_any_two - 1, _MOST_RIVALS_OF_A_CODE)
+            rivals = min(1 / of_any_two - 1, tuning.MOST_RIVALS_OF_A_CODE)
         else:
             rivals = 1 / max(of_unequal_two, 1e-18) - 1
         # Both rows of a pair must have been drawn.
-        if seen >= _FEWEST_NEIGHBOURS and _SLACK * pairs / rate**2 >= rivals * whole.equal_pairs:
+        if (
+            seen >= tuning.FEWEST_NEIGHBOURS
+            and tuning.CHANCE_SLACK * pairs / rate**2 >= rivals * whole.equal_pairs
+        ):
             return True
     return False
 

@@ -1,7 +1,8 @@
 """Counts each rule on a table, in one pass."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlglot import exp
@@ -43,31 +44,66 @@ def read_labels(workspace: Workspace, table: str, model: RuleModel) -> dict[str,
         raise InputError(f"column {model.target.name!r} does not fit the model: {error}") from None
 
 
-def count_rules(
-    model: RuleModel, table: Table, workspace: Workspace, by: Node | None = None
-) -> dict[str | None, Counts]:
-    """The counts of each value of `by`, as text; all under None if there is no `by`."""
-    keys = {"period": period_of(by), "label": label_of(model, table)}
-    types = dict.fromkeys(keys, "VARCHAR") | dict.fromkeys([*word_names(model), "n"], "BIGINT")
-    table.engine.pull(firing_patterns(model, table, keys), workspace, "patterns", types)
-    workspace.run("DELETE FROM patterns WHERE label IS NULL")
-    labels = read_labels(workspace, "patterns", model)
+def count_firings(
+    workspace: Workspace, firings: str, concepts: Sequence[int]
+) -> list[tuple[Any, ...]]:
+    """Each period, rule, strength and domain size, given each rule's class; see rule_counts.sql."""
+    return workspace.fetch(load_sql("cases/rule_counts").format(firings=firings), [list(concepts)])
 
-    counts: dict[str | None, Counts] = {}
-    for period, text, n in workspace.fetch(
-        "SELECT period, label, sum(n) FROM patterns GROUP BY ALL"
-    ):
-        counts.setdefault(period, Counts()).cases[labels[text]] += n
-    if model.rules and counts:
-        index = {label: k for k, label in enumerate(model.labels)}
-        parameters: Any = {
-            "labels": list(labels),
-            "classes": [index.get(label, -1) for label in labels.values()],
-            "rule_classes": [index[rule.label] for rule in model.rules],
-            "rules_a_word": RULES_A_WORD,
+
+class Firings:
+    """The workspace's table `patterns`: a table's labelled rows, by the rules that fire on them.
+
+    Its columns are `period`, `concept`, the `words`, and the measures `n` and each of `sums`.
+    """
+
+    def __init__(
+        self,
+        model: RuleModel,
+        table: Table,
+        workspace: Workspace,
+        by: Node | None = None,
+        *,
+        sums: Mapping[str, Node] | None = None,
+        stand_ins: bool = False,
+    ) -> None:
+        self.model, self.workspace, self.words = model, workspace, word_names(model)
+        keys = {"period": period_of(by), "label": label_of(model, table)}
+        numbers = dict.fromkeys([*self.words, "n", *(sums or ())], "BIGINT")
+        query = firing_patterns(model, table, keys, sums, stand_ins=stand_ins)
+        table.engine.pull(query, workspace, "pulled", dict.fromkeys(keys, "VARCHAR") | numbers)
+        labels = read_labels(workspace, "pulled", model)
+        # A class that the model does not know comes after those that it does.
+        self._concepts = {
+            k: i for i, k in enumerate(dict.fromkeys([*model.labels, *labels.values()]))
         }
-        rows = workspace.fetch(load_sql("cases/rule_counts"), parameters)
-        for period, place, strength, domain_size in rows:
-            counts[period].strength[model.rules[place].id] = strength
-            counts[period].domain_size[model.rules[place].id] = domain_size
-    return counts
+        workspace.run(
+            "CREATE OR REPLACE TABLE patterns AS FROM pulled JOIN (SELECT"
+            " unnest($1::VARCHAR[]) AS label, unnest($2::INTEGER[]) AS concept) USING (label)",
+            [list(labels), [self._concepts[label] for label in labels.values()]],
+        )
+
+    def counts(self, measure: str = "n") -> dict[str | None, Counts]:
+        """The counts of each period, as text; all under None if there is no `by`."""
+        counts: dict[str | None, Counts] = {}
+        labels, rules = list(self._concepts), self.model.rules
+        totals = f"SELECT period, concept, sum({measure}) FROM patterns GROUP BY ALL"
+        for period, concept, n in self.workspace.fetch(totals):
+            counts.setdefault(period, Counts()).cases[labels[concept]] = n
+        if rules:
+            parts = {"words": ", ".join(self.words), "rules_a_word": RULES_A_WORD}
+            firings = load_sql("cases/firings").format(measure=measure, **parts)
+            concepts = [self._concepts[rule.label] for rule in rules]
+            for period, place, strength, size in count_firings(self.workspace, firings, concepts):
+                counts[period].strength[rules[place].id] = strength
+                counts[period].domain_size[rules[place].id] = size
+        return counts
+
+
+def with_counts(model: RuleModel, counts: Counts) -> RuleModel:
+    classes = (replace(concept, cases=counts.cases[concept.label]) for concept in model.classes)
+    rules = (
+        replace(rule, strength=counts.strength[rule.id], domain_size=counts.domain_size[rule.id])
+        for rule in model.rules
+    )
+    return replace(model, classes=tuple(classes), rules=tuple(rules))

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from sqlrules import limits
 from sqlrules.algorithms import LEARNERS, SMALL_TABLE
+from sqlrules.batching import batches
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
 from sqlrules.listener import Listener
@@ -191,9 +192,9 @@ def _statistics(
 ) -> dict[str, Statistics]:
     dialect, value = table.engine.dialect, table.operands.value
     statistics: dict[str, Statistics] = {}
-    for start in range(0, len(columns), _COLUMNS_A_PASS):
+    for batch in batches(columns, _COLUMNS_A_PASS):
         outputs: dict[tuple[Column, str], Node] = {}
-        for column in columns[start : start + _COLUMNS_A_PASS]:
+        for column in batch:
             outputs[column, "given"] = table.total(value(column))
             if column.kind.is_ordered:
                 outputs[column, "low"] = exp.Min(this=value(column))

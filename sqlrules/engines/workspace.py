@@ -4,11 +4,11 @@ It is apart from the user's connection, so its table names and settings are ours
 interrupted run leaves nothing behind.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from copy import copy
+from string import Template
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, Self
 
 import duckdb
 
@@ -19,6 +19,7 @@ class Workspace(DuckDBEngine):
     def __init__(self, threads: int | None = None, memory_limit: str | None = None) -> None:
         self._spill = TemporaryDirectory(prefix="sqlrules-")
         self._spare: list[duckdb.DuckDBPyConnection] = []
+        self.idle_threads = 0
         spill = self._spill.name
         super().__init__(new_connection(":memory:", threads, memory_limit, temp_directory=spill))
 
@@ -26,15 +27,28 @@ class Workspace(DuckDBEngine):
         columns = ", ".join(f"{name} {type_name}" for name, type_name in types.items())
         self.run(f"CREATE OR REPLACE TABLE {table} ({columns})")
 
-    @contextmanager
-    def spare_connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """One that no other thread is using, so that a query can run beside theirs."""
+    def use_one_thread(self) -> None:
+        """Run each query on one thread, which leaves the others to queries of the caller's."""
+        ((threads,),) = self.fetch("SELECT current_setting('threads')")
+        self.idle_threads = threads - 1
+        self.run("SET threads = 1")
+
+    def use_all_threads(self) -> None:
+        self.run(f"SET threads = {self.idle_threads + 1}; RESET disabled_optimizers")
+        self.idle_threads = 0
+
+    def arrays(self, sql: str, tables: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Any]:
+        """A query's columns in NumPy, from any thread. It reads each of `tables` as `$name`."""
+        # DuckDB finds these among our variables, at a fraction of the cost of registering them.
+        table_0, table_1, table_2 = [*tables.values(), None, None, None][:3]  # noqa: RUF059
+        sql = Template(sql).substitute({name: f"table_{i}" for i, name in enumerate(tables)})
         try:
             connection = self._spare.pop()
         except IndexError:
             connection = self.connection.cursor()
         try:
-            yield connection
+            with self.translated_errors(sql):
+                return connection.execute(sql).fetchnumpy()
         finally:
             self._spare.append(connection)
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
-from sqlrules.cases.counts import count_rules
+from sqlrules.algorithms import ALGORITHMS
+from sqlrules.cases.counts import Firings, with_counts
+from sqlrules.cases.stand_ins import with_stand_ins
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError
@@ -23,8 +26,12 @@ def recount(
     """The model with its counts from the table, and `options` as its record."""
     vote = vote_of(model)
     counted = _count(vote.to_recount(refit=refit), table)
+    label = table.unqualified.label(table.column(model.target.name))
+    labelled = table.where(nodes.negate(nodes.is_null(label)))
     if vote.uses_stand_ins:
-        counted = _fit(counted, table, refit=refit)
+        counted = with_stand_ins(counted, labelled, anew=refit)
+    if refit:
+        counted = resolve_name(ALGORITHMS[model.algorithm].refit)(counted, labelled)
     for rule in counted.rules:
         if not rule.domain_size:
             listener.note(f"rule {rule.id} matches no row of {table.name}")
@@ -46,31 +53,12 @@ def _first_origin(origin: Origin) -> list[str]:
     return [f"{_FIRST}{origin.source}{where}{rows}"] if origin.source else []
 
 
-def _fit(model: RuleModel, table: Table, *, refit: bool) -> RuleModel:
-    from sqlrules.learners import weighted
-
-    label = table.unqualified.label(table.column(model.target.name))
-    table = table.where(nodes.negate(nodes.is_null(label)))
-    model = weighted.with_stand_ins(model, table, anew=refit)
-    if not refit:
-        return model
-    options = model.origin.options
-    weight, group = options.get("weight"), options.get("group")
-    return weighted.refit(
-        model, table, weight=weight, group=group, balanced=bool(options.get("balanced"))
-    )
-
-
 def _count(model: RuleModel, table: Table) -> RuleModel:
     with open_workspace(table.engine) as workspace:
-        counts = count_rules(model, table, workspace).get(None)
+        counts = Firings(model, table, workspace).counts().get(None)
     if counts is None or not counts.cases.keys() & {*model.labels}:
         raise InputError(f"no row of {table.name} has a {model.target.name} that the model knows")
-    classes: list[Any] = [replace(c, cases=counts.cases[c.label]) for c in model.classes]
-    if model.algorithm != IMPORTED:
-        classes.sort(key=lambda concept: (-concept.cases, concept.label))
-    rules = (
-        replace(rule, strength=counts.strength[rule.id], domain_size=counts.domain_size[rule.id])
-        for rule in model.rules
-    )
-    return replace(model, classes=tuple(classes), rules=tuple(rules))
+    model = with_counts(model, counts)
+    if model.algorithm == IMPORTED:
+        return model
+    return replace(model, classes=tuple(sorted(model.classes, key=lambda c: (-c.cases, c.label))))

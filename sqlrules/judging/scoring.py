@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlrules import limits
-from sqlrules.cases.counts import Counts, count_rules, label_of, period_of, read_labels
+from sqlrules.cases.counts import Counts, Firings, label_of, period_of, read_labels
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
@@ -50,7 +50,7 @@ def evaluate(model: RuleModel, table: Table, voting: Voting, by: Node | None = N
         board = Scoreboard(workspace)
         outcomes = board.add(model, table, voting, by)
         evaluation = board.evaluation(model)
-        by_period = count_rules(model, table, workspace, by)
+        by_period = Firings(model, table, workspace, by).counts()
     whole = Counts()
     for counts in by_period.values():
         whole.cases += counts.cases

@@ -35,7 +35,7 @@ def bin_of(
     def constants() -> list[Node]:
         return [literal(edge, dialect, double=type_name == "DOUBLE") for edge in edges]
 
-    listed = dialect.name == "duckdb" and len(edges) > _BRANCHES
+    listed = dialect.constant_lists and len(edges) > _BRANCHES
     if listed and type_name == "BIGINT" and edges[-1] < min(edges[0] + _WIDEST_LISTED, 2**62):
         values = range(edges[0], edges[-1] + 2)
         ends = {"low": nodes.number(values[0]), "high": nodes.number(values[-1])}

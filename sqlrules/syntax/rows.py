@@ -36,12 +36,12 @@ def row_hash(operands: Operands, columns: Sequence[Column]) -> Node:
 def unpivoted(
     source: Node, cells: Mapping[str, Sequence[Node]], carried: Mapping[str, Node], dialect: Dialect
 ) -> Node:
-    """A subquery with a row for each `place` of the lists in `cells`, each of one type."""
+    """A query with a row for each `place` of the lists in `cells`, each of one type."""
     places = list(map(nodes.number, range(len(next(iter(cells.values()))))))
     if dialect.name == "duckdb":
         lists = {"place": places, **cells}
         spread = {k: nodes.call("UNNEST", exp.Array(expressions=list(v))) for k, v in lists.items()}
-        return exp.Subquery(this=nodes.select(nodes.aliased({**spread, **carried}), source))
+        return nodes.select(nodes.aliased({**spread, **carried}), source)
     place = nodes.template(f"(high.digit * {_UNION} + low.digit)")
     spread = {
         name: search(place, [edge.copy() for edge in places[:-1]], listed.__getitem__)
@@ -54,4 +54,4 @@ def unpivoted(
         "low": min(len(places), _UNION),
     }.items():
         query.append("joins", exp.Join(this=nodes.numbers(count, "digit", alias), kind="CROSS"))
-    return exp.Subquery(this=query)
+    return query

@@ -25,7 +25,7 @@ from sqlrules.learners.exact import (
     block_sizes,
     coding,
     count_conflicts,
-    lanes,
+    parallel,
     peeling,
 )
 from sqlrules.options import Options
@@ -144,7 +144,7 @@ def test_rules_by_the_means_that_large_tables_get(algorithm, sample, data):
         patch.object(coding, "_LARGEST_CASE", 5),
         patch.object(peeling, "_FIRST_ROUNDS", 1),
         patch.object(peeling, "_WORTH_RESUMING", 0),
-        patch.object(lanes, "_FEWEST_CASES", 0),
+        patch.object(parallel, "_FEWEST_CASES", 0),
     ):
         check(sample, {"algorithm": algorithm, **chosen})
 

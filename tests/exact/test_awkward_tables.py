@@ -8,7 +8,7 @@ from exact.tables import Recorder, assert_counts_hold, create, learn, texts
 
 from sqlrules import limits
 from sqlrules.errors import LimitError, NotFoundError
-from sqlrules.learners.exact import pace
+from sqlrules.learners.exact import progress
 from sqlrules.model.values import to_float32
 
 BIG = 2**53
@@ -120,7 +120,7 @@ def test_too_many_rules_are_refused(con, monkeypatch):
 @pytest.mark.parametrize(("seconds_a_rule", "warnings"), [(1, 0), (2000, 1)])
 def test_a_slow_run_warns_once_and_goes_on(con, monkeypatch, seconds_a_rule, warnings):
     listener = Recorder()
-    monkeypatch.setattr(pace, "monotonic", lambda: len(listener.stages) * seconds_a_rule)
+    monkeypatch.setattr(progress, "monotonic", lambda: len(listener.stages) * seconds_a_rule)
     table = create(con, "x INTEGER, y INTEGER", [(i, i % 2) for i in range(8)])
     assert len(learn(table, listener, algorithm="prism").rules) == 8
     assert len(listener.warnings) == warnings
@@ -129,7 +129,7 @@ def test_a_slow_run_warns_once_and_goes_on(con, monkeypatch, seconds_a_rule, war
 
 @pytest.mark.parametrize(("max_cuts", "warnings"), [(None, 1), (2, 0)])
 def test_very_many_cutpoints_warn_at_once(con, monkeypatch, max_cuts, warnings):
-    monkeypatch.setattr(pace, "_MANY_CUTPOINTS", 5)
+    monkeypatch.setattr(progress, "_MANY_CUTPOINTS", 5)
     listener = Recorder()
     table = create(con, "x INTEGER, y BOOLEAN", [(i, i > 3) for i in range(8)])
     learn(table, listener, max_cuts=max_cuts)

@@ -7,8 +7,9 @@ from decimal import Decimal
 import pytest
 from weighted.tables import create, learn, noisy
 
-from sqlrules.learners.weighted.cuts import shortest_cut
+from sqlrules.cases.cuts import roundest
 from sqlrules.model import Kind, format_value
+from sqlrules.model.column import Column
 from sqlrules.model.values import to_float32
 
 
@@ -34,8 +35,8 @@ from sqlrules.model.values import to_float32
     ],
 )
 def test_examples(low, high, kind, expected):
-    cut = shortest_cut(low, high, kind)
-    assert f"{'<' if cut.strict else '<='} {format_value(cut.threshold)}" == expected
+    cut = roundest(low, high, Column("x", kind.name)).below
+    assert f"{cut.operator} {format_value(cut.value)}" == expected
 
 
 def digits(number):
@@ -56,9 +57,9 @@ def test_no_shorter_number_lies_between():
     for _ in range(3_000):
         low = round(dice.uniform(-1, 1), dice.randint(1, 9)) * 10.0 ** dice.randint(-5, 9)
         high = low + abs(low or 1) * 10 ** dice.uniform(-9, 1)
-        cut = shortest_cut(low, high, Kind.DOUBLE)
-        assert low < cut.threshold <= high if cut.strict else low <= cut.threshold < high
-        assert digits(cut.threshold) <= fewest_digits(low, high)
+        cut = roundest(low, high, Column("x", Kind.DOUBLE.name)).below
+        assert low < cut.value <= high if cut.operator == "<" else low <= cut.value < high
+        assert digits(cut.value) <= fewest_digits(low, high)
 
 
 def test_a_float_cut_is_the_same_in_32_bits():
@@ -66,10 +67,10 @@ def test_a_float_cut_is_the_same_in_32_bits():
     for _ in range(3_000):
         low = to_float32(round(dice.uniform(-10, 10), dice.randint(0, 6)))
         high = to_float32(low + max(abs(low), 1) * 10 ** dice.uniform(-6.5, 0))
-        cut = shortest_cut(low, high, Kind.FLOAT)
-        for value in (low, high, to_float32(cut.threshold)):
-            thresholds = (cut.threshold, to_float32(cut.threshold))
-            below = {value < t if cut.strict else value <= t for t in thresholds}
+        cut = roundest(low, high, Column("x", Kind.FLOAT.name)).below
+        for value in (low, high, to_float32(cut.value)):
+            thresholds = (cut.value, to_float32(cut.value))
+            below = {value < t if cut.operator == "<" else value <= t for t in thresholds}
             assert len(below) == 1
             assert below == {value == low} or low < value < high
 

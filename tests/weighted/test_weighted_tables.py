@@ -150,7 +150,10 @@ def test_passes_do_not_grow_with_the_rules_and_leave_nothing(con, monkeypatch):
 @pytest.mark.parametrize("count", [0, 1, 8, 9, 64, 300])
 def test_portable_ranks_agree_with_duckdb(con, count):
     bounds = list(range(0, 3 * count, 3))
-    for dialect in (dialect_named("duckdb"), replace(dialect_named("duckdb"), name="postgres")):
+    for dialect in (
+        dialect_named("duckdb"),
+        replace(dialect_named("duckdb"), constant_lists=False),
+    ):
         rank = bin_of(nodes.column("x"), bounds, "BIGINT", dialect)
         query = f"SELECT x, {nodes.render(rank, 'duckdb')} FROM range(-1, 902) AS _(x)"
         for x, found in con.execute(query).fetchall():

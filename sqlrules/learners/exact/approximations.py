@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from sqlrules.learners.exact.blocks import Blocks
-from sqlrules.learners.exact.pace import Pace
+from sqlrules.learners.exact.progress import Progress
 from sqlrules.listener import Listener
 
 # A frontier with more pairs of nodes than this goes on in parts, which bounds the memory.
@@ -28,7 +28,7 @@ def approximate(
     listener.progress(_STAGE)
     _store_alphas(blocks, alphas)
     levels = _plant_tree(blocks)
-    pace = Pace(listener, blocks.training)
+    progress = Progress(listener, blocks.training)
     done = 0.0
     # Each task takes some of a frontier down one level, and is that share of all the work.
     tasks = [(0, "true", 1.0)]
@@ -38,7 +38,7 @@ def approximate(
             blocks.ask("approximate", level=level, approximation=approximation or "singleton")
             done += share
             listener.progress(_STAGE, round(done * 100), 100)
-            pace.expect(pace.elapsed / done)
+            progress.expect(progress.elapsed / done)
         else:
             ((size,),) = blocks.ask("descend", level=level + 1, above=level, part=part)
             # Splitting by x keeps each characteristic set whole.

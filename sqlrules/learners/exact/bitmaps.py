@@ -31,7 +31,7 @@ def fits_bitmaps(blocks: Blocks) -> bool:
 
 
 class BitmapSearch:
-    """Implements `lem2.Search`."""
+    """Implements `lem2.Sets`."""
 
     def __init__(self, blocks: Blocks, drop_supersets: bool) -> None:
         self._blocks = blocks

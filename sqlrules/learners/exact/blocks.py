@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from string import Template
 
 from sqlrules.cases.profile import Training
+from sqlrules.cases.scales import complete_scales
 from sqlrules.engines.base import Row
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.exact.coding import Coding, assign_codes, coded_cases
-from sqlrules.learners.exact.scales import read_scales
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute, Comparison, Condition, Operator, Value
 from sqlrules.options import Options
@@ -70,17 +70,10 @@ def in_block(pairs: Iterable[Pair], code: str = "a{}") -> str:
 
 
 class Blocks:
-    def __init__(
-        self,
-        workspace: Workspace,
-        training: Training,
-        codings: Sequence[Coding],
-        idle_threads: int = 0,
-    ) -> None:
+    def __init__(self, workspace: Workspace, training: Training, codings: Sequence[Coding]) -> None:
         self.workspace = workspace
         self.training = training
         self.codings = codings
-        self.idle_threads = idle_threads  # that its queries leave unused
         self._stopped = False
         self._pairs: dict[int, Pair] = {}
         self.cases, self.pair_count = workspace.fetch(
@@ -93,7 +86,7 @@ class Blocks:
             raise CancelledError
         return self.workspace.fetch(query(name, **parts))
 
-    def lane(self, schema: str) -> "Blocks":
+    def for_thread(self, schema: str) -> "Blocks":
         """The same blocks for another thread, whose tables go to a new schema."""
         workspace = self.workspace.branch(schema)
         workspace.run("CREATE TABLE cases AS FROM main.cases")
@@ -121,9 +114,9 @@ class Blocks:
         for pair in sorted(pairs, key=lambda pair: pair.operator == Operator.LE):
             low, high = pair.low - coding.first_value, pair.high - coding.first_value
             if pair.operator == Operator.LE:
-                value = coding.scale.cut_after(high)[0]
+                value = coding.scale.cut(high).below.value
             elif pair.operator == Operator.GE:
-                value = coding.scale.cut_after(low - 1)[1]
+                value = coding.scale.cut(low - 1).above.value
             else:
                 value = coding.scale.lows[low]
             comparisons.append(Comparison(Operator(pair.operator), value))
@@ -148,7 +141,9 @@ class Blocks:
 def open_blocks(training: Training, options: Options, listener: Listener) -> Iterator[Blocks]:
     listener.progress("Finding values and cutpoints")
     engine = training.table.engine
-    codings = assign_codes(training, read_scales(training, options.max_cuts), options.null_means)
+    codings = assign_codes(
+        training, complete_scales(training, options.max_cuts), options.null_means
+    )
     with open_workspace(engine) as workspace:
         listener.progress("Coding the cases")
         columns = {coding.column: "INTEGER" for coding in codings}
@@ -160,14 +155,11 @@ def open_blocks(training: Training, options: Options, listener: Listener) -> Ite
             SELECT rowid::INTEGER AS id, [{", ".join(columns)}]::INTEGER[] AS codes, * FROM coded;
             DROP TABLE coded"""
         )
-        ((cases, threads),) = workspace.fetch(
-            "SELECT count(*), current_setting('threads') FROM cases"
-        )
-        idle_threads = threads - 1 if cases <= _ONE_ROW_GROUP else 0
-        workspace.run(f"SET threads = {threads - idle_threads}")
+        if workspace.fetch("SELECT count(*) FROM cases")[0][0] <= _ONE_ROW_GROUP:
+            workspace.use_one_thread()
         _describe(workspace, codings)
         workspace.run(query("blocks"))
-        yield Blocks(workspace, training, codings, idle_threads)
+        yield Blocks(workspace, training, codings)
 
 
 def _describe(workspace: Workspace, codings: Sequence[Coding]) -> None:
@@ -178,7 +170,7 @@ def _describe(workspace: Workspace, codings: Sequence[Coding]) -> None:
         (c.first_value + index, c.first_value + place)
         for c in codings
         if not c.attribute.numeric
-        for place, index in enumerate(c.scale.pair_order())
+        for place, index in enumerate(c.pair_order())
         if place != index
     ]
     workspace.run(

@@ -3,14 +3,12 @@
 Each attribute owns a range of codes: lost, `*`, a `-` for each class, and then its bins.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlglot import exp
-
 from sqlrules.cases.profile import Training
-from sqlrules.learners.exact.scales import Scale
-from sqlrules.model import Attribute, Kind, Missing, Value, format_value
+from sqlrules.cases.scales import Scale
+from sqlrules.model import Attribute, Missing
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -27,25 +25,28 @@ class Coding:
     """An attribute's codes."""
 
     number: int  # its place in a case's list of codes, from 1
+    attribute: Attribute
     scale: Scale
     lost: int  # `*` follows it, and then the `-` of the first class
     first_value: int
 
     @property
-    def attribute(self) -> Attribute:
-        return self.scale.attribute
-
-    @property
     def column(self) -> str:
         return f"a{self.number}"
+
+    def pair_order(self) -> list[int]:
+        """The bins of a symbolic attribute: in declared order, else ascending."""
+        declared = {level: place for place, level in enumerate(self.attribute.levels)}
+        keys = [(declared.get(value, len(declared)), value) for value in self.scale.lows]
+        return sorted(range(self.scale.bins), key=keys.__getitem__)
 
 
 def assign_codes(training: Training, scales: Sequence[Scale], missing: Missing) -> list[Coding]:
     codings, lost = [], 1
-    for number, scale in enumerate(scales, 1):
-        marked = mark_of(training, scale.attribute, missing) is not None
+    for number, (attribute, scale) in enumerate(zip(training.attributes, scales, strict=True), 1):
+        marked = mark_of(training, attribute, missing) is not None
         first_value = lost + 2 + (len(training.classes) if marked else 0)
-        codings.append(Coding(number, scale, lost, first_value))
+        codings.append(Coding(number, attribute, scale, lost, first_value))
         lost = first_value + scale.bins
     return codings
 
@@ -69,8 +70,10 @@ def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing)
             branches = [(nodes.string(text), nodes.number(code)) for text, code in marks]
             absent = nodes.case(branches, absent, of=nodes.column(f"m{coding.number}"))
         is_absent = nodes.is_null(nodes.column(value))
-        if (looked_up := _look_up(training, coding, value)) is not None:
-            keys[name] = nodes.when(is_absent, absent, looked_up)
+        if _is_looked_up(training, coding.scale):
+            bin_ = coding.scale.bin(nodes.column(value), training.table.engine.dialect)
+            found = nodes.total([bin_, nodes.number(coding.first_value)])
+            keys[name] = nodes.when(is_absent, absent, found)
             code: Node = nodes.column(name)
         else:
             keys[name], keys[value] = nodes.when(is_absent, absent), nodes.column(value)
@@ -99,23 +102,12 @@ def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing)
     return nodes.select(outputs, nodes.subquery(collapsed, "collapsed"))
 
 
-def _look_up(training: Training, coding: Coding, value: str) -> Node | None:
-    """A given value's code from constants, or None where ranking the rows is cheaper."""
-    scale, kind = coding.scale, coding.attribute.kind
-    if scale.bins < scale.distinct:
-        return _bin_code(training, coding, value)
-    if scale.bins > _LARGEST_CASE:
-        return None
-    if scale.bins <= max(_ALWAYS_A_CASE, training.rows // _ROWS_A_BRANCH):
-        return _bin_code(training, coding, value)
-    if not kind.is_number or training.table.engine.dialect_name != "duckdb":
-        return None
-    # Each rank sorts every column, which is slow on a wide table. A list is one cheap constant.
-    values = nodes.string(f"[{', '.join(map(format_value, scale.lows))}]")
-    element = "DOUBLE" if kind is Kind.FLOAT else coding.attribute.type
-    arguments = [nodes.cast(values, f"{element}[]"), nodes.column(value)]
-    position = exp.Anonymous(this="list_position", expressions=arguments)
-    return nodes.total([position, nodes.number(coding.first_value - 1)])
+def _is_looked_up(training: Training, scale: Scale) -> bool:
+    """Whether to find a value's bin among constants. Otherwise the rows are ranked."""
+    most = max(_ALWAYS_A_CASE, training.rows // _ROWS_A_BRANCH)
+    if training.table.engine.dialect.constant_lists:
+        most = _LARGEST_CASE  # a list is one cheap constant
+    return scale.bins < scale.distinct or scale.bins <= min(most, _LARGEST_CASE)
 
 
 def _class_code(training: Training) -> Node:
@@ -125,26 +117,3 @@ def _class_code(training: Training) -> Node:
         for index, concept in enumerate(training.classes[:-1])
     ]
     return nodes.case(branches, nodes.number(len(branches)), of=nodes.column("label"))
-
-
-def _bin_code(training: Training, coding: Coding, value: str) -> Node:
-    scale, dialect = coding.scale, training.table.engine.dialect
-    double = scale.attribute.kind in (Kind.FLOAT, Kind.DOUBLE)
-
-    def at_most(index: int) -> Node:
-        # An engine may read a double's digits one bit off, which a midpoint forgives.
-        bound: Value = scale.cut_after(index)[0] if double else scale.highs[index]
-        return exp.LTE(this=nodes.column(value), expression=literal(bound, dialect))
-
-    return _search_tree(0, scale.bins - 1, at_most, coding.first_value)
-
-
-def _search_tree(low: int, high: int, at_most: Callable[[int], Node], first_code: int) -> Node:
-    if low == high:
-        return nodes.number(first_code + low)
-    middle = (low + high) // 2
-    return nodes.when(
-        at_most(middle),
-        _search_tree(low, middle, at_most, first_code),
-        _search_tree(middle + 1, high, at_most, first_code),
-    )

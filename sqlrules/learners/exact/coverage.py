@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from sqlrules.batching import batches
+from sqlrules.cases.counts import count_firings
 from sqlrules.learners.exact.blocks import Blocks, Pair, in_block, listed, narrowest
 from sqlrules.model import Operator
 
@@ -11,7 +13,7 @@ _RULES_A_QUERY = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class Complex:
     """A rule for the class at place `concept`. Each condition is a pair, or an interval's two."""
 
     concept: int
@@ -30,13 +32,13 @@ class Draft:
         """The same for rules that differ only in the order or merging of their conditions."""
         return self.concept, frozenset(pair.id for pair in narrowest(self.pairs))
 
-    def merged(self) -> "Draft":
+    def merged(self) -> "Complex":
         """With the intervals on each attribute as one condition, at the place of the first."""
         groups: dict[tuple[int, int], list[Pair]] = {}
         for pair in narrowest(self.pairs):
             alone = pair.id if pair.operator == Operator.EQ else 0
             groups.setdefault((pair.attribute, alone), []).append(pair)
-        return Draft(self.concept, tuple(map(tuple, groups.values())))
+        return Complex(self.concept, tuple(map(tuple, groups.values())))
 
 
 class Coverage:
@@ -47,7 +49,7 @@ class Coverage:
         self._numbers: dict[tuple[int, frozenset[int]], int] = {}
         blocks.workspace.create("coverage", dict.fromkeys(("rule", "concept", "id"), "INTEGER"))
 
-    def without_redundant(self, rules: Sequence[Draft]) -> list[Draft]:
+    def without_redundant(self, rules: Sequence[Complex]) -> list[Complex]:
         """Drop, first found first, each rule whose block the other undropped rules cover."""
         kept = dict(zip(self._register(rules), rules, strict=True))
         # A rule that is needed stays needed as others go, so the first redundant one is the next.
@@ -55,17 +57,19 @@ class Coverage:
             del kept[found[0][0]]
         return list(kept.values())
 
-    def counts(self, rules: Sequence[Draft]) -> list[tuple[int, int]]:
+    def counts(self, rules: Sequence[Complex]) -> list[tuple[int, int]]:
         """Each rule's strength and domain size."""
         numbers = self._register(rules)
-        found = {rule: (strength, size) for rule, strength, size in self._blocks.ask("rule_counts")}
+        firings = "SELECT NULL, class, rule, n FROM coverage JOIN cases USING (id)"
+        counts = count_firings(self._blocks.workspace, firings, [k for k, _ in self._numbers])
+        found = {rule: (strength, size) for _, rule, strength, size in counts}
         return [found[number] for number in numbers]
 
-    def uncovered(self, rules: Sequence[Draft]) -> dict[int, int]:
+    def uncovered(self, rules: Sequence[Complex]) -> dict[int, int]:
         """For each class that has any, the number of its cases that none of its rules covers."""
         return dict(self._blocks.ask("uncovered", rules=listed(self._register(rules))))
 
-    def _register(self, rules: Sequence[Draft]) -> list[int]:
+    def _register(self, rules: Sequence[Complex]) -> list[int]:
         numbers, selects = [], []
         for rule in rules:
             known = len(self._numbers)
@@ -73,7 +77,7 @@ class Coverage:
             if numbers[-1] == known:
                 block = in_block(rule.pairs)
                 selects.append(f"SELECT {known}, {rule.concept}, id FROM cases WHERE {block}")
-        for start in range(0, len(selects), _RULES_A_QUERY):
-            union = " UNION ALL ".join(selects[start : start + _RULES_A_QUERY])
+        for batch in batches(selects, _RULES_A_QUERY):
+            union = " UNION ALL ".join(batch)
             self._blocks.workspace.run(f"INSERT INTO coverage {union}")
         return numbers

@@ -8,10 +8,10 @@ from sqlrules.learners.exact import lem2, prism
 from sqlrules.learners.exact.approximations import approximate, approximation_cases
 from sqlrules.learners.exact.bitmaps import BitmapSearch, RemainingBitmap, fits_bitmaps
 from sqlrules.learners.exact.blocks import Blocks, open_blocks
-from sqlrules.learners.exact.coverage import Coverage, Draft
-from sqlrules.learners.exact.lanes import Cover, cover_classes
-from sqlrules.learners.exact.pace import Pace
+from sqlrules.learners.exact.coverage import Complex, Coverage
+from sqlrules.learners.exact.parallel import Cover, cover_classes
 from sqlrules.learners.exact.peeling import PeelingSearch
+from sqlrules.learners.exact.progress import Progress
 from sqlrules.learners.exact.trace import Lem2Trace, PrismTrace
 from sqlrules.learners.exact.trimming import trim
 from sqlrules.listener import Listener
@@ -27,28 +27,31 @@ def learn_exact(training: Training, options: Options, listener: Listener) -> Rul
     """Learn the `mlem2`, `lem2` or `prism` rules of a table."""
     only = _only_concept(training, options)
     concepts = range(len(training.classes)) if only is None else [only]
-    pace = Pace(listener, training)
-    pace.foresee(options.max_cuts)
+    progress = Progress(listener, training)
+    progress.foresee(options.max_cuts)
     with open_blocks(training, options, listener) as blocks:
         _note_cuts(blocks, options, listener)
         if training.algorithm == "prism":
-            drafts, reasons = _prism(blocks, concepts, pace, options, listener), dict[int, str]()
+            complexes, reasons = (
+                _prism(blocks, concepts, progress, options, listener),
+                dict[int, str](),
+            )
         else:
-            drafts, reasons = _lem2(blocks, concepts, pace, options, listener)
+            complexes, reasons = _lem2(blocks, concepts, progress, options, listener)
         listener.progress("Counting the rules")
         coverage = Coverage(blocks)
         if options.merge:
-            drafts = [draft.merged() for draft in drafts]
-        drafts, emptied = trim(drafts, coverage, options, listener)
+            complexes = [rule.merged() for rule in complexes]
+        complexes, emptied = trim(complexes, coverage, options, listener)
         reasons |= {concept: f"{limit} dropped them" for concept, limit in emptied.items()}
-        uncovered = {c: n for c, n in coverage.uncovered(drafts).items() if c in concepts}
+        uncovered = {c: n for c, n in coverage.uncovered(complexes).items() if c in concepts}
         _note_gaps(training, uncovered, reasons, listener)
         return RuleModel(
             training.algorithm,
             training.target,
             blocks.attributes(),
             training.classes,
-            _rules(blocks, drafts, coverage),
+            _rules(blocks, complexes, coverage),
             marks=training.table.marks,
             missing=options.null_means,
             only_class=None if only is None else training.classes[only].label,
@@ -58,34 +61,34 @@ def learn_exact(training: Training, options: Options, listener: Listener) -> Rul
 def _lem2(
     blocks: Blocks,
     concepts: Sequence[int],
-    pace: Pace,
+    progress: Progress,
     options: Options,
     listener: Listener,
-) -> tuple[list[Draft], dict[int, str]]:
+) -> tuple[list[Complex], dict[int, str]]:
     """The rules, and why any class has none."""
     approximate(blocks, [options.threshold], options.approximation, listener)
     sizes = approximation_cases(blocks)
     goals = {concept: sizes.get((0, concept), 0) for concept in concepts}
-    pace.begin(sum(goals.values()))
+    progress.begin(sum(goals.values()))
 
     def prepare(blocks: Blocks) -> Cover:
-        search: lem2.Search = (
+        search: lem2.Sets = (
             BitmapSearch(blocks, options.drop_supersets)
             if fits_bitmaps(blocks)
-            else PeelingSearch(blocks, options.drop_supersets, pace)
+            else PeelingSearch(blocks, options.drop_supersets, progress)
         )
         coverage = Coverage(blocks)
 
-        def cover(concept: int) -> list[Draft]:
+        def cover(concept: int) -> list[Complex]:
             blocks.ask("approximation", concept=concept)
             trace = Lem2Trace(blocks, concept, options, listener)
-            return lem2.local_covering(concept, goals[concept], search, coverage, pace, trace)
+            return lem2.local_covering(concept, goals[concept], search, coverage, progress, trace)
 
         return cover
 
-    drafts, reasons = [], {}
+    complexes, reasons = [], {}
     for concept, found in cover_classes(blocks, concepts, prepare, in_order=options.trace).items():
-        drafts += found
+        complexes += found
         if not goals[concept]:
             reasons[concept] = (
                 f"conflicts with other classes leave nothing to cover at alpha {options.threshold}"
@@ -96,14 +99,18 @@ def _lem2(
                 "missing values leave no pair that tells the cases from others"
                 "; try --approximation concept"
             )
-    return drafts, reasons
+    return complexes, reasons
 
 
 def _prism(
-    blocks: Blocks, concepts: Sequence[int], pace: Pace, options: Options, listener: Listener
-) -> list[Draft]:
+    blocks: Blocks,
+    concepts: Sequence[int],
+    progress: Progress,
+    options: Options,
+    listener: Listener,
+) -> list[Complex]:
     classes = blocks.training.classes
-    pace.begin(sum(classes[concept].cases for concept in concepts))
+    progress.begin(sum(classes[concept].cases for concept in concepts))
 
     def prepare(blocks: Blocks) -> Cover:
         on_bitmaps = fits_bitmaps(blocks) and not options.trace
@@ -111,22 +118,22 @@ def _prism(
             blocks, options.criterion
         )
 
-        def cover(concept: int) -> list[Draft]:
+        def cover(concept: int) -> list[Complex]:
             trace = PrismTrace(blocks, concept, options, listener)
             p, t = classes[concept].cases, blocks.training.rows
-            return prism.cover(concept, p, t, remaining, pace, trace)
+            return prism.cover(concept, p, t, remaining, progress, trace)
 
         return cover
 
     found = cover_classes(blocks, concepts, prepare, in_order=options.trace)
-    return [draft for drafts in found.values() for draft in drafts]
+    return [rule for complexes in found.values() for rule in complexes]
 
 
-def _rules(blocks: Blocks, drafts: Sequence[Draft], coverage: Coverage) -> tuple[Rule, ...]:
+def _rules(blocks: Blocks, complexes: Sequence[Complex], coverage: Coverage) -> tuple[Rule, ...]:
     rules: list[Rule] = []
-    for draft, (strength, domain_size) in zip(drafts, coverage.counts(drafts), strict=True):
-        label = blocks.training.classes[draft.concept].label
-        conditions = tuple(map(blocks.condition, draft.conditions))
+    for rule, (strength, domain_size) in zip(complexes, coverage.counts(complexes), strict=True):
+        label = blocks.training.classes[rule.concept].label
+        conditions = tuple(map(blocks.condition, rule.conditions))
         rules.append(Rule(len(rules) + 1, label, conditions, strength, domain_size))
     return tuple(rules)
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from sqlrules.learners.exact.blocks import Pair
-from sqlrules.learners.exact.coverage import Coverage, Draft
-from sqlrules.learners.exact.pace import Pace
+from sqlrules.learners.exact.coverage import Complex, Coverage
+from sqlrules.learners.exact.progress import Progress
 from sqlrules.learners.exact.trace import Lem2Trace
 
 
-class Search(Protocol):
+class Sets(Protocol):
     """The sets of one class, held in DuckDB: its approximation B, and the goal G."""
 
     def start(self, size: int) -> None:
@@ -30,8 +30,8 @@ class Search(Protocol):
 
 
 def local_covering(
-    concept: int, goal: int, search: Search, coverage: Coverage, pace: Pace, trace: Lem2Trace
-) -> list[Draft]:
+    concept: int, goal: int, search: Sets, coverage: Coverage, progress: Progress, trace: Lem2Trace
+) -> list[Complex]:
     """The rules of one class, whose approximation has `goal` cases."""
     trace.started(goal)
     if goal:
@@ -42,13 +42,13 @@ def local_covering(
         trace.grown(goal, grown, inside)
         if inside:
             minimal = search.minimise(grown)
-            rules.append(Draft.of(concept, minimal))
+            rules.append(Complex.of(concept, minimal))
             left = search.remove([pair.id for pair in minimal])
             trace.minimised(grown, minimal, goal - left)
         else:
             # No pair tells these cases from some outside B, so they stay uncovered.
             left = search.remove(grown)
-        pace.covered(goal - left, by_rule=inside)
+        progress.covered(goal - left, by_rule=inside)
         goal = left
 
     needed = coverage.without_redundant(rules)

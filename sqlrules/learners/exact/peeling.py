@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sqlrules.learners.exact.blocks import Blocks, Pair, in_block
-from sqlrules.learners.exact.pace import Pace
+from sqlrules.learners.exact.progress import Progress
 
 # A first try at a rule reads about this many codes at most, so a slow run is noticed in seconds.
 _CODES_A_TRY = 1_000_000
@@ -14,16 +14,16 @@ _NEVER = 2**31 - 1
 
 
 class PeelingSearch:
-    """Implements `lem2.Search`.
+    """Implements `lem2.Sets`.
 
     A query for each pair would be too slow on numbers, where a rule may choose a thousand. So the
     goal is narrowed for some rounds without looking at B, and the place to stop is found after.
     """
 
-    def __init__(self, blocks: Blocks, drop_supersets: bool, pace: Pace) -> None:
+    def __init__(self, blocks: Blocks, drop_supersets: bool, progress: Progress) -> None:
         self._blocks = blocks
         self._drop_supersets = drop_supersets
-        self._pace = pace
+        self._progress = progress
         self._goal = 0
         self._rounds = 0
         self._done = 0  # rounds that need not be run again
@@ -53,7 +53,7 @@ class PeelingSearch:
                 # The next rule tends to be like this one.
                 self._rounds = max(2 * (needed or 0) + 2, self._rounds * 3 // 4)
                 return grown or [], inside
-            self._pace.narrowing(self._goal, left)
+            self._progress.narrowing(self._goal, left)
             self._rounds *= 4
 
     def minimise(self, grown: Sequence[int]) -> list[Pair]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from sqlrules.learners.exact.blocks import Blocks, Pair, in_block, listed, query
-from sqlrules.learners.exact.coverage import Draft
-from sqlrules.learners.exact.pace import Pace
+from sqlrules.learners.exact.coverage import Complex
+from sqlrules.learners.exact.progress import Progress
 from sqlrules.learners.exact.trace import Candidate, PrismTrace
 
 
@@ -23,8 +23,13 @@ class Remaining(Protocol):
 
 
 def cover(
-    concept: int, p_left: int, t_left: int, remaining: Remaining, pace: Pace, trace: PrismTrace
-) -> list[Draft]:
+    concept: int,
+    p_left: int,
+    t_left: int,
+    remaining: Remaining,
+    progress: Progress,
+    trace: PrismTrace,
+) -> list[Complex]:
     """The rules of one class. Of the t cases in a set, p are of that class."""
     remaining.start(concept)
     rules = []
@@ -37,12 +42,12 @@ def cover(
             best = candidates[0]
             pairs.append(best.pair)
             p, t = best.p, best.t  # S = S ∩ [pair]
-        rules.append(Draft.of(concept, pairs))
+        rules.append(Complex.of(concept, pairs))
         trace.rule_ended(rules[-1], p, t)
         p_left, t_left = p_left - p, t_left - t
         if p_left:
             remaining.remove(pairs)
-        pace.covered(p)
+        progress.covered(p)
     return rules
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sqlrules.learners.exact.blocks import Blocks, Pair, in_block, listed, query
 from sqlrules.learners.exact.coding import Coding
-from sqlrules.learners.exact.coverage import Draft
+from sqlrules.learners.exact.coverage import Complex
 from sqlrules.listener import Listener
 from sqlrules.model.text import condition_text, value_text
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, LOST
@@ -78,7 +78,7 @@ class Lem2Trace(_Trace):
         self._say(f"    rule {self._text(*minimal)}: covers {covered} case(s) of G")
         self._remove(minimal)
 
-    def finished(self, rules: Sequence[Draft], needed: Sequence[Draft]) -> None:
+    def finished(self, rules: Sequence[Complex], needed: Sequence[Complex]) -> None:
         if self._on:
             for rule in (rule for rule in rules if rule not in needed):
                 self._say(f"  drop rule {self._text(*rule.pairs)}: the other rules cover its block")
@@ -137,7 +137,7 @@ class PrismTrace(_Trace):
         for pair, p, t, score, _ in candidates:
             self._say(f"      {self._text(pair)}: p/t = {p}/{t}, {criterion} {score:.3f}")
 
-    def rule_ended(self, rule: Draft, p: int, t: int) -> None:
+    def rule_ended(self, rule: Complex, p: int, t: int) -> None:
         if self._on:
             impure = "" if p == t else f", {t - p} of other classes, as no pair is left"
             self._say(f"    rule {self._text(*rule.pairs)}: covers {t} case(s) of E{impure}")

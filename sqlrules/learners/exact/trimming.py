@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from sqlrules.learners.exact.coverage import Coverage, Draft
+from sqlrules.learners.exact.coverage import Complex, Coverage
 from sqlrules.listener import Listener
 from sqlrules.options import Options
 
 
 def trim(
-    rules: list[Draft], coverage: Coverage, options: Options, listener: Listener
-) -> tuple[list[Draft], dict[int, str]]:
+    rules: list[Complex], coverage: Coverage, options: Options, listener: Listener
+) -> tuple[list[Complex], dict[int, str]]:
     """The rules within the limits, and the limit that took the last rule of any class."""
     emptied: dict[int, str] = {}
 
-    def keep(kept: list[Draft], limit: str) -> list[Draft]:
+    def keep(kept: list[Complex], limit: str) -> list[Complex]:
         if len(kept) < len(rules):
             lost = sum(coverage.uncovered(kept).values()) - sum(coverage.uncovered(rules).values())
             listener.note(
@@ -36,13 +36,15 @@ def trim(
     return rules, emptied
 
 
-def _shorten(rules: list[Draft], limit: int, coverage: Coverage, listener: Listener) -> list[Draft]:
+def _shorten(
+    rules: list[Complex], limit: int, coverage: Coverage, listener: Listener
+) -> list[Complex]:
     too_long = sum(len(rule.conditions) > limit for rule in rules)
     if not too_long:
         return rules
-    distinct: dict[object, Draft] = {}
+    distinct: dict[object, Complex] = {}
     for rule in rules:
-        short = Draft(rule.concept, rule.conditions[:limit])
+        short = Complex(rule.concept, rule.conditions[:limit])
         distinct.setdefault(short.meaning, short)
     shortened = list(distinct.values())
     listener.note(
@@ -53,15 +55,15 @@ def _shorten(rules: list[Draft], limit: int, coverage: Coverage, listener: Liste
     return shortened
 
 
-def _errors(rules: Sequence[Draft], coverage: Coverage) -> int:
+def _errors(rules: Sequence[Complex], coverage: Coverage) -> int:
     return sum(size - strength for strength, size in coverage.counts(rules))
 
 
-def _strengths(rules: Sequence[Draft], coverage: Coverage) -> dict[Draft, int]:
+def _strengths(rules: Sequence[Complex], coverage: Coverage) -> dict[Complex, int]:
     return {rule: counts[0] for rule, counts in zip(rules, coverage.counts(rules), strict=True)}
 
 
-def _strongest(rules: Sequence[Draft], limit: int, strength: dict[Draft, int]) -> list[Draft]:
+def _strongest(rules: Sequence[Complex], limit: int, strength: dict[Complex, int]) -> list[Complex]:
     """Each class's strongest rule, and then the strongest of the rest. Ties go to the first."""
     ranked = sorted(rules, key=lambda rule: -strength[rule])
     leaders = set({rule.concept: rule for rule in reversed(ranked)}.values())

@@ -1,10 +1,8 @@
-"""Weighted covering: few rules with fitted votes, from large and noisy tables.
+"""Weighted rules: gradient boosting of a logistic model, with stepwise selection of its rules.
 
-`learn` lists the steps, `covering` holds the loop, and `cases` runs the queries that feed it.
+`search` lists the steps, `boosting` holds the loop, and `learn` fits the result to the whole table.
 """
 
-from sqlrules.learners.weighted.learn import learn_weighted
-from sqlrules.learners.weighted.stand_ins import with_stand_ins
-from sqlrules.learners.weighted.whole_table import refit
+from sqlrules.learners.weighted.learn import learn_weighted, refit
 
-__all__ = ["learn_weighted", "refit", "with_stand_ins"]
+__all__ = ["learn_weighted", "refit"]

@@ -1,76 +1,170 @@
-"""The weighted learner, from a table to a model."""
+"""The weighted learner, from a table to a model: counts and weights come from the whole table."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
+
+from sqlrules import tuning
+from sqlrules.cases.cases import open_cases
+from sqlrules.cases.copies import find_copies
+from sqlrules.cases.counts import Firings, with_counts
+from sqlrules.cases.evidence import Evidence, read_evidence
 from sqlrules.cases.profile import Training
+from sqlrules.cases.stand_ins import imputes_training_rows, with_stand_ins
 from sqlrules.engines.connect import open_workspace
-from sqlrules.learners.weighted.scales import MOST_SYMBOLS
-from sqlrules.learners.weighted.search import Search
-from sqlrules.learners.weighted.stand_ins import with_stand_ins
-from sqlrules.learners.weighted.whole_table import Tally
+from sqlrules.engines.table import Table
+from sqlrules.engines.workspace import Workspace
+from sqlrules.errors import flag_of
+from sqlrules.learners.weighted.ensemble import Ensemble
+from sqlrules.learners.weighted.patterns import Patterns, table_patterns
+from sqlrules.learners.weighted.search import search
 from sqlrules.listener import Listener
-from sqlrules.model import RuleModel, StandIn
+from sqlrules.model import Rule, RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.options import Options
 
-# A rule whose vote moves the odds by less than about 5% is not worth reading.
-_LEAST_WEIGHT = 0.05
-# Nor is one that gains less than this many nats on the whole table.
-_NEEDLESS = 3.0
+
+class Place(NamedTuple):
+    """A rule of a model, by its place and its class's."""
+
+    rule: int
+    concept: int
 
 
 def learn_weighted(training: Training, options: Options, listener: Listener) -> RuleModel:
-    """Search for rules on a sample, and then count and weigh them on the whole table."""
-    model = RuleModel("weighted", training.target, training.attributes, training.classes, rules=())
-    if training.table.marks and any(s.given < training.rows for s in training.statistics.values()):
+    """Search for rules on a sample, and keep those that hold up, most important first."""
+    table = training.table
+    model = RuleModel(
+        training.algorithm, training.target, training.attributes, training.classes, ()
+    )
+    if table.marks and any(s.given < training.rows for s in training.statistics.values()):
         listener.note(
             "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
         )
     if len(training.classes) == 1:
         return model
-    with open_workspace(training.table.engine) as workspace:
-        search = Search(model, training, options, workspace, listener)
-        model = search.run()
+    with open_cases(training, options, listener) as cases:
+        model, moved = search(model, cases, listener)
         listener.progress("Counting the rules")
-        tally = Tally(model, search.sample.evidence, workspace)
-        if any(_is_imputed(training, name, stand_in) for name, stand_in in model.stand_ins.items()):
-            tally.count_own_values(workspace)
-    return with_stand_ins(
-        _finished(tally, options, listener, moved=search.moved_thresholds), training.table
-    )
-
-
-def _is_imputed(training: Training, name: str, stand_in: StandIn) -> bool:
-    """Whether the stand-in takes the place of some training value."""
-    has_gaps = training.statistics[name].given < training.rows
-    return (stand_in.for_missing and has_gaps) or len(stand_in.seen) >= MOST_SYMBOLS
-
-
-def _finished(tally: Tally, options: Options, listener: Listener, *, moved: bool) -> RuleModel:
-    """Keep the rules that hold up on the whole table, most important first."""
-    found = tally.model
+        cases.workspace.use_all_threads()
+        final = FinalFit(model, cases.sample.evidence, cases.workspace)
+        counts = final.counts
+        if imputes_training_rows(model, training):
+            # Stored counts are those of the rules' predicates, which know no stand-ins.
+            counts = Firings(model, table, cases.workspace).counts()[None]
+    final.model = model = with_counts(model, counts)
     votes = {
         place: rule.vote / WEIGHT_SCALE
-        for place, rule in zip(tally.places, found.rules, strict=True)
-        if tally.reads_true(place) and tally.counted(place)[0] >= (options.min_strength or 1)
+        for place, rule in zip(final.places, model.rules, strict=True)
+        if final.reads_true(rule) and rule.strength >= (options.min_strength or 1)
     }
-    ballot = tally.fit(votes, [concept.base / WEIGHT_SCALE for concept in found.classes])
+    ensemble = final.fit(votes, [concept.base / WEIGHT_SCALE for concept in model.classes])
     # With the thresholds in their places, a rule that made up for a rough one has nothing to do.
-    for place in sorted(ballot.rules, key=ballot.rules.__getitem__) if moved else ():
-        rest = {other: vote for other, vote in ballot.rules.items() if other != place}
-        trial = tally.fit(rest, ballot.bases.tolist())
-        ballot = trial if trial.loss() < ballot.loss() + _NEEDLESS else ballot
-    while min(ballot.rules.values(), default=_LEAST_WEIGHT) < _LEAST_WEIGHT:
-        votes = {place: vote for place, vote in ballot.rules.items() if vote >= _LEAST_WEIGHT}
-        ballot = tally.fit(votes, ballot.bases.tolist())
-    model = tally.weighed(ballot, list(ballot.rules), balanced=options.balanced)
+    for place in sorted(ensemble.rules, key=ensemble.rules.__getitem__) if moved else ():
+        rest = {other: vote for other, vote in ensemble.rules.items() if other != place}
+        trial = final.fit(rest, ensemble.bases.tolist())
+        ensemble = trial if trial.loss() < ensemble.loss() + tuning.LEAST_GAIN else ensemble
+    while any(vote < tuning.LEAST_WEIGHT for vote in ensemble.rules.values()):
+        votes = {p: vote for p, vote in ensemble.rules.items() if vote >= tuning.LEAST_WEIGHT}
+        ensemble = final.fit(votes, ensemble.bases.tolist())
+    ensemble = final.calibrated(ensemble, balanced=options.balanced)
+    model = final.weighed(ensemble, list(ensemble.rules))
 
-    limits = {"--max-rules": options.max_rules, "--max-conditions": options.max_conditions}
-    limits["--min-strength"] = options.min_strength
-    given = " and ".join(f"{flag} {limit}" for flag, limit in limits.items() if limit)
-    if given and (wrong := tally.error_rate(model)):
+    limits = {
+        name: getattr(options, name) for name in ("max_rules", "max_conditions", "min_strength")
+    }
+    given = " and ".join(f"{flag_of(name)} {limit}" for name, limit in limits.items() if limit)
+    if given and (wrong := final.error_rate(ensemble)):
         listener.note(f"within {given}, the rules get {wrong:.1%} of the training rows wrong")
     if not model.rules:
         listener.note(f"found no rule that predicts {model.target.name} better than chance")
     ranked = sorted(model.rules, key=lambda rule: (-rule.vote * rule.strength, rule.id))
-    return replace(model, rules=tuple(replace(r, id=i) for i, r in enumerate(ranked, start=1)))
+    rules = tuple(replace(rule, id=id_) for id_, rule in enumerate(ranked, start=1))
+    return with_stand_ins(replace(model, rules=rules), table)
+
+
+def refit(model: RuleModel, table: Table) -> RuleModel:
+    """New bases and weights from labelled rows. A rule that does not help gets weight 1."""
+    names, options = {column.name for column in table.columns}, model.origin.options
+    described = table, model.target, tuple(a for a in model.attributes if a.name in names)
+    weight, group = options.get("weight"), options.get("group")
+    evidence = read_evidence(*described, find_copies(*described), weight=weight, group=group)
+    with open_workspace(table.engine) as workspace:
+        final = FinalFit(model, evidence, workspace)
+    ensemble = final.fit(dict.fromkeys(final.places, 0.0))
+    ensemble = final.calibrated(ensemble, balanced=bool(options.get("balanced")))
+    return final.weighed(ensemble, final.places)
+
+
+class FinalFit:
+    """Weights for fixed rules, from one pass over a table."""
+
+    def __init__(self, model: RuleModel, evidence: Evidence, workspace: Workspace) -> None:
+        concepts = {label: concept for concept, label in enumerate(model.labels)}
+        self.model = model
+        self.places = [Place(i, concepts[rule.label]) for i, rule in enumerate(model.rules)]
+        sums = {"mass": evidence.mass(capped=False), "importance": evidence.importance()}
+        sums = {} if evidence.is_plain else sums
+        firings = Firings(model, evidence.table, workspace, sums=sums, stand_ins=True)
+        self.counts = self._masses = firings.counts()[None]
+
+        def patterns(measure: str, factors: Sequence[float]) -> Patterns:
+            found = table_patterns(firings, self.places, measure)
+            return replace(found, rows=found.rows * np.array(factors)[found.concept])
+
+        self._rows = self._evidence = self._importance = patterns("n", [1] * len(concepts))
+        if sums:
+            self._masses = firings.counts("mass")[None]
+            self._evidence = patterns("mass", [1 / evidence.unit] * len(concepts))
+            self._importance = patterns("importance", [*map(evidence.class_weight, concepts)])
+
+    def reads_true(self, rule: Rule) -> bool:
+        """Whether a rule's precision is above its class's share of the table."""
+        masses = self._masses
+        expected = masses.domain_size[rule.id] * masses.cases[rule.label]
+        return masses.strength[rule.id] * masses.cases.total() > expected
+
+    def fit(self, start: Mapping[Place, float], bases: Sequence[float] = ()) -> Ensemble[Place]:
+        """The likeliest weights for these rules. One that would vote against its class is gone."""
+        ensemble: Ensemble[Place] = Ensemble(self._evidence, len(self.model.classes))
+        if ensemble.classes > 1:
+            if bases:
+                ensemble.bases = np.array(bases) - bases[-1]
+            ensemble.hold(start)
+            ensemble.heavy_tails = True
+            sweeps = tuning.SWEPT_PATTERNS // (ensemble.classes * len(self._evidence.rows))
+            ensemble.refit(tuning.FINAL_TOLERANCE, min(max(sweeps, 3), tuning.MOST_SWEEPS))
+        return ensemble
+
+    def calibrated(self, ensemble: Ensemble[Place], *, balanced: bool) -> Ensemble[Place]:
+        """With weights that do not flatter the rules, and bases that give each class its share."""
+        used = [self.model.rules[place.rule] for place in ensemble.rules]
+        choices = len(used) + sum(len(c.comparisons) for rule in used for c in rule.conditions)
+        ensemble = ensemble.tempered(tuning.OPTIMISM * choices)
+        ensemble.hold({place: round(vote, 2) for place, vote in ensemble.rules.items()})
+        patterns, totals = self._importance, self._importance.class_rows(ensemble.classes)
+        shares = np.sign(totals) if balanced else totals
+        factors = shares / shares.sum() / np.maximum(totals, 1e-300) * self._evidence.rows.sum()
+        return ensemble.calibrated(
+            replace(patterns, rows=patterns.rows * factors[patterns.concept])
+        )
+
+    def weighed(self, ensemble: Ensemble[Place], places: Sequence[Place]) -> RuleModel:
+        """The model with only these rules, and the ensemble's votes as integers."""
+        model, votes = self.model, ensemble.rules
+        bases = np.rint((ensemble.bases - ensemble.bases.min()) * WEIGHT_SCALE)
+        classes = (replace(c, base=int(base)) for c, base in zip(model.classes, bases, strict=True))
+        rules = (
+            replace(
+                model.rules[place.rule], weight=max(round(votes.get(place, 0) * WEIGHT_SCALE), 1)
+            )
+            for place in places
+        )
+        return replace(model, classes=tuple(classes), rules=tuple(rules))
+
+    def error_rate(self, ensemble: Ensemble[Place]) -> float:
+        judged = ensemble.copy()
+        judged.read(self._rows)
+        return float(np.average(judged.winners() != self._rows.concept, weights=self._rows.rows))

@@ -1,17 +1,25 @@
-"""Firing-pattern counts: how many cases of each class match exactly which rules."""
+"""Firing-pattern counts: how many cases of each class match exactly which rules.
+
+They are the one thing as fine as rows that reaches Python, and only to choose and fit weights.
+"""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from sqlrules import tuning
+from sqlrules.batching import batches
+from sqlrules.cases.cases import Arrays, Cases
+from sqlrules.cases.counts import Firings
+from sqlrules.cases.drafts import Draft, Flags, Floats, Integers
+from sqlrules.cases.masks import Masks
 from sqlrules.compiler.firing import RULES_A_WORD
-from sqlrules.learners.weighted.drafts import Flags, Floats, Integers
+from sqlrules.queries import load_sql
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_NARROW = 5_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,7 @@ class Patterns:
     words: Integers  # words by entries
     concept: Integers
     rows: Floats  # how many rows' worth of evidence
+    keys: Any = None  # what the table `fired` calls each entry
     _entries: dict[Hashable, Integers] = field(default_factory=dict, init=False, repr=False)
 
     def fires(self, rule: Hashable) -> Flags:
@@ -33,7 +42,7 @@ class Patterns:
         entries = self._entries.get(rule)
         if entries is None:
             entries = np.flatnonzero(self.fires(rule))
-            if len(entries) < _NARROW:
+            if len(entries) < tuning.NARROW_RULE:
                 self._entries[rule] = entries
         return entries
 
@@ -68,12 +77,31 @@ class Patterns:
     def class_rows(self, classes: int) -> Floats:
         return np.bincount(self.concept, self.rows, classes).astype(np.float64)
 
-    def thinned(self, most: int) -> Self:
-        """About `most` entries. The rare ones that stay stand for those that go, class by class."""
-        kept, rows = self.rows > 0, self.rows
-        if len(rows) > most:
-            classes = self.class_rows(0)
-            floor = (classes * np.count_nonzero(classes) / most)[self.concept]
-            kept = np.random.default_rng(0).random(len(rows)) * floor < rows
-            rows = np.maximum(rows, floor)
-        return replace(self, words=self.words[:, kept], concept=self.concept[kept], rows=rows[kept])
+
+def case_patterns(cases: Cases, drafts: Sequence[Draft]) -> Patterns:
+    """The patterns of a sample, which bounds their number. This also fills the table `fired`."""
+    drafts = list(dict.fromkeys(drafts))
+    masks = Masks(cases.language)
+    words = [masks.word(batch) for batch in batches(drafts, RULES_A_WORD) or [[]]]
+    listed = ", ".join(f"{word} AS word{index}" for index, word in enumerate(words))
+    cases.query("weighted/fired", masks.tables(), words=listed)
+    return _patterns(drafts, cases.query("weighted/patterns", {}))
+
+
+def table_patterns(firings: Firings, rules: Sequence[Hashable], measure: str) -> Patterns:
+    """The patterns of a whole table, capped before they are fetched."""
+    query = load_sql("weighted/capped_patterns").format(
+        words="".join(f"{word}, " for word in firings.words),
+        measure=measure,
+        classes=len(firings.model.classes),
+        most=tuning.MOST_PATTERNS,
+    )
+    return _patterns(rules, firings.workspace.arrays(query, {}))
+
+
+def _patterns(rules: Sequence[Hashable], found: Arrays) -> Patterns:
+    words = np.array([found[name] for name in found if name.startswith("word")], np.int64)
+    places = {rule: place for place, rule in enumerate(rules)}
+    concept = found["concept"].astype(np.int64)
+    words = words.reshape(len(words), len(concept))  # a model may have no rule
+    return Patterns(places, words, concept, np.asarray(found["n"]), found.get("pattern"))

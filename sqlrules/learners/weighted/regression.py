@@ -4,15 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Flags, Floats, Integers
-
-# A Gaussian prior on each weight. It keeps a pure rule's weight finite, and a weak rule's small.
-RIDGE = 0.3
+from sqlrules import tuning
+from sqlrules.cases.drafts import Flags, Floats, Integers
 
 _BASE_RIDGE = 1e-6
 _MOST_STEPS = 60
-# Above this many multiplications, the curvature is reused for as long as it serves.
-_CHEAP_CURVATURE = 300_000
 
 
 @dataclass(frozen=True)
@@ -30,9 +26,9 @@ class Regression:
 
     def __init__(self, columns: Floats, hits: Floats, rows: Floats, offsets: Floats) -> None:
         self.columns, self.hits, self.rows, self.offsets = columns, hits, rows, offsets
-        self.ridge = np.full(len(columns), RIDGE)
+        self.ridge = np.full(len(columns), tuning.RIDGE)
         self.ridge[0] = _BASE_RIDGE
-        self._is_cheap = columns.size * len(columns) < _CHEAP_CURVATURE
+        self._is_cheap = columns.size * len(columns) < tuning.CHEAP_CURVATURE
         self._curvature: Floats | None = None
 
     def at(self, active: Flags, weights: Floats) -> Solution:

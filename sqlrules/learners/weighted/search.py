@@ -1,182 +1,164 @@
 """Finding the rules: on a first sample, and then on one of the rows that they leave in doubt."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from sqlrules import limits
-from sqlrules.cases.copies import Copies, find_copies
-from sqlrules.cases.profile import Training
-from sqlrules.engines.workspace import Workspace
-from sqlrules.learners.weighted import effort
-from sqlrules.learners.weighted.ballot import Ballot
-from sqlrules.learners.weighted.cases import Cases
-from sqlrules.learners.weighted.coding import load_cases, load_first_cases
-from sqlrules.learners.weighted.covering import Covering
-from sqlrules.learners.weighted.drafts import Draft, Floats
-from sqlrules.learners.weighted.evidence import read_evidence
-from sqlrules.learners.weighted.focus import Focus
-from sqlrules.learners.weighted.leaks import telling_columns
-from sqlrules.learners.weighted.pruning import Judge, keep_at_most, prune
-from sqlrules.learners.weighted.revision import without_redundancy
-from sqlrules.learners.weighted.sample import Sample
-from sqlrules.learners.weighted.stand_ins import fill_missing, with_learned_stand_ins
-from sqlrules.learners.weighted.thresholds import sharpened
+from sqlrules import limits, tuning
+from sqlrules.cases.cases import Cases
+from sqlrules.cases.drafts import Block, Draft, Floats, merged, span
+from sqlrules.cases.revision import without_redundancy
+from sqlrules.cases.sample import Focus
+from sqlrules.cases.scales import Scale
+from sqlrules.cases.stand_ins import with_learned_stand_ins
+from sqlrules.compiler.matching import Matcher
+from sqlrules.learners.weighted.boosting import Boosting
+from sqlrules.learners.weighted.ensemble import Ensemble
+from sqlrules.learners.weighted.patterns import case_patterns
+from sqlrules.learners.weighted.pruning import keep_at_most, prune
+from sqlrules.learners.weighted.thresholds import odds, sharpened, supports
 from sqlrules.learners.weighted.trace import Trace
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
-from sqlrules.options import Options
-
-# A second sample is drawn if this share of the first is given less than this probability.
-_UNSURE_SHARE, _UNSURE = 0.01, 0.8
-# The engine works out every class's support for each row that it might draw.
-_MOST_CLASSES_TO_FOCUS = 30
-# Thresholds are placed on the whole table where the rules get less than this share of it wrong.
-_FEW_ERRORS = 0.02
-# Weights or groups that leave less than this share of the rows' evidence are probably a mistake.
-_LITTLE_EVIDENCE = 0.05
+from sqlrules.syntax import nodes
+from sqlrules.syntax.operands import Operands
 
 
-class Search:
-    def __init__(
-        self,
-        model: RuleModel,
-        training: Training,
-        options: Options,
-        space: Workspace,
-        listener: Listener,
-    ) -> None:
-        self.model, self.options, self.workspace = model, options, space
-        self.training, self.listener = training, listener
-        listener.progress("Sampling the table")
-        ((threads,),) = space.fetch("SELECT current_setting('threads')")
-        self._two_threads = threads > 1
-        # The queries are too small to share out, and are written in the order that suits them.
-        # The optimiser cannot see how large our own small tables are, and guesses badly.
-        space.run("SET threads = 1")
-        space.run("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-        first = self._sample(None)
-        self.sample, self.language = load_first_cases(first, space, options, self._without_copies)
-        self.trace = Trace(model, self.language, listener, on=options.trace)
-        self.moved_thresholds = False
-        self._note_evidence()
+def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleModel, bool]:
+    """Rules with weights that fit the sample, and whether the whole table moved a threshold."""
+    trace = Trace(blank, cases.language, listener, on=cases.options.trace)
+    boosting = Boosting(cases, {}, trace)
+    first, *later = _stages(cases, boosting.ensemble)
+    boosting.cover(first)
+    if _refocus(blank, cases, boosting.ensemble):
+        trace.say("second sample: the rows that these rules leave in doubt")
+        boosting, later = Boosting(cases, boosting.ensemble.rules, trace), [tuning.FOCUSED]
+    for stage in later:
+        boosting.cover(stage)
 
-    def _sample(self, copies: Copies | None) -> Sample:
-        training, options = self.training, self.options
-        evidence = read_evidence(
-            training.table,
-            training.target,
-            training.attributes,
-            copies,
-            weight=options.weight,
-            group=options.group,
+    unhurried = not [first, *later][-1].only_trees
+    ensemble = prune(boosting.ensemble, cases, shorten=unhurried)
+    excess = max(len(ensemble.rules) - (cases.options.max_rules or limits.RULES), 0)
+    ensemble = keep_at_most(ensemble, len(ensemble.rules) - excess)
+    trace.changes(boosting.ensemble.rules, ensemble, "pruning")
+    if unhurried or excess:
+        boosting.settle(ensemble, thorough=excess > 0)
+
+    filled, votes = _fill_missing(cases, ensemble, without_redundancy(cases, ensemble.rules))
+    scales = {scale.column.name: scale for scale in filled}
+    model = _model(blank, cases, votes, ensemble.bases - np.log(cases.kept))
+    model = with_learned_stand_ins(model, scales, cases.training.table)
+    if cases.options.max_cuts is not None or not _is_nearly_flawless(cases, ensemble):
+        return model, False
+    listener.progress("Placing the thresholds")
+    placed = sharpened(model, scales, cases.sample.evidence)
+    return placed, placed != model
+
+
+def _stages(cases: Cases, ensemble: Ensemble[Draft]) -> list[tuning.Stage]:
+    cells = cases.count * len(cases.language.scales) * len(ensemble.goals)
+    if cells > tuning.MANY_CELLS:
+        return [tuning.SKETCH, tuning.BRISK]
+    if not cases.sample.is_whole:
+        return [tuning.PILOT, tuning.BRISK]
+    return [tuning.EXHAUSTIVE] if cells <= tuning.FEW_CELLS else [tuning.SKETCH, tuning.CAREFUL]
+
+
+def _refocus(blank: RuleModel, cases: Cases, ensemble: Ensemble[Draft]) -> bool:
+    """Replace the cases by those near the ensemble's boundaries, if that can teach it more."""
+    if cases.sample.is_whole or cases.classes > tuning.MOST_CLASSES_IN_SQL:
+        return False
+    confidence, rows = ensemble.probability_of(ensemble.winners()), ensemble.patterns.rows
+    if np.average(confidence < tuning.UNSURE, weights=rows) < tuning.UNSURE_SHARE:
+        return False
+    needed = tuning.RAREST_ROWS / min(concept.cases for concept in blank.classes)
+    least = min(max(needed, tuning.LEAST_DOUBT), tuning.MOST_DOUBT_OF_SURE_ROWS)
+    model = _model(blank, cases, ensemble.rules, ensemble.bases)
+    operands = Operands(cases.training.table.engine.dialect, None)
+    sums = supports(model, Matcher(model, cases.sample.columns, operands))
+    # The same doubt, for the engine and for the first sample.
+    doubt = f"POWER(LEAST(2 - 2 / ($total), 1), 2) + {least:e}"
+    mean = np.average(np.minimum(2 - 2 * confidence, 1) ** 2 + least, weights=rows)
+    cases.refocus(Focus(sums, nodes.template(doubt, total=nodes.total(odds([*sums])))), float(mean))
+    return True
+
+
+def _is_nearly_flawless(cases: Cases, ensemble: Ensemble[Draft]) -> bool:
+    if cases.classes > tuning.MOST_CLASSES_IN_SQL:
+        return False
+    patterns, kept = ensemble.patterns, cases.kept
+    wrong = ensemble.winners(-np.log(kept)) != patterns.concept
+    return bool(
+        np.average(wrong, weights=patterns.rows / kept[patterns.concept]) < tuning.FEW_ERRORS
+    )
+
+
+def _model(
+    blank: RuleModel, cases: Cases, votes: Mapping[Draft, float], bases: Floats
+) -> RuleModel:
+    rules = (
+        replace(cases.language.rule(draft, id_, blank.labels), weight=round(weight * WEIGHT_SCALE))
+        for id_, (draft, weight) in enumerate(votes.items(), start=1)
+    )
+    classes = (
+        replace(concept, base=round(base * WEIGHT_SCALE))
+        for concept, base in zip(blank.classes, bases.tolist(), strict=True)
+    )
+    return replace(blank, classes=tuple(classes), rules=tuple(rules))
+
+
+def _fill_missing(
+    cases: Cases, ensemble: Ensemble[Draft], votes: Mapping[Draft, float]
+) -> tuple[list[Scale], dict[Draft, float]]:
+    """The scales and rules, with missing values filled where little was learned about them.
+
+    A missing value fails every condition that does not name it. Whether that suits the rows, or
+    only follows from how the rules are worded, shows in the likelihood.
+    """
+    language, scales, kept = cases.language, list(cases.language.scales), dict(votes)
+    variants = {
+        index: [(_filled(d, index, scales[index].typical_code), w) for d, w in votes.items()]
+        for index in sorted({block.attribute for draft in votes for block in draft.blocks})
+        if not scales[index].fills_missing and scales[index].typical is not None
+    }
+    if not variants:
+        return scales, kept
+    trial = ensemble.copy()
+    trial.patterns = case_patterns(
+        cases, [*votes, *(d for rules in variants.values() for d, _ in rules)]
+    )
+
+    def loss(rules: Iterable[tuple[Draft, float]]) -> float:
+        trial.hold(merged(rules))
+        return trial.loss()
+
+    unfilled = loss(votes.items())
+    for index, rules in variants.items():
+        margin = (
+            -tuning.FEW_MISSING_NATS
+            if scales[index].missing < tuning.AMPLE_MISSING
+            else tuning.AMPLE_MISSING_NATS
         )
-        return Sample.of(training, evidence, balanced=options.balanced)
+        if loss(rules) + margin < unfilled:
+            scales[index] = replace(scales[index], missing=0)
+            given = Block(index, span(1, language.last[index]))
+            kept = merged(_given_only(draft, given, vote) for draft, vote in kept.items())
+    return scales, kept
 
-    def _without_copies(self) -> Sample | None:
-        table, attributes = self.training.table, self.training.attributes
-        if copies := find_copies(table, table.column(self.model.target.name), attributes):
-            self.listener.note(copies.note(self.training.rows, "add no evidence"))
-            return self._sample(copies)
-        return None
 
-    def _note_evidence(self) -> None:
-        options, totals = self.options, self.sample.totals.values()
-        if given := [f"--{name}" for name in ("weight", "group") if getattr(options, name)]:
-            evidence, rows = sum(t.evidence for t in totals), self.training.rows
-            text = f"with {' and '.join(given)}, the {rows:,} rows are as much evidence "
-            text += f"as {evidence:,.0f}"
-            if options.weight and not options.count:
-                text += "; if each row stands for that many rows, use --count in place of --weight"
-            (self.listener.doubt if evidence < _LITTLE_EVIDENCE * rows else self.listener.note)(
-                text
-            )
+def _filled(draft: Draft, attribute: int, code: int) -> Draft:
+    """The draft, admitting a missing value of the attribute just if it admits that code."""
+    blocks = (
+        Block(own, codes & ~1 | codes >> code & 1 if own == attribute else codes)
+        for own, codes in draft.blocks
+    )
+    return draft._replace(blocks=tuple(blocks))
 
-    def run(self) -> RuleModel:
-        """The model, with weights that fit the sample and no counts."""
-        covering = self._covering({})
-        self._point_out_leaks(covering.cases)
-        cells = covering.cases.count * len(self.language.scales) * len(covering.ballot.contests)
-        first, *later = effort.stages(cells, whole=self.sample.is_whole)
-        covering.cover(first)
-        if self._refocus(covering.ballot):
-            covering, later = self._covering(covering.ballot.rules), [effort.FOCUSED]
-        for stage in later:
-            covering.cover(stage)
-        ballot = self._pruned(covering, unhurried=not [first, *later][-1].only_trees)
-        votes = without_redundancy(covering.cases, ballot.rules)
-        filled, votes = fill_missing(covering.cases, ballot, votes)
-        scales = {scale.column.name: scale for scale in filled}
-        model = self._model(votes, ballot.bases - np.log(self._kept()))
-        model = with_learned_stand_ins(model, scales, self.training.table)
-        if self.options.max_cuts is None and self._is_nearly_flawless(ballot):
-            self.listener.progress("Placing the thresholds")
-            rough, model = model, sharpened(model, scales, self.sample.evidence)
-            self.moved_thresholds = model != rough
-        return model
 
-    def _is_nearly_flawless(self, ballot: Ballot[Draft]) -> bool:
-        if ballot.classes > _MOST_CLASSES_TO_FOCUS:
-            return False
-        patterns, kept = ballot.patterns, self._kept()
-        wrong = ballot.winners(-np.log(kept)) != patterns.concept
-        return bool(np.average(wrong, weights=patterns.rows / kept[patterns.concept]) < _FEW_ERRORS)
-
-    def _covering(self, start: Mapping[Draft, float]) -> Covering:
-        rows = np.array([concept.cases for concept in self.model.classes])
-        cases = Cases(self.workspace, self.language, rows, self.options)
-        return Covering(cases, start, self.trace, two_threads=self._two_threads)
-
-    def _refocus(self, ballot: Ballot[Draft]) -> bool:
-        """Replace the cases by those near the ballot's boundaries, if that can teach it more."""
-        if self.sample.is_whole or ballot.classes > _MOST_CLASSES_TO_FOCUS:
-            return False
-        confidence, rows = ballot.probability_of(ballot.winners()), ballot.patterns.rows
-        if np.average(confidence < _UNSURE, weights=rows) < _UNSURE_SHARE:
-            return False
-        focus = Focus.of(self._model(ballot.rules, ballot.bases))
-        mean_doubt = float(np.average(focus.doubt(confidence), weights=rows))
-        self.sample = self.sample.focused(focus, mean_doubt)
-        with self.sample.drawn() as drawn:
-            load_cases(self.sample.training, drawn, self.language, self.workspace)
-        self.trace.say("second sample: the rows that these rules leave in doubt")
-        return True
-
-    def _pruned(self, covering: Covering, *, unhurried: bool) -> Ballot[Draft]:
-        evidence, importance, _ = np.array(list(self.sample.totals.values()), float).T
-        # Judging by balanced accuracy too protects the rules of a class that is too rare to win.
-        views = [np.ones(len(evidence))] + [importance] * (not self.options.balanced)
-        judges = [Judge.of(shares, evidence, self._kept()) for shares in views]
-        rare = [k for k, label in enumerate(self.model.labels) if label in self.sample.rare]
-        ballot = prune(covering.ballot, covering.cases, judges, rare, shorten=unhurried)
-        excess = max(len(ballot.rules) - (self.options.max_rules or limits.RULES), 0)
-        ballot = keep_at_most(ballot, len(ballot.rules) - excess)
-        self.trace.changes(covering.ballot.rules, ballot, "pruning")
-        if unhurried or excess:
-            covering.settle(ballot, thorough=excess > 0)
-        return ballot
-
-    def _kept(self) -> Floats:
-        return np.array(list(self.sample.kept.values()))
-
-    def _model(self, votes: Mapping[Draft, float], bases: Floats) -> RuleModel:
-        labels = self.model.labels
-        rules = (
-            replace(self.language.rule(draft, id_, labels), weight=round(weight * WEIGHT_SCALE))
-            for id_, (draft, weight) in enumerate(votes.items(), start=1)
-        )
-        classes = (
-            replace(concept, base=round(base * WEIGHT_SCALE))
-            for concept, base in zip(self.model.classes, bases.tolist(), strict=True)
-        )
-        return replace(self.model, classes=tuple(classes), rules=tuple(rules))
-
-    def _point_out_leaks(self, cases: Cases) -> None:
-        target = self.model.target.name
-        for name in telling_columns(cases):
-            self.listener.doubt(
-                f"column {name!r} gives {target} away; if it is not known before {target} is, "
-                "leave it out with --exclude"
-            )
+def _given_only(draft: Draft, given: Block, vote: float) -> tuple[Draft, float]:
+    """The rule for rows that all have a value. It has no vote if it then says nothing."""
+    draft = draft.narrowed(given)
+    draft = draft.without(given.attribute) if given in draft.blocks else draft
+    return draft, vote if draft.blocks and all(block.codes for block in draft.blocks) else 0

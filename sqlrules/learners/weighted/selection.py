@@ -1,72 +1,68 @@
-"""Which rules to keep: those that pay for themselves once all the weights are refitted."""
+"""Stepwise selection keeps the rules that pay for themselves once all the weights are refitted."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sqlrules.learners.weighted.ballot import Ballot, Contest
-from sqlrules.learners.weighted.drafts import Draft, Flags, Floats
-from sqlrules.learners.weighted.prices import Prices
+from sqlrules import tuning
+from sqlrules.cases.drafts import Draft, Flags, Floats
+from sqlrules.cases.goal import Price
+from sqlrules.cases.revision import Revisions
+from sqlrules.learners.weighted.ensemble import Ensemble, OneVsRest
 from sqlrules.learners.weighted.regression import Solution, ranking, switched
-
-Revisions = Sequence[tuple[Draft, Draft]]  # a rule, and one that might replace it
-
-# A candidate is tried if its estimated gain is this share of its price.
-_WORTH_TRYING = 0.5
-_DROPS_TO_TRY = 3
 
 
 def select(
-    ballot: Ballot[Draft],
+    ensemble: Ensemble[Draft],
     candidates: Sequence[Draft],
     revisions: Revisions,
-    prices: Prices,
+    price: Price,
     least_strength: Floats,
     slack: float = 0,
 ) -> Mapping[int, float]:
-    """Revise, add and drop rules, and give what each contest gained net of prices.
+    """Revise, add and drop rules, and give what each class gained net of price.
 
     A revision is accepted even if it loses, so long as it loses less than `slack`.
     """
     offers: dict[int, tuple[list[Draft], list[tuple[Draft, Draft]]]] = {}
     for candidate in candidates:
-        offers.setdefault(ballot.contest_of(candidate), ([], []))[0].append(candidate)
+        offers.setdefault(ensemble.goal_of(candidate), ([], []))[0].append(candidate)
     for revision in revisions:
-        offers.setdefault(ballot.contest_of(revision[0]), ([], []))[1].append(revision)
+        offers.setdefault(ensemble.goal_of(revision[0]), ([], []))[1].append(revision)
     gains = {}
     for concept, (new, changes) in sorted(offers.items()):
-        contest = ballot.contest(concept, [*new, *(revised for _, revised in changes)])
-        choice = _Choice(contest, prices, least_strength)
-        solution = before = choice.solve(contest.start.active, contest.start.weights)
+        regression = ensemble.one_vs_rest(concept, [*new, *(revised for _, revised in changes)])
+        choice = _Choice(regression, price, least_strength)
+        solution = before = choice.solve(regression.start.active, regression.start.weights)
         solution = choice.revised(solution, changes, slack)
         solution = choice.pruned(choice.extended(solution, new))
-        ballot.accept(contest, solution)
+        ensemble.accept(regression, solution)
         gains[concept] = choice.cost(before) - choice.cost(solution)
     return gains
 
 
 class _Choice:
-    """Stepwise search in one contest for the least loss plus prices."""
+    """Stepwise search in one regression for the least loss plus price."""
 
-    def __init__(self, contest: Contest[Draft], prices: Prices, least_strength: Floats) -> None:
-        self.contest = contest
-        self.prices = np.array([0, *map(prices.of, contest.rules)])
-        self.tolerance = float(prices.first.min()) / 50
-        strengths, read_true = contest.counts()
-        needed = least_strength[[contest.concept, *(rule.concept for rule in contest.rules)]]
+    def __init__(self, regression: OneVsRest[Draft], price: Price, least_strength: Floats) -> None:
+        self.regression = regression
+        self.prices = np.array([0, *map(price.of, regression.rules)])
+        self.tolerance = float(price.first.min()) / 50
+        strengths, read_true = regression.counts()
+        needed = least_strength[[regression.concept, *(rule.concept for rule in regression.rules)]]
         self.allowed = read_true & (strengths >= needed - 1e-6)
 
     def cost(self, solution: Solution) -> float:
         return solution.loss + float(self.prices @ solution.active)
 
     def solve(self, active: Flags, weights: Floats) -> Solution:
-        return self.contest.solve_positive(active, weights, self.tolerance)
+        return self.regression.solve_positive(active, weights, self.tolerance)
 
     def revised(self, solution: Solution, revisions: Revisions, slack: float) -> Solution:
         for rule, revision in revisions:
-            old, new = self.contest.column[rule], self.contest.column[revision]
+            old, new = self.regression.column[rule], self.regression.column[revision]
             if solution.active[old] and self.allowed[new] and not solution.active[new]:
-                start = self.contest.swapped(solution, old, new)
+                start = self.regression.swapped(solution, old, new)
                 trial = self.solve(start.active, start.weights)
                 if self.cost(trial) < self.cost(solution) + slack - self.tolerance:
                     solution = trial
@@ -74,12 +70,12 @@ class _Choice:
 
     def extended(self, solution: Solution, candidates: Sequence[Draft]) -> Solution:
         untried = np.zeros(len(self.prices), bool)
-        untried[[self.contest.column[candidate] for candidate in candidates]] = True
+        untried[[self.regression.column[candidate] for candidate in candidates]] = True
         untried &= self.allowed
         while (untried := untried & ~solution.active).any():
-            gains = self.contest.gains_of_adding(solution)
+            gains = self.regression.gains_of_adding(solution)
             column = int(ranking(np.where(untried, self.prices - gains, np.inf))[0])
-            if gains[column] < self.prices[column] * _WORTH_TRYING:
+            if gains[column] < self.prices[column] * tuning.WORTH_TRYING:
                 break
             untried[column] = False
             trial = self.solve(switched(solution.active, column), solution.weights)
@@ -92,9 +88,9 @@ class _Choice:
 
     def pruned(self, solution: Solution, keep: int = 0) -> Solution:
         while True:
-            losses, weights = self.contest.losses_of_dropping(solution)
+            losses, weights = self.regression.losses_of_dropping(solution)
             losses[keep] = np.inf
-            hopeful = ranking(losses - self.prices)[:_DROPS_TO_TRY]
+            hopeful = ranking(losses - self.prices)[: tuning.DROPS_TO_TRY]
             trials = (
                 self.solve(switched(solution.active, column), weights[column])
                 for column in hopeful

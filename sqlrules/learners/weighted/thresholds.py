@@ -8,11 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from sqlglot import exp
+
+from sqlrules import tuning
+from sqlrules.cases.cuts import roundest
+from sqlrules.cases.evidence import Evidence
+from sqlrules.cases.scales import Scale
 from sqlrules.compiler.matching import Matcher
-from sqlrules.learners.weighted.cuts import Cut, shortest_cut
-from sqlrules.learners.weighted.evidence import Evidence
-from sqlrules.learners.weighted.focus import odds, supports
-from sqlrules.learners.weighted.scales import Scale
+from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, RuleModel, Value
 from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, WEIGHT_SCALE
 from sqlrules.model.values import from_engine
@@ -21,11 +24,6 @@ from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import literal
 from sqlrules.syntax.rows import unpivoted
-
-# A threshold moves by this many bins at most, and only to gain this many nats or to be flawless.
-_REACH, _SLACK = 2, 2
-# Each row near any threshold is judged for all of them.
-_MOST_BOUNDS = 40
 
 
 class _Bound(NamedTuple):
@@ -46,7 +44,7 @@ class _Bound(NamedTuple):
 def sharpened(model: RuleModel, scales: Mapping[str, Scale], evidence: Evidence) -> RuleModel:
     """The model with each threshold at its best place, given the rest as they are."""
     bounds = list(_bounds(model, scales))
-    if len(bounds) > _MOST_BOUNDS:
+    if len(bounds) > tuning.MOST_BOUNDS:
         return model
     alike = defaultdict(list)
     for bound in bounds:
@@ -72,22 +70,19 @@ def sharpened(model: RuleModel, scales: Mapping[str, Scale], evidence: Evidence)
 
 
 def _bounds(model: RuleModel, scales: Mapping[str, Scale]) -> Iterator[_Bound]:
+    reach = tuning.THRESHOLD_REACH
     for rule in model.rules:
         for condition in rule.conditions:
             scale = scales[condition.attribute]
-            for comparison in condition.comparisons if scale.is_coarse else ():
+            is_coarse = scale.is_partial or scale.distinct > scale.bins
+            for comparison in condition.comparisons if is_coarse else ():
                 if comparison.operator in (*LOWER_BOUNDS, *UPPER_BOUNDS):
-                    edges: list[Any] = [None] * _REACH + [*scale.bounds] + [None] * _REACH
-                    first = scale.cuts.index(_cut(comparison))
-                    low, high = edges[first], edges[first + 2 * _REACH]
+                    first = next(i for i in range(scale.bins - 1) if comparison in scale.cut(i))
+                    edges: list[Any] = [None] * reach + [*scale.edges] + [None] * reach
+                    low, high = edges[first], edges[first + 2 * reach]
                     whole = scale.column.kind is Kind.INTEGER and None not in (low, high)
-                    if not (whole and high - low == 2 * _REACH):
+                    if not (whole and high - low == 2 * reach):
                         yield _Bound(rule, condition, comparison, scale, low, high)
-
-
-def _cut(comparison: Comparison) -> Cut:
-    threshold: Any = comparison.value
-    return Cut(threshold, strict=comparison.operator in (Operator.GE, Operator.LT))
 
 
 def _within(bound: _Bound, low: Any, high: Any) -> Comparison:
@@ -97,7 +92,8 @@ def _within(bound: _Bound, low: Any, high: Any) -> Comparison:
     high = bound.high if high is None else from_engine(high, column.kind)
     if None in (low, high) or low >= high:
         return bound.comparison
-    return shortest_cut(low, high, column.kind).comparison(upper=bound.is_upper)
+    cut = roundest(low, high, column)
+    return cut.below if bound.is_upper else cut.above
 
 
 def _gaps(model: RuleModel, bounds: Sequence[_Bound], evidence: Evidence) -> Node:
@@ -111,9 +107,10 @@ def _gaps(model: RuleModel, bounds: Sequence[_Bound], evidence: Evidence) -> Nod
     cells: dict[str, list[Node]] = defaultdict(list)
     by_class = odds(list(sums))
     for place, bound in enumerate(bounds):
-        attribute = model.attribute[bound.condition.attribute]
         inside = matcher.condition(replace(bound.condition, comparisons=(bound.comparison,)))
-        outputs[f"value{place}"] = nodes.when(near[place].copy(), matcher.given(attribute))
+        outputs[f"value{place}"] = nodes.when(
+            near[place].copy(), table.operands.value(bound.scale.column)
+        )
         outputs[f"inside{place}"] = _one_if(inside)
         own = [literal(label, dialect) for label in [bound.rule.label]]
         for name, cell in {
@@ -132,8 +129,8 @@ def _gaps(model: RuleModel, bounds: Sequence[_Bound], evidence: Evidence) -> Nod
     spread = unpivoted(nodes.subquery(rows, "near"), cells, carried, dialect)
     return nodes.template(
         load_sql("weighted/thresholds"),
-        cells=spread,
-        slack=nodes.number(_SLACK * 100 * evidence.unit),
+        cells=exp.Subquery(this=spread),
+        slack=nodes.number(tuning.THRESHOLD_SLACK * 100 * evidence.unit),
     )
 
 
@@ -153,3 +150,19 @@ def _near(bound: _Bound, matcher: Matcher) -> Node:
 
 def _one_if(test: Node) -> Node:
     return nodes.when(test, nodes.number(1), nodes.number(0))
+
+
+def supports(model: RuleModel, matcher: Matcher) -> dict[str, Node]:
+    """Each class's support, under a name for its column."""
+    terms = {concept.label: [Term((), concept.base)] for concept in model.classes}
+    for rule in model.rules:
+        terms[rule.label].append(Term(rule.conditions, rule.vote))
+    return {f"s{k}": sum_terms(own, matcher) for k, own in enumerate(terms.values())}
+
+
+def odds(supports: Sequence[str]) -> list[Node]:
+    """Each class's odds against the likeliest, from the columns that hold the supports."""
+    # PostgreSQL raises where EXP underflows.
+    ratio = f"EXP(GREATEST(CAST($support - $top AS DOUBLE) / {WEIGHT_SCALE}, -30))"
+    top = nodes.greatest(list(map(nodes.column, supports)))
+    return [nodes.template(ratio, support=nodes.column(name), top=top) for name in supports]

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from sqlrules.learners.weighted.ballot import Ballot
-from sqlrules.learners.weighted.drafts import Draft, Language
+from sqlrules.cases.drafts import Draft, Language
+from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
@@ -22,18 +22,18 @@ class Trace:
             self.listener.trace(line)
 
     def changes(
-        self, before: Mapping[Draft, float], ballot: Ballot[Draft], stage: str = ""
+        self, before: Mapping[Draft, float], ensemble: Ensemble[Draft], step: str = ""
     ) -> None:
-        """Report a stage, or else the next round, with the rules that it dropped and added."""
-        after = ballot.rules
+        """Report a step, or else the next round, with the rules that it dropped and added."""
+        after = ensemble.rules
         self.listener.progress("Learning rules", len(after))
-        self._rounds += not stage
+        self._rounds += not step
         if not self.on:
             return
         size = counted(sum(map(self.language.size, after)), "condition")
-        loss = ballot.loss() / ballot.patterns.rows.sum()
+        loss = ensemble.loss() / ensemble.patterns.rows.sum()
         self.listener.trace(
-            f"{stage or f'round {self._rounds}'}: {counted(len(after), 'rule')}, {size}, "
+            f"{step or f'round {self._rounds}'}: {counted(len(after), 'rule')}, {size}, "
             f"log loss {loss:.4f}"
         )
         for sign, rules, others in (("-", before, after), ("+", after, before)):

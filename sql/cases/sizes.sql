@@ -1,6 +1,6 @@
 -- How many cases each draft covers.
 WITH lookup AS (
-    SELECT list(mask) AS masks FROM masks
+    SELECT list(mask) AS masks FROM $masks
 ),
 patterns AS (
     SELECT {word} AS word, count(*) AS n FROM cases, lookup GROUP BY word

@@ -1,7 +1,7 @@
 -- For each draft and each code: the sums of positive and of negative g, over the cases of the
 -- draft's goal that it covers and that have the code. Running sums of these score every block.
 WITH lookup AS (
-    SELECT list(mask) AS masks FROM masks
+    SELECT list(mask) AS masks FROM $masks
 ),
 matched AS (
     SELECT codes, pro, contra, n, hit, {word} AS word FROM goals, lookup {where}

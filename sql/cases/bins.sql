@@ -1,4 +1,4 @@
--- The bins of each numeric column, from value_counts.sql. It runs on the table's engine.
+-- The bins of each numeric column, from the mass of each value. It runs on the table's engine.
 --
 -- A bin ends at each quantile of the rows and at each quantile of the distinct values. The first
 -- kind gives a common value a bin of its own; the second resolves thin tails, and gives every value
@@ -14,7 +14,8 @@ FROM (
                / (4.0e0 * GREATEST(SUM(rare) OVER whole, 1)) AS rare_before,
            (2 * SUM(typical) OVER below >= SUM(typical) OVER whole
             AND 2 * ((SUM(typical) OVER below) - typical) < SUM(typical) OVER whole) AS is_median
-    FROM (SELECT *, CASE WHEN value IS NULL THEN 1 ELSE 0 END AS absent FROM $counts AS c) AS counts
+    FROM (SELECT *, mass AS n, CASE WHEN value IS NULL THEN 1 ELSE 0 END AS absent
+          FROM $counts AS c) AS counts
     WINDOW below AS (PARTITION BY place, absent ORDER BY value
                      ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
            whole AS (PARTITION BY place, absent ORDER BY value

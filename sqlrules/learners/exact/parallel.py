@@ -1,6 +1,6 @@
 """Covers several classes at once, since no class's rules depend on another's.
 
-DuckDB runs a query over a small table on one thread. So there each thread gets a lane: a
+DuckDB runs a query over a small table on one thread. So there each thread gets a worker: a
 connection of its own to the same blocks, with a schema of its own for its working tables.
 """
 
@@ -10,20 +10,20 @@ from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 
 from sqlrules.learners.exact.blocks import Blocks
-from sqlrules.learners.exact.coverage import Draft
+from sqlrules.learners.exact.coverage import Complex
 
-Cover = Callable[[int], list[Draft]]
+Cover = Callable[[int], list[Complex]]
 
-# Each lane copies the cases and prepares its own search, which tiny tables do not repay.
+# Each worker copies the cases and prepares its own search, which tiny tables do not repay.
 _FEWEST_CASES = 200
-_MOST_LANES = 8
+_MOST_WORKERS = 8
 
 
 def cover_classes(
     blocks: Blocks, concepts: Sequence[int], prepare: Callable[[Blocks], Cover], *, in_order: bool
-) -> dict[int, list[Draft]]:
-    """The rules of each class. `prepare` is called once a lane, and gives what covers a class."""
-    count = min(blocks.idle_threads + 1, len(concepts), _MOST_LANES)
+) -> dict[int, list[Complex]]:
+    """The rules of each class. `prepare` is called once a worker, and gives what covers a class."""
+    count = min(blocks.workspace.idle_threads + 1, len(concepts), _MOST_WORKERS)
     if in_order or count == 1 or blocks.cases < _FEWEST_CASES:
         cover = prepare(blocks)
         return {concept: cover(concept) for concept in concepts}
@@ -31,25 +31,25 @@ def cover_classes(
     waiting: SimpleQueue[int] = SimpleQueue()
     for concept in concepts:
         waiting.put(concept)
-    found: dict[int, list[Draft]] = {}
+    found: dict[int, list[Complex]] = {}
 
-    def work(lane: Blocks) -> None:
-        cover = prepare(lane)
+    def work(worker: Blocks) -> None:
+        cover = prepare(worker)
         with suppress(Empty):
             while True:
                 concept = waiting.get_nowait()
                 found[concept] = cover(concept)
 
     with ExitStack() as stack:
-        lanes = [blocks.lane(f"lane{number}") for number in range(count)]
-        for lane in lanes:
-            stack.enter_context(closing(lane.workspace.connection))
+        workers = [blocks.for_thread(f"thread{number}") for number in range(count)]
+        for worker in workers:
+            stack.enter_context(closing(worker.workspace.connection))
         pool = stack.enter_context(ThreadPoolExecutor(count))
         try:
-            done, _ = wait([pool.submit(work, lane) for lane in lanes], None, FIRST_EXCEPTION)
+            done, _ = wait([pool.submit(work, worker) for worker in workers], None, FIRST_EXCEPTION)
             for future in done:
                 future.result()
         finally:
-            for lane in lanes:
-                lane.stop()
+            for worker in workers:
+                worker.stop()
     return {concept: found[concept] for concept in concepts}

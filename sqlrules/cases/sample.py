@@ -1,6 +1,6 @@
 """The rows that rules are searched on: all of a small table, and a sample of a large one.
 
-A row is drawn when its luck, a hash of its values, is below its chance. So the sample does not
+A row is drawn when a hash of its values is below its chance. So the sample does not
 depend on the order of the rows. The heavier a row, the greater its chance, and a drawn row stands
 for all those like it that were not.
 """
@@ -10,39 +10,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from sqlglot import exp
 
+from sqlrules import tuning
+from sqlrules.cases.evidence import Evidence, Totals, by_class
 from sqlrules.cases.profile import Training
-from sqlrules.compiler.matching import Matcher
-from sqlrules.learners.weighted.evidence import Evidence, Totals, by_class
-from sqlrules.learners.weighted.focus import Focus, supports
 from sqlrules.model import Value
 from sqlrules.model.column import Column
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
-from sqlrules.syntax.operands import Operands
 from sqlrules.syntax.rows import HASHES, row_hash
 
 # The mass of a sampled row that is one row's worth of evidence.
 UNIT = 1024
 
-# A table of up to this many rows is searched whole, and a larger one on this many,
-_WHOLE_ROWS, _ROWS = 60_000, 20_000
-# or more if there are not this many for each class, or for each value of a column,
-_ROWS_A_CLASS, _ROWS_A_SYMBOL = 60, 30
-# or, until it reaches the size of a whole table, this many for each class,
-_AMPLE_ROWS_A_CLASS = 2_000
-# within these bounds.
-_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 5_000, 400_000, 6_000_000
-# A focused sample is this many times as large as the first.
-_FOCUS_GROWTH = 2.5
-
-# A class is rare if it has less than this part of an equal share.
-_RARE = 0.1
-
-_LUCKY = f"luck < $worth * {HASHES}"
+_DRAWN = f"row_hash < $worth * {HASHES}"
 
 
 def value_name(attribute: int) -> str:
@@ -51,7 +35,15 @@ def value_name(attribute: int) -> str:
 
 def searched_share(rows: int) -> float:
     """About how much of an ordinary table of that size the search sees."""
-    return 1 if rows <= _WHOLE_ROWS else _ROWS / rows
+    return 1 if rows <= tuning.WHOLE_ROWS else tuning.SAMPLE_ROWS / rows
+
+
+class Focus(NamedTuple):
+    """How much a row can still teach a model, as SQL over `Sample.columns`."""
+
+    working: Mapping[str, Node]  # the columns that `doubt` reads
+    doubt: Node
+    stretch: float = 1  # above 1 where a table has too few doubtful rows to fill a sample
 
 
 @dataclass(frozen=True)
@@ -75,10 +67,10 @@ class Sample:
 
     def focused(self, focus: Focus, mean_doubt: float) -> Self:
         """A sample that is mostly of the rows that a model of this one is unsure about."""
-        boost = _FOCUS_GROWTH / mean_doubt
+        boost = tuning.FOCUS_GROWTH / mean_doubt
         rates = {label: min(rate * boost, 1.0) for label, rate in self.rates.items()}
         stretch = max(min(self.rates.values()) * boost, 1)
-        return replace(self, rates=rates, focus=replace(focus, stretch=stretch))
+        return replace(self, rates=rates, focus=focus._replace(stretch=stretch))
 
     @property
     def is_whole(self) -> bool:
@@ -92,7 +84,7 @@ class Sample:
     @cached_property
     def rare(self) -> set[Value]:
         evidence = {label: total.evidence for label, total in self.totals.items()}
-        common = _RARE * sum(evidence.values()) / len(evidence)
+        common = tuning.RARE * sum(evidence.values()) / len(evidence)
         return {label for label, own in evidence.items() if 0 < own < common}
 
     @property
@@ -122,7 +114,7 @@ class Sample:
         """A row's `worth` is its chance: its class's rate, for a row of average evidence."""
         names = ["label", *map(value_name, range(len(self.training.attributes)))]
         rows = self._rows(names)
-        names += [] if self.is_whole else ["luck"]
+        names += [] if self.is_whole else ["row_hash"]
         if self.collapse:
             total = nodes.aliased({"mass": nodes.template("SUM(mass)")})
             outputs, keys = [*map(nodes.column, names), *total], [*map(nodes.column, names)]
@@ -137,18 +129,18 @@ class Sample:
         worth = nodes.template("(mass * $rate)", rate=self.by_class(rates))
         if self.focus is not None:
             # The rules are matched only against the rows that could be drawn at the greatest doubt.
-            dialect = self.training.table.engine.dialect
-            matcher = Matcher(self.focus.model, self._columns(), Operands(dialect, None))
-            sums = supports(self.focus.model, matcher)
-            rows = dialect.fence(kept(rows, _LUCKY, worth, {"worth": worth.copy(), **sums}))
-            worth = nodes.template("(worth * $chance)", chance=self.focus.chance(list(sums)))
+            working = {name: node.copy() for name, node in self.focus.working.items()}
+            rows = kept(rows, _DRAWN, worth, {"worth": worth.copy(), **working})
+            rows = self.training.table.engine.dialect.fence(rows)
+            chance = f"(worth * LEAST(($doubt) * {self.focus.stretch:e}, 1))"
+            worth = nodes.template(chance, doubt=self.focus.doubt)
         if self.is_whole:
             mass = nodes.template(f"CAST(CEIL(mass * {UNIT / self.evidence.unit:.17e}) AS BIGINT)")
             return kept(rows, "$worth > 0", worth, {"mass": mass})
         grains = {k: UNIT * min(self._density(k) / rate, 1) for k, rate in self.rates.items()}
         stands_for = "CAST(CEIL(GREATEST($worth, 1) * $grain) AS BIGINT)"
         mass = nodes.template(stands_for, worth=worth, grain=self.by_class(grains))
-        return kept(rows, _LUCKY, worth, {"mass": mass})
+        return kept(rows, _DRAWN, worth, {"mass": mass})
 
     def _rows(self, names: Sequence[str]) -> Node:
         training, table = self.training, self.training.table
@@ -157,10 +149,11 @@ class Sample:
         outputs["mass"] = self.evidence.mass(capped=True)
         if not self.is_whole:
             hashed = [attribute.name for attribute in (training.target, *training.attributes)]
-            outputs["luck"] = row_hash(table.operands, list(map(table.column, hashed)))
+            outputs["row_hash"] = row_hash(table.operands, list(map(table.column, hashed)))
         return table.select(nodes.aliased(outputs))
 
-    def _columns(self) -> dict[str, Column]:
+    @property
+    def columns(self) -> dict[str, Column]:
         """The sample's own column for each attribute."""
         columns = (self.training.table.column(a.name) for a in self.training.attributes)
         return {c.name: Column(value_name(i), c.value_type) for i, c in enumerate(columns)}
@@ -170,12 +163,16 @@ def _wanted_rows(training: Training, rows: float) -> float:
     # The profile's estimate differs a little by engine; a power of two seldom does.
     symbols = max(training.statistics[a.name].distinct or 1 for a in training.attributes)
     needed = max(
-        _ROWS if rows > _WHOLE_ROWS else _WHOLE_ROWS,
-        min(_AMPLE_ROWS_A_CLASS * len(training.classes), _WHOLE_ROWS),
-        _ROWS_A_CLASS * len(training.classes),
-        _ROWS_A_SYMBOL << round(math.log2(symbols)),
+        tuning.SAMPLE_ROWS if rows > tuning.WHOLE_ROWS else tuning.WHOLE_ROWS,
+        min(tuning.AMPLE_ROWS_A_CLASS * len(training.classes), tuning.WHOLE_ROWS),
+        tuning.ROWS_A_CLASS * len(training.classes),
+        tuning.ROWS_A_SYMBOL << round(math.log2(symbols)),
     )
-    return min(needed, _MOST_ROWS, max(_MOST_CELLS // len(training.attributes), _FEWEST_ROWS))
+    return min(
+        needed,
+        tuning.MOST_ROWS,
+        max(tuning.MOST_CELLS // len(training.attributes), tuning.FEWEST_ROWS),
+    )
 
 
 def _rates(rows: Mapping[Value, float], wanted: float, *, balanced: bool) -> dict[Value, float]:

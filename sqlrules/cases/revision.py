@@ -4,50 +4,48 @@ Each bound or set is taken out in turn. With the rule's weight held, what a case
 vote is known exactly, so a histogram of those gains shows the best block to put back.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from sqlrules.learners.weighted.cases import Cases, Relaxation
-from sqlrules.learners.weighted.drafts import Block, Draft, Floats, Language, ends, span
-from sqlrules.learners.weighted.histograms import Histograms
-from sqlrules.learners.weighted.prices import Prices
-from sqlrules.learners.weighted.selection import Revisions
-from sqlrules.learners.weighted.splits import Splitter
+from sqlrules import tuning
+from sqlrules.cases.cases import Cases
+from sqlrules.cases.drafts import Block, Draft, Floats, Language, ends, merged, span
+from sqlrules.cases.goal import Goal, Price, Relaxation
+from sqlrules.cases.histograms import Histograms
+from sqlrules.cases.splits import Splitter
 
-# Thresholds are averaged under a flattened likelihood, because each was picked for its luck.
-_TEMPERATURE = 1.5
+Revisions = Sequence[tuple[Draft, Draft]]  # a rule, and one that might replace it
 
 
-def revise(
-    cases: Cases, rules: Mapping[Draft, float], prices: Prices, *, thorough: bool
-) -> Revisions:
+def revise(goal: Goal, rules: Mapping[Draft, float], price: Price, *, thorough: bool) -> Revisions:
     """A better form of each rule that has one. If `thorough`, a block may change its attribute."""
+    cases = goal.cases
     nets: dict[Draft, dict[Draft, float]] = {rule: {} for rule in rules}
     relaxations = list(_relaxations(rules, cases.language))
-    for batch, histograms in cases.margins(relaxations, every_attribute=thorough):
+    for batch, histograms in goal.margins(relaxations, every_attribute=thorough):
         for relaxation, total in zip(batch, _totals(histograms), strict=True):
             if relaxation.draft.blocks:
-                nets[relaxation.rule][relaxation.draft] = total - prices.of(relaxation.draft)
-        splitter = Splitter(histograms.within(cases.max_conditions), np.subtract, prices)
+                nets[relaxation.rule][relaxation.draft] = total - price.of(relaxation.draft)
+        splitter = Splitter(histograms.within(cases.options.max_conditions), np.subtract, price)
         for split in splitter.best_blocks(np.subtract, 1, cases.least_strength):
             relaxation = batch[split.draft]
             draft = relaxation.draft.narrowed(split.block)
-            nets[relaxation.rule][draft] = split.gain - prices.of(draft)
+            nets[relaxation.rule][draft] = split.gain - price.of(draft)
     best = {rule: max(net, key=net.__getitem__) for rule, net in nets.items()}
     return [(rule, new) for rule, new in best.items() if nets[rule][new] > nets[rule][rule] + 0.01]
 
 
-def centre(cases: Cases, rules: Mapping[Draft, float]) -> Revisions:
+def centre(goal: Goal, rules: Mapping[Draft, float]) -> Revisions:
     """Each rule with its thresholds at the middle of the range that the cases leave open."""
-    language = cases.language
+    language = goal.cases.language
     relaxations = [
         relaxation
         for relaxation in _relaxations(rules, language)
         if language.numeric[relaxation.attribute] and relaxation.draft != relaxation.rule
     ]
     centred = {rule: rule for rule in rules}
-    for batch, histograms in cases.margins(relaxations, every_attribute=False):
+    for batch, histograms in goal.margins(relaxations, every_attribute=False):
         for index, relaxation in enumerate(batch):
             own = histograms.where(histograms.draft == index)
             gains = np.zeros(language.last[relaxation.attribute] + 1)
@@ -71,10 +69,7 @@ def without_redundancy(cases: Cases, votes: Mapping[Draft, float]) -> dict[Draft
         }
         shortest |= equal
         unsettled = list(equal)
-    merged: dict[Draft, float] = {}
-    for rule, draft in shortest.items():
-        merged[draft] = merged.get(draft, 0) + votes[rule]
-    return merged
+    return merged((draft, votes[rule]) for rule, draft in shortest.items())
 
 
 def _relaxations(rules: Mapping[Draft, float], language: Language) -> Iterator[Relaxation]:
@@ -103,7 +98,7 @@ def _moved(draft: Draft, relaxation: Relaxation, gains: Floats) -> Draft:
         return draft
     is_upper = last < open_last
     below = np.cumsum(gains[open_first:open_last])
-    likelihood = (below if is_upper else -below) / _TEMPERATURE
+    likelihood = (below if is_upper else -below) / tuning.CENTRING_TEMPERATURE
     posterior = np.cumsum(np.exp(likelihood - likelihood.max()))
     cut = open_first + int(np.searchsorted(posterior, posterior[-1] / 2))
     first, last = (interval(draft)[0], cut) if is_upper else (cut + 1, interval(draft)[1])

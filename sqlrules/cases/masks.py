@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Block, Draft, Integers, Language
+from sqlrules.cases.drafts import Block, Draft, Integers, Language
 
 
 class Masks:
@@ -41,8 +41,8 @@ class Masks:
             lookups.append(self._lookup("concept", 0, mask))
         return " & ".join(lookups) or f"{all_bits}::BIGINT"
 
-    def table(self) -> dict[str, Integers]:
-        return {"mask": np.concatenate(self._masks)}
+    def tables(self) -> dict[str, dict[str, Integers]]:
+        return {"masks": {"mask": np.concatenate(self._masks)}}
 
     def _lookup(self, code: str, first_code: int, mask: Integers) -> str:
         shift = self._length + 1 - first_code

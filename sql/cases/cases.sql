@@ -9,5 +9,5 @@ WITH listed AS (
            [{codes}]::INTEGER[] AS codes
     FROM coded
 )
-SELECT concept, n, codes, hash(concept, codes) AS luck
+SELECT concept, n, codes, hash(concept, codes) AS row_hash
 FROM listed

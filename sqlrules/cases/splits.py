@@ -1,16 +1,13 @@
 """The best blocks to narrow drafts by, chosen from histograms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Block, Flags, Floats, Integers, code_set, span
-from sqlrules.learners.weighted.histograms import Histograms
-from sqlrules.learners.weighted.prices import Prices
-
-# From the evidence for and against, a worth in nats.
-Gain = Callable[[Floats, Floats], Floats]
+from sqlrules.cases.drafts import Block, Flags, Floats, Integers, code_set, span
+from sqlrules.cases.goal import Gain, Price
+from sqlrules.cases.histograms import Histograms
 
 
 class Split(NamedTuple):
@@ -40,11 +37,11 @@ class Splitter:
     In that order the best set is a run from the start, just as an interval is.
     """
 
-    def __init__(self, histograms: Histograms, merit: Gain, prices: Prices) -> None:
-        self.histograms, self.prices = histograms, prices
+    def __init__(self, histograms: Histograms, merit: Gain, price: Price) -> None:
+        self.histograms, self.price = histograms, price
         self.starts = histograms.starts()
         self.lengths = np.diff(self.starts, append=len(histograms.code))
-        self.numeric = prices.language.numeric[histograms.attribute]
+        self.numeric = price.language.numeric[histograms.attribute]
         self.missing = histograms.code == 0
 
         order = np.arange(len(histograms.code))
@@ -81,9 +78,9 @@ class Splitter:
         below, above = self._running(self.sums * ~missing)
         taken, left = self._running(~missing * 1.0)
         has_missing, parts = self._spread(missing[self.starts]), (taken > 0) & (left > 0)
-        further = self.prices.further[attribute]
+        further = self.price.further[attribute]
         listed = ~numeric * np.maximum(np.minimum(taken, left) - 1, 0)
-        price = self.prices.first[attribute] + further * listed
+        price = self.price.first[attribute] + further * listed
         sides = [
             _Side(False, False, below, parts | (has_missing & (taken > 0)), price),
             _Side(True, False, above, parts & numeric, price),
@@ -129,7 +126,7 @@ class Splitter:
 
     def _blocks(self, side: _Side, start: int, cut: int, end: int) -> tuple[Block, Block]:
         attribute, has_missing = int(self.histograms.attribute[start]), int(self.missing[start])
-        last = self.prices.language.last[attribute]
+        last = self.price.language.last[attribute]
         before, after = self.code[start + has_missing : cut], self.code[cut:end]
         codes = _codes_before(before, after, last, numeric=bool(self.numeric[start]))
         codes = (span(1, last) & ~codes if side.after else codes) | side.or_missing

@@ -1,4 +1,4 @@
-"""Rules with their weights, and the probabilities that follow for each firing pattern."""
+"""A rule ensemble: rules with their weights, and the probabilities of each firing pattern."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import copy
@@ -6,21 +6,15 @@ from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Flags, Floats, Integers
+from sqlrules import tuning
+from sqlrules.cases.drafts import Flags, Floats, Integers
+from sqlrules.cases.goal import goal_of
 from sqlrules.learners.weighted.patterns import Patterns
 from sqlrules.learners.weighted.regression import Regression, Solution
 
-# Patterns whose rivals' supports agree to within this many nats are fitted as one.
-_OFFSET_STEP = 0.2
-# Bases are calibrated until each class has its rows to within this share.
-_CALIBRATED, _MOST_SWEEPS = 5e-4, 50
-# Past this many nats, a weight with heavy tails is pulled back no harder.
-_TAIL = 4.0
-_SCALES = [percent / 100 for percent in range(97, 50, -3)]
-
 
 def _log_shares(patterns: Patterns, classes: int) -> Floats:
-    """The bases of a ballot with no rules."""
+    """The bases of an ensemble with no rules."""
     logs = np.log(patterns.class_rows(classes) + 0.01)
     return np.asarray(logs - logs[-1])
 
@@ -33,18 +27,18 @@ class Voter(Hashable, Protocol):
 V = TypeVar("V", bound=Voter)
 
 
-class Ballot(Generic[V]):
-    """The weights are fitted one contest at a time: a class against the rest, held as they are.
+class Ensemble(Generic[V]):
+    """The weights are fitted one class at a time against the rest, held as they are.
 
-    Two classes make a single contest, in which the second one's rules vote against the first.
+    Two classes make a single regression, in which the second one's rules vote against the first.
     """
 
     def __init__(self, patterns: Patterns, classes: int) -> None:
         self.classes = classes
-        self.contests = range(1 if classes == 2 else classes)
+        self.goals = range(1 if classes == 2 else classes)
         self.bases = _log_shares(patterns, classes)
         self.heavy_tails = False  # the prior's pull stops growing at some weight
-        self.weights: list[Mapping[V, float]] = [{} for _ in range(classes)]  # by contest
+        self.weights: list[Mapping[V, float]] = [{} for _ in range(classes)]  # by goal
         self.read(patterns)
 
     def read(self, patterns: Patterns) -> None:
@@ -56,7 +50,7 @@ class Ballot(Generic[V]):
         """Start from these rules and weights."""
         held: list[dict[V, float]] = [{} for _ in range(self.classes)]
         for rule, weight in rules.items():
-            held[self.contest_of(rule)][rule] = weight
+            held[self.goal_of(rule)][rule] = weight
         self.weights = list(held)
         self.read(self.patterns)
 
@@ -66,14 +60,14 @@ class Ballot(Generic[V]):
         return twin
 
     def tempered(self, optimism: float) -> Self:
-        """The ballot with all supports drawn alike towards the classes' shares.
+        """The ensemble with all supports drawn alike towards the classes' shares.
 
         Rules that were picked for fitting these very rows seem `optimism` nats better than they
         are, and each share that is taken off the supports takes that share off the optimism.
         """
         prior = _log_shares(self.patterns, self.classes)
         best, least = self, self.loss() + optimism
-        for scale in _SCALES:
+        for scale in np.arange(97, 50, -3) / 100:
             trial = self.copy()
             trial.bases = scale * self.bases + (1 - scale) * prior
             trial.hold({rule: weight * scale for rule, weight in self.rules.items()})
@@ -83,18 +77,22 @@ class Ballot(Generic[V]):
         return best
 
     def calibrated(self, patterns: Patterns) -> Self:
-        """The ballot with bases that give each class its share of these patterns' rows."""
+        """The ensemble with bases that give each class its share of these patterns' rows."""
         twin = self.copy()
         twin.bases += _log_shares(patterns, self.classes) - _log_shares(self.patterns, self.classes)
         rows, due = patterns.rows, patterns.class_rows(self.classes)
-        for _ in range(_MOST_SWEEPS):
+        for _ in range(tuning.MOST_SWEEPS):
             twin.read(patterns)
             settled = True
             for concept in np.flatnonzero(due)[: 1 if self.classes == 2 else None]:
                 odds = np.exp(twin.supports(concept))
                 chances = np.minimum(odds / twin._total, 1)
                 lacking = due[concept] - rows @ chances
-                if abs(lacking) > _CALIBRATED * min(due[concept], due.sum() - due[concept]) + 1e-9:
+                if (
+                    abs(lacking)
+                    > tuning.CALIBRATION_TOLERANCE * min(due[concept], due.sum() - due[concept])
+                    + 1e-9
+                ):
                     step = np.clip(lacking / (rows @ (chances * (1 - chances)) + 1e-9), -1, 1)
                     twin.bases[concept] += step
                     twin._total = twin._total + odds * np.expm1(step)
@@ -107,8 +105,8 @@ class Ballot(Generic[V]):
     def rules(self) -> dict[V, float]:
         return {rule: weight for weights in self.weights for rule, weight in weights.items()}
 
-    def contest_of(self, rule: V) -> int:
-        return 0 if self.classes == 2 else rule.concept
+    def goal_of(self, rule: V) -> int:
+        return goal_of(rule.concept, self.classes)
 
     def supports(self, concept: int) -> Floats:
         """A class's support under each pattern, in nats."""
@@ -152,55 +150,63 @@ class Ballot(Generic[V]):
         own = self.support_of(self.patterns.concept)
         return float(self.patterns.rows @ (self.log_total() - own))
 
-    def contest(self, concept: int, newcomers: Sequence[V] = ()) -> "Contest[V]":
+    def one_vs_rest(self, concept: int, newcomers: Sequence[V] = ()) -> "OneVsRest[V]":
         # The subtraction loses all its digits where this class is certain.
         rivals = np.maximum(self._total - np.exp(self.supports(concept)), self._total * 1e-13)
         if self.classes == 2:
             rivals = np.ones(len(rivals))
-        return Contest(
+        return OneVsRest(
             self, concept, list(dict.fromkeys([*self.weights[concept], *newcomers])), rivals
         )
 
-    def accept(self, contest: "Contest[V]", solution: Solution) -> None:
-        self.bases[contest.concept] = solution.weights[0]
-        votes = zip(contest.rules, solution.weights[1:].tolist(), solution.active[1:], strict=True)
-        self.weights[contest.concept] = {rule: weight for rule, weight, active in votes if active}
-        self._total = contest.rivals + np.exp(self.supports(contest.concept))
+    def accept(self, regression: "OneVsRest[V]", solution: Solution) -> None:
+        self.bases[regression.concept] = solution.weights[0]
+        votes = zip(
+            regression.rules, solution.weights[1:].tolist(), solution.active[1:], strict=True
+        )
+        self.weights[regression.concept] = {
+            rule: weight for rule, weight, active in votes if active
+        }
+        self._total = regression.rivals + np.exp(self.supports(regression.concept))
 
     def refit(self, tolerance: float, sweeps: int) -> None:
-        """Fit each contest in turn. A rule that drops out gets another chance in each sweep."""
+        """Fit each class in turn. A rule that drops out gets another chance in each sweep."""
         offered = [list(weights) for weights in self.weights]
         # Heavy tails follow the weights, and so need more than one sweep.
         for _ in range(1 if self.classes == 2 and not self.heavy_tails else sweeps):
             gained = 0.0
-            for concept in self.contests:
-                contest = self.contest(concept, offered[concept])
-                everyone = np.ones_like(contest.start.active)
-                solution = contest.solve_positive(everyone, contest.start.weights, tolerance)
-                gained += abs(contest.start.loss - solution.loss)
-                self.accept(contest, solution)
+            for concept in self.goals:
+                regression = self.one_vs_rest(concept, offered[concept])
+                everyone = np.ones_like(regression.start.active)
+                solution = regression.solve_positive(everyone, regression.start.weights, tolerance)
+                gained += abs(regression.start.loss - solution.loss)
+                self.accept(regression, solution)
             if gained < tolerance * self.classes:
                 return
 
 
-class Contest(Regression, Generic[V]):
+class OneVsRest(Regression, Generic[V]):
     """One class's regression on its rules and some newcomers. Rule i has column i + 1."""
 
-    def __init__(self, ballot: Ballot[V], concept: int, rules: Sequence[V], rivals: Floats) -> None:
+    def __init__(
+        self, ensemble: Ensemble[V], concept: int, rules: Sequence[V], rivals: Floats
+    ) -> None:
         self.concept, self.rules, self.rivals = concept, rules, rivals
         self.column = {rule: index + 1 for index, rule in enumerate(rules)}
-        patterns, offsets = ballot.patterns, -np.log(rivals)
-        members, group = patterns.groups(rules, np.rint(offsets / _OFFSET_STEP).astype(np.int64))
+        patterns, offsets = ensemble.patterns, -np.log(rivals)
+        members, group = patterns.groups(
+            rules, np.rint(offsets / tuning.OFFSET_STEP).astype(np.int64)
+        )
         rows = np.bincount(group, patterns.rows).astype(np.float64)
         hits = np.bincount(group, patterns.rows * (patterns.concept == concept)).astype(np.float64)
         self.signs = np.array([1.0, *(1 if rule.concept == concept else -1 for rule in rules)])
         columns = np.ones((len(rules) + 1, len(rows)))
         np.multiply(patterns.matrix(rules, members), self.signs[1:, None], out=columns[1:])
         super().__init__(columns, hits, rows, np.bincount(group, patterns.rows * offsets) / rows)
-        held = ballot.weights[concept]
-        weights = np.array([ballot.bases[concept], *(held.get(rule, 0.0) for rule in rules)])
-        if ballot.heavy_tails:
-            self.ridge[1:] /= np.maximum(weights[1:] / _TAIL, 1)
+        held = ensemble.weights[concept]
+        weights = np.array([ensemble.bases[concept], *(held.get(rule, 0.0) for rule in rules)])
+        if ensemble.heavy_tails:
+            self.ridge[1:] /= np.maximum(weights[1:] / tuning.HEAVY_TAIL, 1)
         self.start = self.at(np.arange(len(weights)) <= len(held), weights)
 
     def counts(self) -> tuple[Floats, Flags]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlrules.learners.weighted.drafts import Draft, Flags, Floats, Integers
+from sqlrules.cases.drafts import Draft, Flags, Floats, Integers
 
 _CODE_BITS, _ATTRIBUTE_BITS = 20, 20
 

@@ -10,14 +10,14 @@ from sqlrules.cases.profile import Training
 from sqlrules.listener import Listener
 
 _HOUR = 3600
-# A run's first moments say little about its pace.
+# A run's first moments say little about its progress.
 _SETTLED = 2.0
 _RECENT_RULES = 9
-# With this many cutpoints, even coding the table takes too long to wait for a measured pace.
+# With this many cutpoints, even coding the table takes too long to wait for a measured progress.
 _MANY_CUTPOINTS = 500_000
 
 
-class Pace:
+class Progress:
     """Reports progress through the cases to cover, and warns once if the end is far off."""
 
     def __init__(self, listener: Listener, training: Training) -> None:

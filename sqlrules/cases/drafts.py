@@ -1,20 +1,18 @@
 """Rules over codes, as the search sees them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlrules.learners.weighted.scales import Scale
+from sqlrules.cases.scales import Scale
 from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, Value
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-
-_REMEMBERED = 4096
 
 
 class Block(NamedTuple):
@@ -47,6 +45,15 @@ def code_set(codes: Integers) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
+def merged(rules: Iterable[tuple[Draft, float]]) -> dict[Draft, float]:
+    """The rules that have a vote, with equal ones as one."""
+    votes: dict[Draft, float] = {}
+    for draft, vote in rules:
+        if vote:
+            votes[draft] = votes.get(draft, 0) + vote
+    return votes
+
+
 class Language:
     """What blocks mean on a table's scales, and how many comparisons it takes to say them."""
 
@@ -57,8 +64,8 @@ class Language:
         # In the coded table, each attribute's codes follow those of the one before it.
         self.starts = np.cumsum([0, *(scale.codes for scale in scales)])
         self.attribute_of = np.repeat(np.arange(len(scales)), np.diff(self.starts))
-        self.admitted = lru_cache(_REMEMBERED)(self._admitted)
-        self.block_size = lru_cache(_REMEMBERED)(self._block_size)
+        self.admitted = lru_cache(4096)(self._admitted)
+        self.block_size = lru_cache(4096)(self._block_size)
 
     def _admitted(self, block: Block) -> Flags:
         count = self.last[block.attribute] + 1
@@ -108,24 +115,24 @@ class Language:
         )
 
     def _bounds(self, block: Block) -> list[Comparison]:
-        cuts, (first, last) = self.scales[block.attribute].cuts, ends(block)
+        scale, (first, last) = self.scales[block.attribute], ends(block)
         if self._is_point(block):
-            return [Comparison(Operator.EQ, self.scales[block.attribute].bounds[first - 1])]
-        lower = [cuts[first - 2].comparison(upper=False)] if first > 1 else []
-        return lower + ([cuts[last - 1].comparison(upper=True)] if 0 < last <= len(cuts) else [])
+            return [Comparison(Operator.EQ, scale.edges[first - 1])]
+        lower = [scale.cut(first - 2).above] if first > 1 else []
+        return lower + ([scale.cut(last - 1).below] if 0 < last < scale.bins else [])
 
     def _symbols(self, block: Block) -> list[Comparison]:
         listed = self._is_listed(block)
-        symbols = zip(self.scales[block.attribute].symbols, self.admitted(block)[1:], strict=False)
+        symbols = zip(self.scales[block.attribute].lows, self.admitted(block)[1:], strict=False)
         operator = Operator.EQ if listed else Operator.NE
         return [Comparison(operator, symbol) for symbol, flag in symbols if flag == listed]
 
     def _is_point(self, block: Block) -> bool:
         """Whether an interval with two bounds holds a single whole number."""
         scale, (first, last) = self.scales[block.attribute], ends(block)
-        if scale.column.kind is not Kind.INTEGER or not 1 < first == last <= len(scale.bounds):
+        if scale.column.kind is not Kind.INTEGER or not 1 < first == last <= len(scale.edges):
             return False
-        return bool(scale.bounds[first - 1] - scale.bounds[first - 2] == 1)
+        return bool(scale.edges[first - 1] - scale.edges[first - 2] == 1)
 
     def _is_listed(self, block: Block) -> bool:
         """Whether a set is said by naming its values, not those outside it."""

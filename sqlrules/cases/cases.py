@@ -1,0 +1,110 @@
+"""The coded cases that noise-tolerant learners search. Their queries give sums, never a case."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from sqlrules import tuning
+from sqlrules.batching import batches
+from sqlrules.cases.coding import load_cases, load_first_cases
+from sqlrules.cases.drafts import Draft, Floats, Integers
+from sqlrules.cases.masks import Masks
+from sqlrules.cases.profile import Training
+from sqlrules.cases.sample import Focus
+from sqlrules.compiler.firing import RULES_A_WORD
+from sqlrules.engines.connect import open_workspace
+from sqlrules.engines.workspace import Workspace
+from sqlrules.listener import Listener
+from sqlrules.options import Options
+from sqlrules.queries import load_sql
+
+Arrays = Mapping[str, Any]
+
+
+class Cases:
+    """The workspace's table `cases(concept, n, codes)`, which holds a sample of a table."""
+
+    def __init__(
+        self, training: Training, options: Options, workspace: Workspace, listener: Listener
+    ) -> None:
+        self.training, self.options, self.workspace = training, options, workspace
+        self.classes = len(training.classes)
+        self.sample, self.language = load_first_cases(training, options, workspace, listener)
+        self._count()
+        self._note_evidence(listener)
+        for name in self._telling_columns():
+            target = training.target.name
+            listener.doubt(
+                f"column {name!r} gives {target} away; if it is not known before {target} is, "
+                "leave it out with --exclude"
+            )
+
+    @property
+    def kept(self) -> Floats:
+        """The share of each class's evidence that the cases hold."""
+        return np.array(list(self.sample.kept.values()))
+
+    def refocus(self, focus: Focus, mean_doubt: float) -> None:
+        """Replace the cases by a second sample, on the same scales."""
+        self.sample = self.sample.focused(focus, mean_doubt)
+        with self.sample.drawn() as rows:
+            load_cases(self.sample.training, rows, self.language, self.workspace)
+        self._count()
+
+    def sizes(self, drafts: Sequence[Draft]) -> dict[Draft, int]:
+        """How many cases each draft covers."""
+        sizes = dict.fromkeys(drafts, 0)
+        for batch in batches(list(sizes), RULES_A_WORD):
+            masks = Masks(self.language)
+            word = masks.word(batch)
+            found = self.query("cases/sizes", masks.tables(), word=word, drafts=len(batch))
+            sizes |= {batch[i]: int(n) for i, n in zip(found["draft"], found["n"], strict=True)}
+        return sizes
+
+    def query(self, path: str, tables: Mapping[str, Arrays], **parts: object) -> Arrays:
+        """Run a file of sql/ on small tables of ours, with our numbers and text for its braces."""
+        return self.workspace.arrays(load_sql(path).format(**parts), tables)
+
+    def _count(self) -> None:
+        totals = self.workspace.fetch("SELECT concept, sum(n), count(*) FROM cases GROUP BY 1")
+        concepts, rows, counts = zip(*totals, strict=True)
+        self.class_rows: Floats = np.bincount(concepts, rows, self.classes).astype(np.float64)
+        self.count: int = sum(counts)
+        in_table: Integers = np.array([concept.cases for concept in self.training.classes])
+        self.least_strength: Floats = (self.options.min_strength or 0) * self.class_rows / in_table
+
+    def _note_evidence(self, listener: Listener) -> None:
+        options, rows = self.options, self.training.rows
+        if given := " and ".join(f"--{k}" for k in ("weight", "group") if getattr(options, k)):
+            evidence = sum(total.evidence for total in self.sample.totals.values())
+            text = f"with {given}, the {rows:,} rows are as much evidence as {evidence:,.0f}"
+            if options.weight and not options.count:
+                text += "; if each row stands for that many rows, use --count in place of --weight"
+            (listener.doubt if evidence < tuning.LITTLE_EVIDENCE * rows else listener.note)(text)
+
+    def _telling_columns(self) -> list[str]:
+        """The columns from which the class can be read off alone."""
+        language, counts = self.language, self.query("cases/class_counts", {})
+        attribute, winner = language.attribute_of[counts["code"]], counts["winner"]
+        # Any column fits if its values are seen once, or the class may change at every cut. So a
+        # lone symbol counts as an error, as does each change beyond those that the classes need.
+        changes = np.append(False, (winner[1:] != winner[:-1]) & (attribute[1:] == attribute[:-1]))
+        excess = np.maximum(np.bincount(attribute, changes) - 2 * self.classes, 0)
+        lone = np.bincount(attribute, counts["n"] * (counts["n"] <= 1))
+        errors = np.bincount(attribute, counts["n"] - counts["winners"])
+        errors = errors + np.where(language.numeric, excess, lone)
+        telling = errors < tuning.LEAK_ERRORS * (self.class_rows.sum() - self.class_rows.max())
+        return [language.scales[index].column.name for index in np.flatnonzero(telling).tolist()]
+
+
+@contextmanager
+def open_cases(training: Training, options: Options, listener: Listener) -> Iterator[Cases]:
+    listener.progress("Sampling the table")
+    with open_workspace(training.table.engine) as workspace:
+        # The queries are too small to share out, and are written in the order that suits them.
+        # The optimiser cannot see how large our own small tables are, and guesses badly.
+        workspace.use_one_thread()
+        workspace.run("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        yield Cases(training, options, workspace, listener)

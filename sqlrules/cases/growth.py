@@ -1,0 +1,117 @@
+"""New rules, grown a block at a time towards a goal.
+
+All classes share each query. Paths give a few well-made rules a round. Trees give dozens of
+rougher ones for the same number of cases read, which is what a large table needs.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlrules import tuning
+from sqlrules.cases.drafts import Draft, Floats
+from sqlrules.cases.goal import Goal, Price, goal_of
+from sqlrules.cases.histograms import Histograms
+from sqlrules.cases.splits import Splitter
+
+Nets = dict[Draft, float]  # drafts with their estimated gains, net of their prices
+
+
+def grow_paths(goal: Goal, concepts: Iterable[int], price: Price, width: int) -> list[Draft]:
+    """Follow each of a class's `width` best first blocks greedily.
+
+    An ordinary beam would fill with variants of one rule. These paths end in different ones.
+    """
+    roots = _steps(goal, [Draft(concept) for concept in concepts], price, width)
+    growing = paths = [_Path({draft: net}) for nets in roots for draft, net in nets.items()]
+    seen = {path.tip for path in paths}
+    while growing:
+        # Paths may meet, so each has a second choice.
+        steps = _steps(goal, [path.tip for path in growing], price, 2)
+        advanced = []
+        for path, nets in zip(growing, steps, strict=True):
+            if new := [draft for draft in _ranked(nets) if draft not in seen]:
+                seen.add(new[0])
+                advanced += [path] * path.advance(new[0], nets[new[0]])
+        growing = advanced
+    return [draft for path in paths for draft in _ranked(path.nets)[: tuning.CANDIDATES_A_PATH]]
+
+
+def grow_trees(goal: Goal, concepts: Iterable[int], price: Price) -> list[Draft]:
+    """Split each goal again and again, and offer the best nodes."""
+    nets: dict[int, Nets] = {goal_of(concept, goal.cases.classes): {} for concept in concepts}
+    for roots in goal.histograms(list(map(Draft, nets))):
+        for node, gain in _descendants(goal, roots, price, depth=1):
+            # Of two classes, what speaks against one speaks for the other.
+            opposed = gain < 0 and goal.cases.classes == 2
+            draft = node._replace(concept=1) if opposed else node
+            if (net := (-gain if opposed else gain) - price.of(draft)) > 0:
+                nets[node.concept][draft] = net
+    return [draft for tree in nets.values() for draft in _ranked(tree)[: tuning.CANDIDATES_A_TREE]]
+
+
+@dataclass
+class _Path:
+    nets: Nets  # in the order that they were reached
+
+    @property
+    def tip(self) -> Draft:
+        return next(reversed(self.nets))
+
+    def advance(self, draft: Draft, net: float) -> bool:
+        """Take a step, and say whether to take another."""
+        self.nets[draft] = net
+        return _ranked(self.nets)[0] in list(self.nets)[-tuning.PATIENCE :]
+
+
+def _steps(goal: Goal, drafts: Sequence[Draft], price: Price, count: int) -> list[Nets]:
+    """The best ways to narrow each draft by one block."""
+    steps: dict[Draft, Nets] = {draft: {} for draft in drafts}
+    for histograms in goal.histograms(list(steps)):
+        splitter = Splitter(histograms.within(goal.cases.options.max_conditions), _purity, price)
+        for split in splitter.best_blocks(goal.gain, count, goal.cases.least_strength):
+            draft = histograms.drafts[split.draft]
+            longer = draft.narrowed(split.block)
+            steps[draft][longer] = split.gain - price.of(longer)
+    return [steps[draft] for draft in drafts]
+
+
+def _descendants(
+    goal: Goal, nodes: Histograms, price: Price, depth: int
+) -> Iterator[tuple[Draft, float]]:
+    """The nodes below these, each with its gain."""
+    splitter = Splitter(nodes.within(goal.cases.options.max_conditions), _purity, price)
+    # With many classes, a block that only speaks against one of them makes no rule.
+    two_sided = goal.cases.classes == 2
+    splits = (
+        splitter.best_partitions(goal.gain) if two_sided else splitter.best_blocks(goal.gain, 1)
+    )
+    families: dict[Draft, tuple[Draft, int]] = {}  # the lighter child: its sibling and its parent
+    made: Counter[int] = Counter()
+    for split in sorted(splits, key=lambda split: -split.gain):
+        parent = nodes.drafts[split.draft]
+        before = 0 if two_sided else max(float(goal.gain(*(split.sums + split.rest_sums))), 0)
+        is_slight = (
+            split.gain - before < tuning.WORTH_SPLITTING * price.first[split.block.attribute]
+        )
+        if (is_slight and depth > 1) or made[parent.concept] == tuning.SPLITS_A_LEVEL:
+            continue
+        made[parent.concept] += 1
+        children = [parent.narrowed(split.block), parent.narrowed(split.rest)]
+        yield children[0], float(goal.gain(*split.sums))
+        yield children[1], float(goal.gain(*split.rest_sums))
+        lighter, heavier = children[:: 1 if split.sums.sum() < split.rest_sums.sum() else -1]
+        families[lighter] = heavier, split.draft
+    if depth < tuning.TREE_DEPTH:
+        for queried in goal.histograms(sorted(families, key=lambda draft: draft.concept)):
+            siblings, parents = zip(*map(families.__getitem__, queried.drafts), strict=True)
+            both = queried.with_siblings(siblings, nodes, parents)
+            yield from _descendants(goal, both, price, depth + 1)
+
+
+def _ranked(nets: Nets) -> list[Draft]:
+    return sorted(nets, key=lambda draft: -nets[draft])
+
+
+def _purity(missed: Floats, wrong: Floats) -> Floats:
+    return (missed - wrong) / (missed + wrong + 4 * tuning.SMOOTHING)

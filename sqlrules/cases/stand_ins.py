@@ -1,0 +1,87 @@
+"""What takes the place of a value that training gave no evidence about."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sqlrules import tuning
+from sqlrules.cases.profile import Training
+from sqlrules.cases.sample import searched_share
+from sqlrules.cases.scales import Scale, commonest, read_bins, table_rows, typical_value
+from sqlrules.engines.table import Table
+from sqlrules.model import Attribute, Operator, RuleModel, StandIn, Value
+from sqlrules.model.column import Column
+from sqlrules.syntax import nodes
+from sqlrules.syntax.retyping import as_learned
+
+
+def with_learned_stand_ins(
+    model: RuleModel, scales: Mapping[str, Scale], table: Table
+) -> RuleModel:
+    """The stand-ins that the search's scales give. Only the whole table knows all its symbols."""
+    used = model.used_attributes
+    partial = [a for a in used if not a.numeric and scales[a.name].is_partial]
+    found = _measured(model, partial, table)
+    for attribute in used:
+        scale = scales[attribute.name]
+        if attribute.name in found:
+            found[attribute.name] = replace(found[attribute.name], for_missing=scale.fills_missing)
+        elif scale.typical is not None:
+            found[attribute.name] = StandIn(
+                scale.typical, scale.fills_missing, () if scale.numeric else tuple(scale.lows)
+            )
+    return _with(model, found)
+
+
+def with_stand_ins(model: RuleModel, table: Table, *, anew: bool = False) -> RuleModel:
+    """The model with a stand-in from the table for each column that its rules test and has none.
+
+    With `anew`, all values come from the table. What the rules know of missing values stays.
+    """
+    found = {a.name: a.stand_in for a in model.used_attributes if a.stand_in}
+    wanted = [a for a in model.used_attributes if anew or not a.stand_in]
+    for name, new in _measured(model, wanted, table).items():
+        found[name] = replace(new, for_missing=found.get(name, new).for_missing)
+    return _with(model, found)
+
+
+def _measured(
+    model: RuleModel, attributes: Sequence[Attribute], table: Table
+) -> dict[str, StandIn]:
+    known: dict[str, list[Value]] = defaultdict(list)
+    for condition in (condition for rule in model.rules for condition in rule.conditions):
+        known[condition.attribute] += condition.values(*Operator)
+    columns = [table.column(attribute.name) for attribute in attributes]
+    values = [
+        table.operands.value(column, attribute.kind)
+        if attribute.kind.is_time  # within the calendar, as Python must hold it
+        else as_learned(table.operands, column, attribute, known[attribute.name])
+        for attribute, column in zip(attributes, columns, strict=True)
+    ]
+    learned = [Column(attribute.name, attribute.type) for attribute in attributes]
+    numeric = [attribute.numeric for attribute in attributes]
+    masses = {"typical": nodes.column("mass"), "rare": nodes.number(0)}
+    all_bins = read_bins(table, table_rows(table, values), learned, numeric, masses, 1)
+    found = {}
+    for attribute, bins in zip(attributes, all_bins, strict=True):
+        if given := [bin_ for bin_ in bins if bin_.least is not None]:
+            total = sum(bin_.mass for bin_ in bins)
+            missing = (total - sum(bin_.mass for bin_ in given)) * searched_share(total)
+            seen = () if attribute.numeric else tuple(sorted(b.least for b in commonest(given)))
+            few = missing < tuning.FEWEST_MISSING
+            found[attribute.name] = StandIn(typical_value(given), few, seen)
+    return found
+
+
+def imputes_training_rows(model: RuleModel, training: Training) -> bool:
+    """Whether some stand-in takes the place of a training value."""
+    return any(
+        len(stand_in.seen) >= tuning.MOST_SYMBOLS
+        or (stand_in.for_missing and training.statistics[name].given < training.rows)
+        for name, stand_in in model.stand_ins.items()
+    )
+
+
+def _with(model: RuleModel, stand_ins: Mapping[str, StandIn]) -> RuleModel:
+    attributes = (replace(a, stand_in=stand_ins.get(a.name)) for a in model.attributes)
+    return replace(model, attributes=tuple(attributes))

@@ -1,0 +1,136 @@
+"""Every number that shapes the noise-tolerant search. docs/weighted.md has the measurements.
+
+Sizes decide how hard the search works, never clocks, so that runs can be repeated.
+"""
+
+from typing import NamedTuple
+
+# -- Copies of rows
+
+# They matter if they are this share of some class's rows, and are copies of this many rows and of
+# this share of its distinct ones. A few very common rows are a state, such as an empty account.
+LEAST_COPIES, FEWEST_COPIED, LEAST_COPIED = 0.05, 5, 0.03
+# A table with fewer distinct rows is a list of the possible cases, and a class with fewer may have
+# a common divisor by chance.
+FEWEST_DISTINCT, FEWEST_DIVIDED = 50, 20
+MOST_EVEN_COPIES = 10  # a table that has each possible case more often than this was planned so
+CONFLICTING = 0.1  # equal rows are observations if this share of the average class conflicts,
+CHANCE_SLACK, FEWEST_NEIGHBOURS = 4, 5  # or are this many times what so many neighbours suggest
+MOST_RIVALS_OF_A_CODE = 4  # other columns often follow from a code, so few of its values count
+MOST_PAIRED, NEIGHBOUR_CELLS = 20, 400_000  # of equal rows; of the rows searched for neighbours
+
+# -- The sample
+
+WHOLE_ROWS, SAMPLE_ROWS = (
+    60_000,
+    20_000,
+)  # a table of so many rows is searched whole, else on these,
+ROWS_A_CLASS, ROWS_A_SYMBOL = 60, 30  # or on enough for each class and each value of a column,
+AMPLE_ROWS_A_CLASS = 2_000  # or, up to the size of a whole table, on this many for each class,
+FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 5_000, 400_000, 6_000_000  # within these bounds
+RARE = 0.1  # a class with less than this part of an equal share gets cuts and protection of its own
+# A plain draw keeps or drops equal rows together. It is redone if the average drawn row has this
+# many equals, or if its size is off by this many standard deviations.
+CLUMPING, DEVIATIONS = 1.5, 4
+LITTLE_EVIDENCE = 0.05  # weights or groups that leave less of the rows are probably a mistake
+LEAK_ERRORS = (
+    0.02  # a column gives the class away if it leaves this share of a blind guess's errors
+)
+
+# -- The second sample
+
+UNSURE_SHARE, UNSURE = 0.01, 0.8  # it is drawn if this share of rows gets a lower probability,
+FOCUS_GROWTH = 2.5  # and is this many times as large as the first
+# The rules may be sure and wrong, so every row keeps some doubt: more, within bounds, if that is
+# what it takes to keep this many rows of the rarest class.
+LEAST_DOUBT, MOST_DOUBT_OF_SURE_ROWS, RAREST_ROWS = 0.03, 0.2, 15
+MOST_CLASSES_IN_SQL = 30  # for this and for thresholds, the engine works out every class's support
+
+# -- Scales and stand-ins
+
+MOST_BINS, FEWEST_BINS, BINS_IN_ALL = 256, 32, 32_000
+MOST_SYMBOLS = 20_000
+FEWEST_MISSING = 10  # fewer missing values always take the stand-in;
+AMPLE_MISSING, FEW_MISSING_NATS = 30, 10.0  # under this many do, unless it fits so much worse;
+AMPLE_MISSING_NATS = 3.0  # and more do if it fits this much better
+
+# -- Prices, in nats
+
+CHANCE, CHANCE_A_LOG = 1.0, 0.1  # the best of many useless comparisons gains with their log
+FIRST_IS_CHEAPER = 0.8  # a first comparison is chosen among far fewer than those that follow it
+FEW_VALUES = 20  # with more values than this, one holds too few rows to matter by itself
+# Among hundreds of classes, some always have two or three stray rows that look alike.
+FEW_CLASSES, A_LOG_OF_CLASSES = 20, 2.0
+
+# -- Growing and revising
+
+SMOOTHING = 0.25  # added to each of a goal's two sums
+PATHS, THOROUGH_PATHS = 4, 8  # for each class, in a round and in one that follows a stall
+MOSTLY_UNEXPLAINED, BLIND_PATHS = 0.7, 120  # in all, after a stall with this share of the loss left
+PATIENCE = 2  # steps past a path's best rule, to find blocks that pay only in pairs
+CANDIDATES_A_PATH, CANDIDATES_A_TREE = 2, 60
+TREE_DEPTH, SPLITS_A_LEVEL = 8, 24
+WORTH_SPLITTING = 1.5  # a tree's node must gain this many times the price of a comparison
+CENTRING_TEMPERATURE = 1.5  # flattens the likelihood, as each threshold was picked for fitting
+CENTRING_SLACK = 3.0  # the nats that centring a rule's thresholds may cost
+
+# -- Boosting
+
+
+class Stage(NamedTuple):
+    only_trees: bool  # no paths are grown, unless the search stalls
+    haste: float  # stop once a round adds less than this share of the stage's gains so far
+    goal: int  # about how many cases a class's goal holds
+    # On a large table nearly everything is significant, so a comparison must also matter: it must
+    # gain this many nats for each row of the sample.
+    matters: float = 1e-4
+    # Chance finds more where more is unexplained, so prices start this many times higher.
+    caution: float = 3.5
+
+
+EXHAUSTIVE = Stage(only_trees=False, haste=0, goal=6_000)
+SKETCH = Stage(only_trees=True, haste=0.15, goal=12_000)
+CAREFUL = Stage(only_trees=False, haste=0.03, goal=6_000)
+BRISK = Stage(only_trees=True, haste=0.1, goal=12_000)
+PILOT = Stage(only_trees=True, haste=0.015, goal=12_000, caution=1.5)
+FOCUSED = Stage(only_trees=True, haste=0.1, goal=25_000, matters=2.5e-5, caution=1.5)
+FEW_CELLS, MANY_CELLS = 150_000, 10_000_000  # cases by columns by goals, which choose the stages
+# A goal must show each symbol several times, and all the goals must be quick to read together.
+GOAL_A_SYMBOL, LEAST_GOAL, ALL_GOALS = 15, 200, 150_000
+MOST_ROUNDS, SETTLING_ROUNDS = 100, 3
+STALLED = 0.3  # a class that gains less than this share of a comparison's price in a round
+
+# -- Stepwise selection and pruning
+
+RIDGE = 0.3  # a Gaussian prior, which keeps a pure rule's weight finite and a weak rule's small
+WORTH_TRYING = 0.5  # a candidate is tried if its estimated gain is this share of its price
+DROPS_TO_TRY = 3
+# A model may be e times smaller for this many standard errors of accuracy. Where those are wide, on
+# a small table, that would leave next to nothing, so the allowance grows only as their root.
+STANDARD_ERRORS, ROOTS_OF_ERRORS = 2.5, 0.165
+STRIDE, LONG_STRIDE = 0.03, 0.08  # a model is judged each time that this share of its size has gone
+CHANCE_SHARE = 0.4  # in noise, a rule or comparison gains this share of the log of the codes
+FEWEST_FOUND, FOUND_FAULTS = (
+    4,
+    0.2,
+)  # a rare class is found with these rows and this share of faults
+PRUNING_TOLERANCE = 0.05
+
+# -- The whole table
+
+FEW_ERRORS, MOST_BOUNDS = 0.02, 40  # thresholds are placed on it for a model within both of these
+THRESHOLD_REACH, THRESHOLD_SLACK = 2, 2  # by so many bins at most, and to gain so many nats
+MOST_PATTERNS = 100_000  # that the final fit fetches
+HEAVY_TAIL = 4.0  # there, the prior pulls no harder on a weight past this many nats
+OPTIMISM = 2.0  # the nats by which each rule and comparison flatters the training rows
+LEAST_WEIGHT = 0.05  # a rule that moves the odds by less than about 5% is not worth reading,
+LEAST_GAIN = 3.0  # nor is one that gains fewer nats once the thresholds are placed
+FINAL_TOLERANCE, CALIBRATION_TOLERANCE = 0.002, 5e-4
+MOST_SWEEPS, SWEPT_PATTERNS = 30, 100_000_000  # classes are fitted in turn, as far as these allow
+
+# -- Time and memory
+
+HISTOGRAM_ENTRIES = 1_000_000  # in one query's result
+OFFSET_STEP = 0.2  # patterns whose rivals' supports agree to within so many nats are fitted as one
+CHEAP_CURVATURE = 300_000  # past so many multiplications, a curvature is reused while it serves
+NARROW_RULE = 5_000  # where a rule fires on fewer patterns, their places are kept
