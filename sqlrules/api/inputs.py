@@ -10,7 +10,6 @@ from sqlrules.engines.connect import engine_for, local_engine
 from sqlrules.engines.table import Table
 from sqlrules.errors import EditedModelError, OptionError
 from sqlrules.model import RuleModel
-from sqlrules.model.rules import IMPORTED
 from sqlrules.model.votes import Voting
 from sqlrules.sources.open import is_local, open_table
 from sqlrules.sources.reading import Reading
@@ -53,7 +52,7 @@ def opened_for(
 ) -> Iterator[Table]:
     """Open a table to apply models to, so that a file is read with their types."""
     # A LERS rule file does not say what types its attributes have.
-    typed = [model for model in models if model.algorithm != IMPORTED]
+    typed = [model for model in models if not model.imported]
     expect = [attribute for model in typed for attribute in model.used_attributes]
     expect += [model.target for model in models if labelled]
     marks = any(model.marks for model in models)

@@ -9,6 +9,7 @@ from sqlrules.judging import explanation, recounting, scoring
 from sqlrules.judging.evaluation import Evaluation
 from sqlrules.model import RuleModel
 from sqlrules.model.text import value_text
+from sqlrules.printing import first_few
 from sqlrules.sources.open import default_model_name
 
 
@@ -25,7 +26,7 @@ def evaluate(model: RuleModel, call: Call, by: str | None) -> Evaluation:
     if evaluation.class_auc and len(model.classes) > scoring.CLASSES_RANKED:
         listener.note(f"the AUC is that of the {scoring.CLASSES_RANKED} most frequent classes")
     if unknown := evaluation.labels[len(model.labels) :]:
-        named = ", ".join(map(value_text, unknown[:5])) + (", ..." if unknown[5:] else "")
+        named = first_few(list(map(value_text, unknown)), 5)
         listener.doubt(f"the model never predicts {named}, which it did not see in training")
     return evaluation
 

@@ -30,14 +30,6 @@ class Section(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
-
-
-def decimal(number: float) -> str:
-    return f"{number:.4f}"
-
-
 def print_json(data: object) -> None:
     from sqlrules.model import format_value
 

@@ -5,13 +5,15 @@ from dataclasses import asdict
 from typing import Any
 
 from sqlrules.cli.options import Format
-from sqlrules.cli.output import Section, decimal, percent, print_json, print_sections
-from sqlrules.judging.evaluation import Evaluation
+from sqlrules.cli.output import Section, print_json, print_sections
+from sqlrules.judging.evaluation import Evaluation, RuleScore
 from sqlrules.model import format_value
 from sqlrules.model.votes import vote_type
+from sqlrules.printing import percent
 
 _LARGEST_MATRIX = 30
 _CONFUSIONS_SHOWN = 30
+_SUBJECTS = ("label", "predicted", "rule_id", "period", "fold")
 
 
 def print_evaluation(evaluation: Evaluation, style: Format) -> None:
@@ -29,7 +31,7 @@ def _as_one_table(evaluation: Evaluation) -> Section:
     rows: list[Sequence[Any]] = []
 
     def add(record: dict[str, Any], **subject: Any) -> None:
-        keys = [subject.get(key) for key in ("label", "predicted", "rule_id", "period", "fold")]
+        keys = [subject.get(key) for key in _SUBJECTS]
         for name, value in record.items():
             if name not in subject and not isinstance(value, dict | list | tuple | None):
                 rows.append([name, value, *keys])
@@ -48,9 +50,7 @@ def _as_one_table(evaluation: Evaluation) -> Section:
             add(rule, rule_id=rule["rule_id"], period=period["period"])
     for number, fold in enumerate(data["folds"], 1):
         add(fold, fold=number)
-    return Section(
-        "", ["measure", "value", "class", "predicted", "rule_id", "period", "fold"], rows
-    )
+    return Section("", ["measure", "value", "class", *_SUBJECTS[1:]], rows)
 
 
 def _sections(e: Evaluation) -> Iterator[Section]:
@@ -59,54 +59,33 @@ def _sections(e: Evaluation) -> Iterator[Section]:
         ["balanced accuracy", percent(e.balanced_accuracy), percent(e.baseline_balanced_accuracy)],
     ]
     optional = {"AUC": e.auc, "log loss": e.log_loss}
-    scores += [[name, decimal(value), ""] for name, value in optional.items() if value is not None]
+    scores += [[name, f"{value:.4f}", ""] for name, value in optional.items() if value is not None]
     title = f"{e.algorithm} on {e.rows:,} rows" + (f", {len(e.folds)} folds" if e.folds else "")
     yield Section(title, ["measure", "model", "majority baseline"], scores)
     yield _confusion(e)
-    yield Section(
-        "Classes",
-        ["class", "rows", "precision", "recall"],
-        [
-            [format_value(c.label), c.rows, percent(c.precision), percent(c.recall)]
-            for c in e.classes
-        ],
-    )
+    rows: list[Sequence[Any]]
+    rows = [
+        (format_value(c.label), c.rows, percent(c.precision), percent(c.recall)) for c in e.classes
+    ]
+    yield Section("Classes", ["class", "rows", "precision", "recall"], rows)
     if vote_type(e.algorithm).has_partial_matches:
         breakdown = [[name.replace("_", " "), n] for name, n in asdict(e.matching).items()]
         yield Section("Matching", ["outcome", "rows"], breakdown)
     if e.folds:
-        yield Section(
-            "Folds",
-            ["fold", "rows", "accuracy", "rules", "conditions"],
-            [
-                [k, f.rows, percent(f.accuracy), f.rules, f.conditions]
-                for k, f in enumerate(e.folds, 1)
-            ],
-        )
+        folds = enumerate(e.folds, 1)
+        rows = [(k, f.rows, percent(f.accuracy), f.rules, f.conditions) for k, f in folds]
+        yield Section("Folds", ["fold", "rows", "accuracy", "rules", "conditions"], rows)
     if e.rules:
-        yield Section(
-            "Rules, here and in training",
-            [
-                "id",
-                "strength",
-                "domain",
-                "precision",
-                "trained: strength",
-                "domain",
-                "precision",
-                "rule",
-            ],
-            [
-                [
-                    *(str(r.rule_id), r.strength, r.domain_size, percent(r.precision)),
-                    *(r.training_strength, r.training_domain_size, percent(r.training_precision)),
-                    r.text,
-                ]
-                for r in e.rules
-            ],
-        )
+        here = ("strength", "domain", "precision")
+        header = ["id", *here, "trained: strength", *here[1:], "rule"]
+        yield Section("Rules, here and in training", header, list(map(_rule, e.rules)))
     if e.periods:
         yield from _periods(e)
+
+
+def _rule(r: RuleScore) -> Sequence[Any]:
+    trained = r.training_strength, r.training_domain_size, percent(r.training_precision)
+    return str(r.rule_id), r.strength, r.domain_size, percent(r.precision), *trained, r.text
 
 
 def _confusion(e: Evaluation) -> Section:
@@ -125,15 +104,8 @@ def _periods(e: Evaluation) -> Iterator[Section]:
     rows = [[name, p.rows, percent(p.accuracy)] for name, p in zip(names, e.periods, strict=True)]
     yield Section("By period", ["period", "rows", "accuracy"], rows)
     for title, field in (("Firing rate", "firing_rate"), ("Precision", "precision")):
-        yield Section(
-            f"{title} of each rule, by period",
-            ["id", "trained", *names],
-            [
-                [
-                    str(rule.rule_id),
-                    percent(getattr(rule, f"training_{field}")),
-                    *(percent(getattr(period.rules[place], field)) for period in e.periods),
-                ]
-                for place, rule in enumerate(e.rules)
-            ],
-        )
+        rows = []
+        for rule, *by_period in zip(e.rules, *(p.rules for p in e.periods), strict=True):
+            shares = [getattr(rule, f"training_{field}"), *(getattr(r, field) for r in by_period)]
+            rows.append([str(rule.rule_id), *map(percent, shares)])
+        yield Section(f"{title} of each rule, by period", ["id", "trained", *names], rows)

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from sqlrules.cli.options import Format
-from sqlrules.cli.output import escape_markdown, percent, print_json, print_rows
+from sqlrules.cli.output import escape_markdown, print_json, print_rows
 from sqlrules.judging.explanation import Check, ClassSupport, Explanation, UnknownValue
 from sqlrules.model import RuleModel, Value
-from sqlrules.model.text import value_text
+from sqlrules.model.text import conclusion_text, value_text
 from sqlrules.model.votes import Vote, vote_of
-from sqlrules.printing import printable
+from sqlrules.printing import first_few, percent, printable
 
 Line = tuple[int, str]  # depth and text
 StandIns = Mapping[str, Value | None]  # those that one row was given, by attribute
 
 _CELLS_SHOWN = 8
 _SILENT_CLASSES_SHOWN = 5
+_TIE = "The largest supports are equal, so the class that was more frequent in training wins."
 
 
 def print_explanations(
@@ -35,10 +36,8 @@ def print_explanations(
             if number > 1:
                 print()
             for depth, text in _in_words(vote, explanation, number):
-                markdown = style is Format.markdown
-                print(
-                    "  " * depth + (f"- {escape_markdown(text)}" if markdown else printable(text))
-                )
+                line = f"- {escape_markdown(text)}" if style is Format.markdown else printable(text)
+                print("  " * depth + line)
 
 
 def _votes(vote: Vote, explanations: Sequence[Explanation]) -> Iterator[list[object]]:
@@ -61,8 +60,7 @@ def _votes(vote: Vote, explanations: Sequence[Explanation]) -> Iterator[list[obj
 
 def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Line]:
     cells = [f"{name} = {_shown(cell)}" for name, cell in explanation.row.items()]
-    more = ", ..." if len(cells) > _CELLS_SHOWN else ""
-    yield 0, f"Row {number}: {', '.join(cells[:_CELLS_SHOWN])}{more}"
+    yield 0, f"Row {number}: {first_few(cells, _CELLS_SHOWN)}"
     for value in explanation.imputed:
         yield 0, f"No evidence from training: {_unknown_value(value)}."
     if explanation.prediction is None:
@@ -71,14 +69,11 @@ def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Lin
     stand_ins = {value.attribute: value.stand_in for value in explanation.imputed}
     voted = any(side.rules for side in explanation.classes)
     how = vote.reasons.get(explanation.match_kind, vote.reasons["complete" if voted else "none"])
-    answer = f"{vote.model.target.name} = {value_text(explanation.prediction)}"
+    answer = conclusion_text(vote.model, explanation.prediction)
     chance = "" if explanation.probability is None else f" ({percent(explanation.probability)})"
     yield 0, f"Prediction: {answer}{chance}. {how}"
     if explanation.tie:
-        yield (
-            0,
-            "The largest supports are equal, so the class that was more frequent in training wins.",
-        )
+        yield 0, _TIE
     silent = [side.label for side in explanation.classes if not side.rules]
     hidden = {*silent[_SILENT_CLASSES_SHOWN:]}
     for side in explanation.classes:
@@ -90,9 +85,8 @@ def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Lin
         yield 1, "Missed by one condition:"
     for rule in explanation.near_misses:
         missed = next(check for check in rule.conditions if not check.met)
-        effect = vote.missed.format(
-            rule=rule, vote=_number(rule.vote), label=value_text(rule.label)
-        )
+        label = value_text(rule.label)
+        effect = vote.missed.format(rule=rule, vote=_number(rule.vote), label=label)
         yield 2, f"{effect}, but needs {_check(missed, stand_ins)}"
 
 

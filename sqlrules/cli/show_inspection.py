@@ -4,9 +4,10 @@ from dataclasses import asdict
 
 from sqlrules.api.inspecting import Inspection
 from sqlrules.cli.options import Format
-from sqlrules.cli.output import Section, percent, print_json, print_sections
+from sqlrules.cli.output import Section, print_json, print_sections
 from sqlrules.model import Value, format_value
 from sqlrules.model.text import condition_text, counted
+from sqlrules.printing import percent
 
 
 def print_inspection(found: Inspection, style: Format) -> None:
@@ -32,9 +33,8 @@ def print_inspection(found: Inspection, style: Format) -> None:
     sections = [columns, Section(f"Classes of {found.target}", ["class", "rows", "share"], rows)]
     if found.blocks is not None:
         rows = [[condition_text(b.pair), b.cases, *b.by_class] for b in found.blocks]
-        sections.append(
-            Section("Blocks, and their cases by class", ["pair", "cases", *labels], rows)
-        )
+        header = ["pair", "cases", *labels]
+        sections.append(Section("Blocks, and their cases by class", header, rows))
     if found.approximations is not None:
         header = ["class", "cases", "lower", "probabilistic", "upper"]
         rows = [

@@ -5,11 +5,11 @@ from operator import attrgetter
 
 from sqlrules.api.model import Model
 from sqlrules.cli.options import Format, RulesStyle
-from sqlrules.cli.output import escape_markdown, percent, print_records, print_rows
+from sqlrules.cli.output import escape_markdown, print_records, print_rows
 from sqlrules.model import Missing
 from sqlrules.model.text import rule_text, stand_ins_text
 from sqlrules.model.votes import vote_of
-from sqlrules.printing import printable
+from sqlrules.printing import percent, printable
 
 _FIGURES = ("specificity", "strength", "domain_size", "precision")
 

@@ -45,19 +45,15 @@ class Lookups:
 
     @classmethod
     def if_faster(cls, rules: Sequence[Rule], matcher: Matcher) -> "Lookups | None":
-        attributes = matcher.model.used_attributes
-        worth = matcher.model.condition_count > COMPARISONS_AN_ATTRIBUTE * len(attributes)
+        model, attributes = matcher.model, matcher.model.used_attributes
+        worth = model.condition_count > COMPARISONS_AN_ATTRIBUTE * len(attributes)
         if not worth or not matcher.operands.dialect.constant_lists:
             return None
         if not all(map(matcher.compares_values_alone, attributes)):
             return None
-        conditions: dict[str, set[Condition]] = {attribute.name: set() for attribute in attributes}
-        for rule in rules:
-            for condition in rule.conditions:
-                conditions[condition.attribute].add(condition)
-        cells = {a.name: Partition(a, conditions[a.name], matcher) for a in attributes}
+        cells = {a.name: Partition(a, model.conditions_on[a.name], matcher) for a in attributes}
         cost = sum(1 + found.search_steps / 2 for found in cells.values())
-        worth = matcher.model.condition_count > COMPARISONS_AN_ATTRIBUTE * cost
+        worth = model.condition_count > COMPARISONS_AN_ATTRIBUTE * cost
         if not worth or not all(found.searchable for found in cells.values()):
             return None
         return cls(rules, cells, matcher.prefix or "")

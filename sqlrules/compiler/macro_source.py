@@ -12,7 +12,6 @@ from sqlglot import exp
 from sqlrules.compiler.matching import known_values
 from sqlrules.model import Attribute, Kind, RuleModel
 from sqlrules.model.column import Column
-from sqlrules.model.rules import IMPORTED
 from sqlrules.model.values import CAPITAL_BOOLEANS, LOST
 from sqlrules.syntax import nodes, written
 from sqlrules.syntax.dialects import dialect_named
@@ -41,7 +40,7 @@ _TEXT = """CASE WHEN $x >= '!' AND STRLEN($x) = LENGTH($x)
 def rows_named(parameter: str, model: RuleModel) -> Node:
     """A query of all rows and columns of what the macro's `parameter` names."""
     # The model converts a column that may hold marks or intervals itself, from any type.
-    untyped = model.marks or model.algorithm == IMPORTED
+    untyped = model.marks or model.imported
     attributes = [a for a in model.used_attributes if a.kind is Kind.TEXT or not untyped]
     name = exp.column(parameter)
     if not attributes:

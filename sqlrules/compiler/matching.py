@@ -13,7 +13,7 @@ from sqlrules.compiler.layers import Step
 from sqlrules.errors import InputError
 from sqlrules.model import Attribute, Comparison, Condition, Kind, Operator, RuleModel, Value
 from sqlrules.model.column import Column
-from sqlrules.model.rules import IMPORTED, LOWER_BOUNDS, UPPER_BOUNDS, closed
+from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, closed
 from sqlrules.model.values import (
     ATTRIBUTE_CONCEPT,
     DO_NOT_CARE,
@@ -206,8 +206,7 @@ class Matcher:
 
     def _may_hold_intervals(self, attribute: Attribute, column: Column) -> bool:
         """An imported `12..14` also matches that very token, in a column of text."""
-        imported = self.model.algorithm == IMPORTED
-        return imported and attribute.kind.is_number and column.kind is Kind.TEXT
+        return self.model.imported and attribute.kind.is_number and column.kind is Kind.TEXT
 
     def _bound(self, comparison: Comparison, attribute: Attribute) -> Node:
         bound: Any = comparison.value
@@ -220,7 +219,7 @@ class Matcher:
     def _constant(self, value: Value, column: Column) -> Node:
         # Text becomes a number by way of a double, except in SQLite.
         converted = column.kind is Kind.TEXT and self.round_bounds
-        if converted and self.model.algorithm != IMPORTED and _needs_more_than_a_double(value):
+        if converted and not self.model.imported and _needs_more_than_a_double(value):
             raise InputError(
                 f"column {column.name!r} is text, and the rules compare it with "
                 f"{format_value(value)}, which needs an exact type; cast it in a view"
@@ -244,7 +243,7 @@ class Matcher:
             return nodes.is_in(mark, [nodes.string(text) for text in marks])
 
         # An imported model has no record of V.
-        if not self.by_blocks or self.model.algorithm == IMPORTED:
+        if not self.by_blocks or self.model.imported:
             return [marked(DO_NOT_CARE, ATTRIBUTE_CONCEPT)]
         labels = [k for k, held in attribute.concept_values.items() if _may_meet(held, condition)]
         if not labels:
@@ -292,13 +291,13 @@ def _may_meet(held: tuple[Any, ...], condition: Condition) -> bool:
 
 def known_values(model: RuleModel) -> dict[str, list[Value]]:
     """For each attribute, every value that classifying may compare its column with."""
-    known: dict[str, dict[Value, None]] = {name: {} for name in model.attribute}
-    for condition in dict.fromkeys(c for rule in model.rules for c in rule.conditions):
-        known[condition.attribute] |= dict.fromkeys(model.as_applied(condition).values(*Operator))
+    known = {}
     for attribute in model.attributes:
-        if stand_in := attribute.stand_in:
-            known[attribute.name] |= dict.fromkeys(stand_in.seen)
-    return {name: list(values) for name, values in known.items()}
+        applied = map(model.as_applied, model.conditions_on[attribute.name])
+        named = [value for condition in applied for value in condition.values(*Operator)]
+        seen = attribute.stand_in.seen if attribute.stand_in else ()
+        known[attribute.name] = list(dict.fromkeys([*named, *seen]))
+    return known
 
 
 def assumed_columns(model: RuleModel) -> dict[str, Column]:
@@ -307,7 +306,7 @@ def assumed_columns(model: RuleModel) -> dict[str, Column]:
         a.name: Column(a.name, a.type, native="ENUM" if a.levels else "")
         for a in (*model.attributes, model.target)
     }
-    if model.marks or model.algorithm == IMPORTED:
+    if model.marks or model.imported:
         # Any attribute may hold a mark or an interval token, and so may be text.
         for name in model.attribute:
             columns[name] = replace(columns[name], type="VARCHAR", native="unknown")

@@ -1,12 +1,13 @@
 """A model as plain data, which is both its JSON file and what the store's tables hold.
 
 Reading checks every field, because the data may have been edited or may come from anywhere. Values
-are text, so that no JSON tool can round them.
+are text, so that no JSON tool can round them. The checks are by hand because loading pydantic would
+add a third to the time of `rules`, and it could not check a value against its attribute's type.
 """
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -67,18 +68,11 @@ def check_version(version: object, what: str) -> None:
 
 
 def to_document(model: RuleModel) -> Document:
-    origin = model.origin
     return {
         "format_version": FORMAT_VERSION,
         **_write_head(model),
         "edited": model.edited,
-        "origin": {
-            "source": origin.source,
-            "rows": origin.rows,
-            "options": dict(origin.options),
-            "version": origin.version,
-            "notes": list(origin.notes),
-        },
+        "origin": asdict(model.origin),
         "rules": [_write_rule(model, rule) for rule in model.rules],
         "checksum": "" if model.stale else checksum(model),
     }
@@ -86,17 +80,15 @@ def to_document(model: RuleModel) -> Document:
 
 def checksum(model: RuleModel) -> str:
     """Of all that decides a prediction or a count. Stored models hold it: never change it."""
-    rules = [
-        [rule.id, format_value(rule.label), rule.strength, rule.domain_size, rule.vote]
-        + [
-            [
-                c.attribute,
-                *sorted({f"{test.operator} {_text(test.value)}" for test in c.comparisons}),
-            ]
-            for c in rule.conditions
-        ]
-        for rule in sorted(model.rules, key=lambda rule: rule.id)
-    ]
+
+    def condition(c: Condition) -> list[str]:
+        return [c.attribute, *sorted({f"{t.operator} {_text(t.value)}" for t in c.comparisons})]
+
+    def rule(r: Rule) -> list[Any]:
+        numbers = r.strength, r.domain_size, r.vote
+        return [r.id, format_value(r.label), *numbers, *map(condition, r.conditions)]
+
+    rules = [rule(r) for r in sorted(model.rules, key=lambda r: r.id)]
     content = json.dumps([_write_head(model), rules], sort_keys=True)
     return sha256(content.encode()).hexdigest()[:32]
 
@@ -105,10 +97,7 @@ def _write_head(model: RuleModel) -> Document:
     return {
         "algorithm": model.algorithm,
         "target": _write_attribute(model.target),
-        "classes": [
-            {"label": format_value(c.label), "cases": c.cases, "base": c.base}
-            for c in model.classes
-        ],
+        "classes": [asdict(c) | {"label": format_value(c.label)} for c in model.classes],
         "attributes": [_write_attribute(attribute) for attribute in model.attributes],
         "marks": model.marks,
         "missing": str(model.missing),
@@ -167,9 +156,8 @@ def _write_rule(model: RuleModel, rule: Rule) -> Document:
 
 def from_document(document: Any) -> RuleModel:
     """Read and check a model. It is `stale` where it is not what the checksum was taken of."""
-    check_version(
-        (isinstance(document, dict) and document.get("format_version")) or None, "the model"
-    )
+    version = isinstance(document, dict) and document.get("format_version")
+    check_version(version or None, "the model")
     try:
         model = _read_model(document)
     except (ValueError, NotFoundError) as error:
@@ -186,46 +174,42 @@ def _field(record: Any, key: str, kind: type[T], default: T | None = None) -> T:
     return value
 
 
+def _fields(record: Any, **defaults: Any) -> Document:
+    """Optional fields, each of the type of its default."""
+    return {key: _field(record, key, type(default), default) for key, default in defaults.items()}
+
+
 def _value(cell: Any, attribute: Attribute) -> Value:
     try:
         if not isinstance(cell, str | int | float):
             raise ValueError
         return parse_value(format_value(cell), attribute.kind)
     except (ValueError, OverflowError):
-        raise ValueError(
-            f"{cell!r} is not a value of {attribute.name!r} ({attribute.kind})"
-        ) from None
+        fault = f"{cell!r} is not a value of {attribute.name!r} ({attribute.kind})"
+        raise ValueError(fault) from None
+
+
+def _optional(cell: Any, attribute: Attribute) -> Value | None:
+    return None if cell is None else _value(cell, attribute)
 
 
 def _read_model(document: Document) -> RuleModel:
     target = _read_attribute(document.get("target"), None)
     origin = _field(document, "origin", dict, {})
-    only_class = document.get("only_class")
+    notes = tuple(map(str, _field(origin, "notes", list, [])))
     model = RuleModel(
         algorithm=_field(document, "algorithm", str),
         target=target,
         attributes=tuple(_read_attribute(a, target) for a in _field(document, "attributes", list)),
         classes=tuple(
-            Concept(
-                _value(_field(c, "label", object), target),
-                _field(c, "cases", int, 0),
-                _field(c, "base", int, 0),
-            )
+            Concept(_value(_field(c, "label", object), target), **_fields(c, cases=0, base=0))
             for c in _field(document, "classes", list)
         ),
         rules=(),
-        marks=_field(document, "marks", bool, False),
         missing=Missing(_field(document, "missing", str, "lost")),
-        only_class=None if only_class is None else _value(only_class, target),
-        closed_range=_field(document, "closed_range", bool, False),
-        edited=_field(document, "edited", bool, False),
-        origin=Origin(
-            _field(origin, "source", str, ""),
-            _field(origin, "rows", int, 0),
-            _field(origin, "options", dict, {}),
-            _field(origin, "version", str, ""),
-            tuple(map(str, _field(origin, "notes", list, []))),
-        ),
+        only_class=_optional(document.get("only_class"), target),
+        origin=Origin(**_fields(origin, source="", rows=0, options={}, version=""), notes=notes),
+        **_fields(document, marks=False, closed_range=False, edited=False),
     )
     records = _field(document, "rules", list)
     limits.check(len(records), limits.RULES, "rules", "keep the strongest")
@@ -255,13 +239,12 @@ def _read_attribute(record: Any, target: Attribute | None) -> Attribute:
     attribute = Attribute(_field(record, "name", str), _field(record, "type", str))
     if attribute.kind is Kind.OTHER:
         raise ValueError(f"{attribute.name!r} has the unknown type {attribute.type!r}")
-    low, high = (record.get(end) for end in ("low", "high"))
     by_class = _field(record, "concept_values", dict, {})
     return replace(
         attribute,
         numeric=_field(record, "numeric", bool, False),
-        low=None if low is None else _value(low, attribute),
-        high=None if high is None else _value(high, attribute),
+        low=_optional(record.get("low"), attribute),
+        high=_optional(record.get("high"), attribute),
         levels=tuple(map(str, _field(record, "levels", list, []))),
         concept_values={
             _value(label, target or attribute): tuple(
@@ -299,9 +282,8 @@ def _read_rule(record: Document, rule_id: int, vote: Vote, seen: dict[str, Condi
         if key not in seen:
             seen[key] = _read_condition(rows, model.attribute)
         conditions.append(seen[key])
-    counts = [_field(record, key, int, 0) for key in ("strength", "domain_size")]
-    rule = Rule(rule_id, label, tuple(conditions), *counts)
-    if min(counts) < 0:
+    rule = Rule(rule_id, label, tuple(conditions), **_fields(record, strength=0, domain_size=0))
+    if min(rule.strength, rule.domain_size) < 0:
         raise ValueError("a count is negative")
     weight = _field(record, "weight", int, 0)
     if weight < 0:

@@ -1,5 +1,6 @@
 """What evaluating a model gives."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -113,6 +114,12 @@ class Evaluation:
     @property
     def baseline_balanced_accuracy(self) -> float:
         return 1 / len(self._recalls)
+
+    @property
+    def baseline_log_loss(self) -> float:
+        """Of giving every row the table's own class shares."""
+        shares = (score.rows / self.rows for score in self.classes if score.rows)
+        return sum(share * math.log(1 / share) for share in shares)
 
     @property
     def auc(self) -> float | None:

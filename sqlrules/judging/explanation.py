@@ -78,11 +78,8 @@ def explain(model: RuleModel, table: Table, voting: Voting, limit: int) -> list[
     classifier = Classifier.over(chosen, model, voting)
     classes = range(len(model.classes))
     outputs = [classifier.class_index(), classifier.match_kind(), classifier.tie()]
-    conditions = list(dict.fromkeys(c for rule in model.rules for c in rule.conditions))
-    outputs += [
-        classifier.unknown.flags(),
-        nodes.digits(map(classifier.matcher.condition, conditions)),
-    ]
+    met = nodes.digits(map(classifier.matcher.condition, model.conditions))
+    outputs += [classifier.unknown.flags(), met]
     outputs += map(classifier.support, classes)
     outputs += map(classifier.probability, classes if classifier.vote.gives_probabilities else ())
     cells = table.passed_on(as_written=True).values()
@@ -91,12 +88,10 @@ def explain(model: RuleModel, table: Table, voting: Voting, limit: int) -> list[
         chosen.from_clause(),
         {f"cell{i}": nodes.cast(node, "VARCHAR") for i, node in enumerate(cells)},
     )
-    return [_explanation(classifier, table, conditions, row) for row in table.engine.fetch(query)]
+    return [_explanation(classifier, table, row) for row in table.engine.fetch(query)]
 
 
-def _explanation(
-    classifier: Classifier, table: Table, conditions: list[Condition], fetched: Row
-) -> Explanation:
+def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanation:
     model, vote = classifier.model, classifier.vote
     row = {column.name: cell for column, cell in zip(table.columns, fetched, strict=False)}
     winner, match_kind, tie, unknown, flags, *numbers = fetched[len(row) :]
@@ -105,7 +100,7 @@ def _explanation(
         values = tuple(UnknownValue(name, cell, None) for name, cell in cells.items())
         return Explanation(row, None, None, UNKNOWN, False, None, (), (), values)
     supports, probabilities = numbers[: len(model.classes)], numbers[len(model.classes) :]
-    met = {c for c, flag in zip(conditions, flags, strict=True) if flag == "1"}
+    met = {c for c, flag in zip(model.conditions, flags, strict=True) if flag == "1"}
 
     def check(condition: Condition) -> Check:
         value = row[table.column(condition.attribute).name]

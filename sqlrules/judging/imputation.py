@@ -11,6 +11,7 @@ from sqlrules.listener import Listener
 from sqlrules.model import Attribute, RuleModel
 from sqlrules.model.text import counted
 from sqlrules.model.votes import Unknown
+from sqlrules.printing import first_few
 from sqlrules.syntax import nodes
 
 # From this share of the rows up, the table is not like the one that the model was learned from.
@@ -36,12 +37,11 @@ class Imputation:
 
     def __str__(self) -> str:
         ranked = sorted(self.columns.items(), key=lambda pair: (-pair[1], pair[0]))
-        named = [f"{name} {rows:,}" for name, rows in ranked[:_COLUMNS_NAMED]]
-        named += ["..."] if ranked[_COLUMNS_NAMED:] else []
+        named = first_few([f"{name} {rows:,}" for name, rows in ranked], _COLUMNS_NAMED)
         fate = "no prediction for" if self.policy is Unknown.NULL else "imputed"
         return (
             f"{fate} {self.imputed:,} of {counted(self.rows, 'row')}, with a missing or unseen "
-            f"value that training gave no evidence about ({', '.join(named)})"
+            f"value that training gave no evidence about ({named})"
         )
 
     def tell(self, listener: Listener, subject: str = "") -> None:

@@ -13,7 +13,6 @@ from sqlrules.engines.table import Table
 from sqlrules.errors import InputError
 from sqlrules.listener import Listener
 from sqlrules.model import Origin, RuleModel
-from sqlrules.model.rules import IMPORTED
 from sqlrules.model.votes import vote_of
 from sqlrules.syntax import nodes
 
@@ -35,11 +34,11 @@ def recount(
     for rule in counted.rules:
         if not rule.domain_size:
             listener.note(f"rule {rule.id} matches no row of {table.name}")
-    rows = sum(concept.cases for concept in counted.classes)
-    origin = replace(model.origin, source=table.name, rows=rows, options=options)
+    origin = replace(model.origin, source=table.name, rows=counted.cases, options=options)
     if counted == model and not model.stale and origin == model.origin:
         return model
-    record = f"{'weights refitted' if refit else 'recounted'} on {table.name} ({rows:,} rows)"
+    done = "weights refitted" if refit else "recounted"
+    record = f"{done} on {table.name} ({counted.cases:,} rows)"
     notes = [note for note in model.origin.notes if note != record]
     if origin != model.origin and not any(note.startswith(_FIRST) for note in notes):
         notes += _first_origin(model.origin)
@@ -59,6 +58,6 @@ def _count(model: RuleModel, table: Table) -> RuleModel:
     if counts is None or not counts.cases.keys() & {*model.labels}:
         raise InputError(f"no row of {table.name} has a {model.target.name} that the model knows")
     model = with_counts(model, counts)
-    if model.algorithm == IMPORTED:
+    if model.imported:
         return model
     return replace(model, classes=tuple(sorted(model.classes, key=lambda c: (-c.cases, c.label))))

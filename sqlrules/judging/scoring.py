@@ -33,6 +33,9 @@ from sqlrules.syntax.operands import literal
 
 # Each class with an AUC takes a number for each row, so only the most frequent ones get one.
 CLASSES_RANKED = 50
+# Of the scored rows' columns. The others are probabilities.
+_TYPES = dict.fromkeys(("period", "label", "match_kind", "flags"), "VARCHAR")
+_TYPES |= {"predicted": "INTEGER", "tie": "BOOLEAN"}
 
 
 @dataclass(frozen=True)
@@ -141,29 +144,15 @@ class Scoreboard:
             "tie": classifier.tie(),
             "flags": classifier.unknown.flags(),
         }
-        types = dict.fromkeys(keep, "VARCHAR")
-        types |= {
-            "predicted": "INTEGER",
-            "match_kind": "VARCHAR",
-            "tie": "BOOLEAN",
-            "flags": "VARCHAR",
-        }
         if classifier.vote.gives_probabilities:
-            chances = {
-                f"chance{k}": classifier.probability(k)
-                for k in range(len(model.classes))[:CLASSES_RANKED]
-            }
+            classes = range(len(model.classes))
+            outputs |= {f"chance{k}": classifier.probability(k) for k in classes[:CLASSES_RANKED]}
+            labels = (literal(label, classifier.dialect) for label in model.labels)
+            chances = zip(labels, map(classifier.probability, classes), strict=True)
             # A class that the model does not have gets 0.
-            chances["actual_chance"] = nodes.case(
-                [
-                    (literal(label, classifier.dialect), classifier.probability(k))
-                    for k, label in enumerate(model.labels)
-                ],
-                nodes.number(0),
-                of=nodes.column("label"),
-            )
-            outputs |= chances
-            types |= dict.fromkeys(chances, "DOUBLE")
+            actual = nodes.column("label")
+            outputs["actual_chance"] = nodes.case(chances, nodes.number(0), of=actual)
+        types = {name: _TYPES.get(name, "DOUBLE") for name in (*keep, *outputs)}
         answers = classifier.select(outputs, table.from_clause(), keep | {"count": table.rows()})
         query = nodes.counted(answers, types, "count")
         table.engine.pull(query, self._workspace, "scored", types | {"n": "BIGINT"})
@@ -203,8 +192,7 @@ class Scoreboard:
 
 
 def _rule_scores(model: RuleModel, counts: Counts) -> tuple[RuleScore, ...]:
-    trained_on = sum(concept.cases for concept in model.classes)
-    rows = counts.cases.total()
+    trained_on, rows = model.cases, counts.cases.total()
     return tuple(
         RuleScore(
             rule.id,

@@ -161,11 +161,33 @@ class RuleModel:
     def attribute(self) -> Mapping[str, Attribute]:
         return {attribute.name: attribute for attribute in self.attributes}
 
+    @property
+    def imported(self) -> bool:
+        """Read from a LERS rule file, which says nothing of the training table or its types."""
+        return self.algorithm == IMPORTED
+
+    @property
+    def cases(self) -> int:
+        """The rows that the rules' numbers were counted on: 0 if nothing says."""
+        return sum(concept.cases for concept in self.classes)
+
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        """Each distinct one, in the order of the rules."""
+        return tuple(dict.fromkeys(c for rule in self.rules for c in rule.conditions))
+
+    @cached_property
+    def conditions_on(self) -> Mapping[str, list[Condition]]:
+        """By the name of each attribute, used or not."""
+        found: dict[str, list[Condition]] = {name: [] for name in self.attribute}
+        for condition in self.conditions:
+            found[condition.attribute].append(condition)
+        return found
+
     @cached_property
     def used_attributes(self) -> tuple[Attribute, ...]:
         """The attributes that a table needs in order to be classified."""
-        used = {c.attribute for rule in self.rules for c in rule.conditions}
-        return tuple(attribute for attribute in self.attributes if attribute.name in used)
+        return tuple(a for a in self.attributes if self.conditions_on[a.name])
 
     @cached_property
     def stand_ins(self) -> Mapping[str, StandIn]:
@@ -173,12 +195,11 @@ class RuleModel:
 
         People edit rules, so whatever a rule names counts as seen, a missing value included.
         """
-        conditions = {condition for rule in self.rules for condition in rule.conditions}
         applied = {}
         for attribute in self.used_attributes:
             if (stand_in := attribute.stand_in) is None:
                 continue
-            own = [c for c in conditions if c.attribute == attribute.name]
+            own = self.conditions_on[attribute.name]
             named = (value for c in own for value in c.values(Operator.EQ, Operator.NE))
             seen: set[Any] = {*stand_in.seen, stand_in.value, *named} if stand_in.seen else set()
             tested = any(c.has(Operator.IS_NULL, Operator.IS_NOT_NULL) for c in own)
@@ -193,11 +214,8 @@ class RuleModel:
 
     def as_applied(self, condition: Condition) -> Condition:
         """The condition with the bounds that `closed_range` adds."""
-        return (
-            closed(condition, self.attribute[condition.attribute])
-            if self.closed_range
-            else condition
-        )
+        attribute = self.attribute[condition.attribute]
+        return closed(condition, attribute) if self.closed_range else condition
 
     def as_read(self, rule: Rule) -> Rule:
         """The rule as people should read it, with every bound that is applied."""

@@ -12,6 +12,7 @@ from sqlrules.model.rules import (
     StandIn,
 )
 from sqlrules.model.values import Value, format_value
+from sqlrules.printing import first_few
 
 _PLAIN = re.compile(r"[^\s,'()]+( [^\s,'()]+)*")
 _KEYWORDS = re.compile(r"(^| )(and|or|then|null|missing)( |$)", re.IGNORECASE)
@@ -59,8 +60,12 @@ def premise_text(rule: Rule) -> str:
     return " AND ".join(map(condition_text, rule.conditions)) or "always"
 
 
+def conclusion_text(model: RuleModel, label: Value) -> str:
+    return f"{model.target.name} = {value_text(label)}"
+
+
 def rule_text(model: RuleModel, rule: Rule) -> str:
-    conclusion = f"{model.target.name} = {value_text(rule.label)}"
+    conclusion = conclusion_text(model, rule.label)
     if not rule.conditions:
         return f"ALWAYS {conclusion}"
     return f"IF {premise_text(model.as_read(rule))} THEN {conclusion}"
@@ -91,5 +96,5 @@ def stand_ins_text(model: RuleModel) -> str:
         for name, stand_in in model.stand_ins.items()
         if stand_in.applies
     ]
-    shown = named[:_STAND_INS_SHOWN] + (["..."] if named[_STAND_INS_SHOWN:] else [])
-    return f"Stand-ins for unknown values: {', '.join(shown)}" if named else ""
+    shown = first_few(named, _STAND_INS_SHOWN)
+    return shown and f"Stand-ins for unknown values: {shown}"

@@ -11,7 +11,7 @@ from typing import ClassVar
 from sqlrules.algorithms import ALGORITHMS
 from sqlrules.errors import OptionError
 from sqlrules.model.rules import Condition, Rule, RuleModel
-from sqlrules.model.text import rule_text, stand_ins_text, summary_text, value_text
+from sqlrules.model.text import conclusion_text, rule_text, stand_ins_text, summary_text
 from sqlrules.model.values import Value
 
 
@@ -134,7 +134,7 @@ class Vote(ABC):
     @property
     def otherwise(self) -> str:
         """The line after the last rule."""
-        return f"OTHERWISE {self.model.target.name} = {value_text(self.default)}"
+        return f"OTHERWISE {conclusion_text(self.model, self.default)}"
 
     @property
     def footer(self) -> str:

@@ -12,21 +12,17 @@ from pygal.style import Style  # type: ignore[import-untyped]
 
 from sqlrules.model.text import counted
 from sqlrules.printing import printable
-from sqlrules.report.drift import period_name
 from sqlrules.report.rendering import percent
-from sqlrules.report.rules import RuleRow
+from sqlrules.report.rules import RuleRow, period_name
 
 if TYPE_CHECKING:
     from sqlrules.judging.evaluation import Band, PeriodScore
 
-_FIFTHS = [step / 5 for step in range(6)]
 _PERIODS_LABELLED = 12
 
 
 def calibration_chart(bands: Sequence[Band]) -> Markup:
-    chart = _chart(pygal.XY, "Predicted probability", "How often it came true", xrange=(0, 1))
-    chart.x_labels = chart.y_labels = _FIFTHS
-    chart.add("", [(0, 0), (1, 1)], show_dots=False)
+    chart = _with_diagonal("Predicted probability", "How often it came true")
     points = [
         _point(
             (band.predicted, band.observed),
@@ -41,9 +37,7 @@ def calibration_chart(bands: Sequence[Band]) -> Markup:
 
 def precision_chart(rows: Sequence[RuleRow]) -> Markup:
     """Each rule's precision on the scored rows, against its precision in training."""
-    chart = _chart(pygal.XY, "Precision in training", "Precision when scored", xrange=(0, 1))
-    chart.x_labels = chart.y_labels = _FIFTHS
-    chart.add("", [(0, 0), (1, 1)], show_dots=False)
+    chart = _with_diagonal("Precision in training", "Precision when scored")
     series: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
     most = max(row.scored.precision.whole for row in rows if row.scored)
     for row in rows:
@@ -90,6 +84,13 @@ def period_chart(periods: Sequence[PeriodScore], overall: float) -> Markup:
 
 def _point(value: object, tooltip: str) -> dict[str, Any]:
     return {"value": value, "label": tooltip}
+
+
+def _with_diagonal(x_title: str, y_title: str) -> Any:
+    chart = _chart(pygal.XY, x_title, y_title, xrange=(0, 1))
+    chart.x_labels = chart.y_labels = [step / 5 for step in range(6)]
+    chart.add("", [(0, 0), (1, 1)], show_dots=False)
+    return chart
 
 
 def _chart(kind: Any, x_title: str | None, y_title: str, **settings: Any) -> Any:

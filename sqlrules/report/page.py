@@ -5,27 +5,26 @@ from __future__ import annotations
 import json
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
 from sqlrules.algorithms import ALGORITHMS
-from sqlrules.model import RuleModel
-from sqlrules.model.text import stand_in_text, value_text
+from sqlrules.model import RuleModel, Value
+from sqlrules.model.text import counted, stand_in_text, value_text
 from sqlrules.model.votes import vote_of
 from sqlrules.printing import printable
 from sqlrules.report import shifts
-from sqlrules.report.drift import drift_of, period_name
 from sqlrules.report.rendering import FILES, render
-from sqlrules.report.rules import RuleRow, influences, rule_rows, training_rows
-from sqlrules.report.scores import Scores, cautions
+from sqlrules.report.rules import RuleRow, drift_of, influences, period_name, rule_rows
 
 if TYPE_CHECKING:
     from sqlrules.judging.evaluation import Evaluation
 
 _RULES_CHARTED = 200
+_LABELS_NAMED = 5
 
 
 def render_report(
@@ -39,7 +38,6 @@ def render_report(
         model=model,
         title=name or f"Rules for {model.target.name}",
         algorithm=ALGORITHMS[model.algorithm],
-        trained_on=training_rows(model),
         options={key: _option_text(value) for key, value in model.origin.options.items()},
         vote=vote,
         prose=Markup(vote.prose).format(default=printable(value_text(vote.default))),
@@ -49,8 +47,7 @@ def render_report(
         stand_ins={name: stand_in_text(found) for name, found in model.stand_ins.items()},
         evaluation=evaluation,
         scored_on=scored_on or "the table",
-        scores=evaluation and Scores(evaluation),
-        cautions=list(cautions(model, rows, evaluation)),
+        cautions=list(_cautions(model, rows, evaluation)),
         drift=drift_of(rows, evaluation.periods) if evaluation and evaluation.periods else None,
         period_name=period_name,
         shifts=shifts,
@@ -60,6 +57,45 @@ def render_report(
         script=script,
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
+
+
+def _cautions(
+    model: RuleModel, rows: Sequence[RuleRow], evaluation: Evaluation | None
+) -> Iterator[str]:
+    """What a reviewer should know before trusting the headline."""
+    if not model.rules:
+        yield f"The model has no rules, so it always answers {value_text(vote_of(model).default)}."
+    if model.edited:
+        yield "The rules were edited after they were learned, and their numbers were recounted."
+    if evaluation is None:
+        return
+    if evaluation.rows == model.cases and all(r.scored == r.training for r in rows):
+        yield (
+            "Every count equals its training count, so these look like the training rows. "
+            "Expect lower scores on new rows."
+        )
+    if evaluation.accuracy <= evaluation.baseline_accuracy:
+        yield "Accuracy is no better than always answering the most frequent class."
+    known = set(model.labels)
+    present = [score for score in evaluation.classes if score.rows]
+    if unknown := [score.label for score in present if score.label not in known]:
+        yield f"In the table, but unknown to the model: {_classes(unknown)}."
+    if unused := [s.label for s in present if s.precision is None and s.label in known]:
+        yield f"In the table, but never predicted: {_classes(unused)}."
+    if flagged := sum(bool(row.flags) for row in rows):
+        yield f"Flagged for behaving differently than in training: {counted(flagged, 'rule')}."
+    if evaluation.imputed:
+        text = str(evaluation.imputation)
+        yield f"{text[0].upper()}{text[1:]}."
+    if evaluation.unlabelled:
+        left_out = counted(evaluation.unlabelled, "row")
+        yield f"Not scored: {left_out} with no {model.target.name}."
+
+
+def _classes(labels: Sequence[Value]) -> str:
+    named = ", ".join(map(value_text, labels[:_LABELS_NAMED]))
+    more = f" and {len(labels) - _LABELS_NAMED:,} more" if len(labels) > _LABELS_NAMED else ""
+    return f"{'class' if len(labels) == 1 else 'classes'} {named}{more}"
 
 
 def _charts(rows: Sequence[RuleRow], evaluation: Evaluation) -> dict[str, Markup]:

@@ -6,8 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from sqlrules.model.text import condition_text, counted, value_text
-from sqlrules.printing import printable
+from sqlrules import printing
+from sqlrules.model import RuleModel, text
+from sqlrules.model.votes import vote_of
 
 FILES = Path(__file__).parent
 _NO_VALUE = "\N{EN DASH}"
@@ -19,7 +20,12 @@ def percent(share: float | None) -> str:
         return _NO_VALUE
     if 0 < share < 0.0005:
         return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+    return ">99.9%" if 0.9995 <= share < 1 else printing.percent(share)
+
+
+def rules_table(model: RuleModel) -> str:
+    """A plain table, which takes the notebook's own style."""
+    return render("notebook.html", model=model, vote=vote_of(model))
 
 
 def render(template: str, **context: Any) -> str:
@@ -35,15 +41,18 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         # Markup is a subclass of str, and keeps its line breaks.
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printing.printable(value) if type(value) is str else value,
     )
     environment.filters |= {
-        "condition": condition_text,
-        "counted": counted,
+        "condition": text.condition_text,
+        "counted": text.counted,
         "decimal": lambda number: _NO_VALUE if number is None else f"{number:.3f}",
         "number": "{:,}".format,
         "percent": percent,
+        "premise": text.premise_text,
+        "stand_ins": text.stand_ins_text,
+        "summary": text.summary_text,
         "sortable": lambda number: "" if number is None else f"{number:.6g}",
-        "value": value_text,
+        "value": text.value_text,
     }
     return environment

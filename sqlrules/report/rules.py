@@ -1,8 +1,9 @@
-"""What the page says about each rule and each attribute."""
+"""What the page says about each rule, in all and by period, and about each attribute."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,9 @@ from sqlrules.report.shifts import Share, coverage_shift, precision_shift
 
 if TYPE_CHECKING:
     from sqlrules.judging.evaluation import Evaluation, PeriodScore
+
+_DRIFTS_SHOWN = 15
+_PERIODS_SHOWN = 24
 
 
 @dataclass(frozen=True)
@@ -46,29 +50,65 @@ class RuleRow:
 
 
 @dataclass(frozen=True)
+class Track:
+    """One measure of one rule: in training, then each period's share and shift."""
+
+    rule: Rule
+    training: Share
+    cells: list[tuple[Share, float]]
+
+    @property
+    def furthest(self) -> float:
+        return max(abs(shift) for _, shift in self.cells)
+
+
+@dataclass(frozen=True)
+class Drift:
+    periods: Sequence[PeriodScore]  # the last ones
+    tracks: dict[str, list[Track]]  # by measure, of the rules that stray furthest
+    moved: int  # rules with a shift in one of these periods, shown or not
+
+
+@dataclass(frozen=True)
 class Influence:
     attribute: str
     share: float | None
     rules: int
 
 
-def training_rows(model: RuleModel) -> int:
-    """The rows that the rules' numbers were counted on: 0 if, as in a LERS file, nothing says."""
-    return sum(concept.cases for concept in model.classes)
-
-
-def numbers_in(scored: Evaluation | PeriodScore) -> dict[int, Numbers]:
+def _numbers_in(scored: Evaluation | PeriodScore) -> dict[int, Numbers]:
     return {r.rule_id: Numbers.of(r.strength, r.domain_size, scored.rows) for r in scored.rules}
 
 
 def rule_rows(model: RuleModel, evaluation: Evaluation | None) -> list[RuleRow]:
     places = {label: place for place, label in enumerate(model.labels)}
-    scored = numbers_in(evaluation) if evaluation else {}
-    rows = training_rows(model)
+    scored = _numbers_in(evaluation) if evaluation else {}
+    rows = model.cases
     return [
         RuleRow(r, places[r.label], Numbers.of(r.strength, r.domain_size, rows), scored.get(r.id))
         for r in map(model.as_read, model.rules)
     ]
+
+
+def period_name(period: PeriodScore) -> str:
+    return "(missing)" if period.period is None else str(period.period)
+
+
+def drift_of(rows: Sequence[RuleRow], periods: Sequence[PeriodScore]) -> Drift:
+    shown = periods[-_PERIODS_SHOWN:]
+    numbers = list(map(_numbers_in, shown))
+    tracks: dict[str, list[Track]] = {}
+    moved: set[int] = set()
+    for measure, shift in (("precision", precision_shift), ("coverage", coverage_shift)):
+        found = []
+        for row in rows:
+            before = getattr(row.training, measure)
+            shares = [getattr(period[row.rule.id], measure) for period in numbers]
+            found.append(Track(row.rule, before, [(s, shift(before, s)) for s in shares]))
+        found.sort(key=lambda track: (-track.furthest, -track.rule.domain_size, track.rule.id))
+        tracks[measure] = found[:_DRIFTS_SHOWN]
+        moved |= {track.rule.id for track in found if track.furthest}
+    return Drift(shown, tracks, len(moved))
 
 
 def influences(model: RuleModel) -> list[Influence]:

@@ -10,7 +10,12 @@ from typing import ClassVar
 
 from sqlrules.errors import OptionError
 from sqlrules.model import Condition, Missing, Rule, RuleModel, Value
+from sqlrules.model.text import conclusion_text
 from sqlrules.model.votes import Vote
+
+_PARTLY = (
+    "Where no rule matches completely, rules vote in proportion to the conditions that do hold.\n"
+)
 
 
 class LersVote(Vote):
@@ -98,18 +103,15 @@ class LersVote(Vote):
     @property
     def otherwise(self) -> str:
         first = "partial matches vote; with none, " if self.matches_partly else ""
-        return super().otherwise.replace(" ", f" {first}", 1)
+        return f"OTHERWISE {first}{conclusion_text(self.model, self.default)}"
 
     @property
     def prose(self) -> str:
-        partly = (
-            "Where no rule matches completely, rules vote in proportion to the conditions that do "
-            "hold.\n"
-        )
+        partly = _PARTLY if self.matches_partly else ""
         met = "no" if self.model.missing is Missing.LOST else "every"
         return (
             "Every rule whose conditions all hold adds its weight to its class, and the largest "
             "sum wins, so the rules' order does not matter. A weight is the training rows that the "
-            f"rule got right times its number of conditions.\n{partly * self.matches_partly}"
+            f"rule got right times its number of conditions.\n{partly}"
             f"A row with no vote gets <b>{{default}}</b>.\nA missing value meets {met} condition."
         )
