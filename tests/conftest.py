@@ -8,7 +8,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
-from sharing import empty_database
+from making import HOBBY
+from sharing import empty_database, learn_once
 from typer.testing import CliRunner
 
 from sqlrules.cli import build_app
@@ -56,3 +57,12 @@ def cli():
 def db(tmp_path):
     """The path of a database that does not exist yet."""
     return tmp_path / "test.duckdb"
+
+
+@pytest.fixture
+def hobby(con):
+    """The manual's first model, stored as `m`, with its rows in table `t`."""
+    con.execute("CREATE TABLE t AS FROM read_csv(?)", [str(HOBBY)])
+    model = learn_once(con, "t", "Hobby")
+    model.save(con, "m")
+    return model

@@ -5,21 +5,12 @@ import json
 import duckdb
 import pytest
 from making import HOBBY, catalog, create, create_customers
-from sharing import learn_once
 
 import sqlrules
 from sqlrules.errors import ExistsError, InputError, OptionError
 
 ADDED = ["prediction", "support", "match_kind", "tie"]
 HOBBIES = ["shooting", "fishing", "shooting", "shooting", "fishing"]
-
-
-@pytest.fixture
-def hobby(con):
-    con.execute("CREATE TABLE t AS FROM read_csv(?)", [str(HOBBY)])
-    model = learn_once(con, "t", "Hobby")
-    model.save(con, "m")
-    return model
 
 
 def column(con, table, name="prediction"):

@@ -1,19 +1,11 @@
 import json
 
 import pytest
-from making import HOBBY, LENSES, create_customers
+from making import LENSES, create_customers
 from sharing import learn_once
 
 import sqlrules
 from sqlrules.errors import EditedModelError, InputError, OptionError
-
-
-@pytest.fixture
-def hobby(con):
-    con.execute("CREATE TABLE t AS FROM read_csv(?)", [str(HOBBY)])
-    model = learn_once(con, "t", "Hobby")
-    model.save(con, "m")
-    return model
 
 
 @pytest.fixture
