@@ -98,7 +98,8 @@ class Scoreboard:
         limits.check(len(self._classes), limits.CLASSES, "classes", "check the target column")
         outcomes: Counter[_Outcome] = Counter()
         for period, text, k, kind, tie, n in self._workspace.fetch(
-            "SELECT period, label, predicted, match_kind, tie, sum(n) FROM scored GROUP BY ALL"
+            "SELECT period, label, predicted, match_kind, tie, sum(n) FROM scored"
+            " GROUP BY ALL ORDER BY ALL"
         ):
             if text is None:
                 self._unlabelled += n
