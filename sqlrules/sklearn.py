@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from sqlglot import exp
 
 from sqlrules import learn
+from sqlrules.algorithms import LEARNERS
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError, OptionError
 from sqlrules.model.votes import Voting, vote_of
@@ -25,6 +26,7 @@ _OURS = "sqlrules_"
 # To scikit-learn a whole weight is that many rows. With a greater mean than this, weights are more
 # likely amounts, and counting those as rows would make a single row look like proof.
 _MOST_REPEATS = 5
+_TAKE_WEIGHTS = ("auto", *(name for name, found in LEARNERS.items() if "weight" in found.options))
 _NO_ANSWER = -1  # as a place in `classes_`
 
 
@@ -100,7 +102,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 outcomes[weight] = weights
                 if not (weights % 1).any() and weights.mean() <= _MOST_REPEATS:
                     options["count"] = weight
-                elif self.algorithm in ("weighted", "auto"):
+                elif self.algorithm in _TAKE_WEIGHTS:
                     options["weight"] = weight
                     # A row of no weight must not add a class, a value or a cut.
                     samples += f" WHERE {weight} > 0"
