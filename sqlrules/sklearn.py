@@ -16,6 +16,7 @@ from sqlrules import learn
 from sqlrules.algorithms import LEARNERS
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError, OptionError
+from sqlrules.listener import Listener
 from sqlrules.model.votes import Voting, vote_of
 from sqlrules.sources.frames import open_frame
 
@@ -27,6 +28,10 @@ _OURS = "sqlrules_"
 # likely amounts, and counting those as rows would make a single row look like proof.
 _MOST_REPEATS = 5
 _TAKE_WEIGHTS = ("auto", *(name for name, found in LEARNERS.items() if "weight" in found.options))
+_CLASS_WEIGHTS = (
+    "a whole sample_weight repeats rows, so one that follows the class makes noise look like "
+    "evidence; use balanced=True, or make the weights fractions"
+)
 _NO_ANSWER = -1  # as a place in `classes_`
 
 
@@ -102,6 +107,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 outcomes[weight] = weights
                 if not (weights % 1).any() and weights.mean() <= _MOST_REPEATS:
                     options["count"] = weight
+                    if all(np.ptp(weights[y == label]) == 0 for label in self.classes_):
+                        Listener().doubt(_CLASS_WEIGHTS)
                 elif self.algorithm in _TAKE_WEIGHTS:
                     options["weight"] = weight
                     # A row of no weight must not add a class, a value or a cut.

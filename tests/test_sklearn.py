@@ -10,6 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import sqlrules
 from sqlrules.sklearn import RuleClassifier
 
 
@@ -73,3 +74,10 @@ def test_weights_move_the_answer_and_exact_learners_refuse_fractions():
     assert RuleClassifier().fit(X, y, sample_weight=0.1 + y).predict([[0]]) == [1]
     with pytest.raises(ValueError, match="needs algorithm='weighted'"):
         RuleClassifier("mlem2").fit(X, y, sample_weight=0.5 + y)
+
+
+def test_whole_weights_that_follow_the_class_are_doubted():
+    X, y = np.arange(40).reshape(-1, 1), np.arange(40) % 4 == 0
+    with pytest.warns(sqlrules.SqlRulesWarning) as said:
+        RuleClassifier().fit(X, y, sample_weight=np.where(y, 3, 1))
+    assert "balanced=True" in str(said[0].message)

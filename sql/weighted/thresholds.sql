@@ -2,7 +2,7 @@
 -- It runs on the table's engine, over the rows near the threshold that meet the rest of the rule.
 WITH judged AS (
     -- What a row gains from the rule's vote, in hundredths of a nat, as in margins.sql.
-    SELECT place, value, side, n,
+    SELECT place, value, side, n, hit,
            hit * weight + CASE WHEN inside = 1 THEN LN(1 + odds / total * (EXP(-weight) - 1))
                                ELSE -LN(1 + odds / total * (EXP(weight) - 1)) END AS gain
     FROM $cells AS cells
@@ -10,7 +10,10 @@ WITH judged AS (
 ),
 by_value AS (
     -- `side` turns it into what the row gains by lying below the threshold.
-    SELECT place, value, SUM(side * n * CAST(FLOOR(gain * 100 + 0.5) AS BIGINT)) AS gain
+    -- A row of another class always loses a little, even where another rule outvotes this one.
+    SELECT place, value,
+           SUM(side * n * CAST(FLOOR(CASE WHEN hit = 0 AND gain > -0.01 THEN -1
+                                          ELSE gain * 100 + 0.5 END) AS BIGINT)) AS gain
     FROM judged
     GROUP BY place, value
 ),

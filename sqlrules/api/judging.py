@@ -45,8 +45,10 @@ def explain(model: RuleModel, call: Call, limit: int) -> list[explanation.Explan
 
 
 def recount(model: RuleModel, call: Call, *, refit: bool) -> RuleModel:
-    # What was recorded of how the earlier table was read would be untrue of the new counts.
-    kept = {k: v for k, v in model.origin.options.items() if k not in CountOptions.__annotations__}
+    # How the earlier table was read would be untrue of the new counts. Its count column stays
+    # known, for the next table that has it.
+    stale = CountOptions.__annotations__.keys() - {"count"}
+    kept = {k: v for k, v in model.origin.options.items() if k not in stale}
     with opened_for([model], call, labelled=True) as table:
         call.listener.progress("Counting")
         recorded = kept | call.given | ({"count": table.count.name} if table.count else {})

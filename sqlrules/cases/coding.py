@@ -38,7 +38,7 @@ def load_first_cases(
             if not copies and (sample.is_whole or clumping > 1 + tuning.LEAST_COPIES):
                 copies = find_copies(training.table, training.target, training.attributes)
                 if copies:
-                    listener.note(copies.note(training.rows, "add no evidence"))
+                    listener.doubt(copies.note(training.rows, "add no evidence"))
                     sample = sample_without(copies)
                     continue
             if clumping < tuning.CLUMPING:

@@ -64,7 +64,7 @@ def find_copies(table: Table, target: Attribute, attributes: Sequence[Attribute]
     columns = [table.column(attribute.name) for attribute in attributes]
     keys = {
         "label": table.operands.label(table.column(target.name)),
-        "fingerprint": row_hash(table.operands, columns),
+        "row_hash": row_hash(table.operands, columns),
     }
     rows = exp.Subquery(this=table.select(nodes.aliased(keys)))
     query = nodes.template(
@@ -84,7 +84,7 @@ def find_copies(table: Table, target: Attribute, attributes: Sequence[Attribute]
         return Copies({label: int(c.distinct) for label, c in classes.items()})
     # Chance makes equal rows here, but never in multiples.
     one_in = {
-        label: int(c.divisor) if c.distinct >= tuning.FEWEST_DIVIDED else 1
+        label: int(c.divisor) if c.distinct >= tuning.FEWEST_DISTINCT else 1
         for label, c in classes.items()
     }
     copies = Copies({k: int(c.rows) // one_in[k] for k, c in classes.items()}, one_in)
@@ -116,7 +116,8 @@ def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repe
         found = workspace.fetch(load_sql("cases/neighbours").format(**parts))
     for place, pairs, seen, of_any_two, of_unequal_two, on_a_grid in found:
         attribute = attributes[place]
-        if (on_a_grid or not attribute.numeric) and not KEY_NAME.search(attribute.name):
+        is_code = (on_a_grid or not attribute.numeric) and not KEY_NAME.search(attribute.name)
+        if is_code and of_unequal_two < of_any_two / 2:  # the other columns follow from it
             rivals = min(1 / of_any_two - 1, tuning.MOST_RIVALS_OF_A_CODE)
         else:
             rivals = 1 / max(of_unequal_two, 1e-18) - 1

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sqlrules import tuning
 from sqlrules.cases.profile import Training
@@ -36,12 +37,14 @@ def with_learned_stand_ins(
 def with_stand_ins(model: RuleModel, table: Table, *, anew: bool = False) -> RuleModel:
     """The model with a stand-in from the table for each column that its rules test and has none.
 
-    With `anew`, all values come from the table. What the rules know of missing values stays.
+    With `anew`, the table is what the weights will be fitted to, and adds to what training knew.
     """
     found = {a.name: a.stand_in for a in model.used_attributes if a.stand_in}
     wanted = [a for a in model.used_attributes if anew or not a.stand_in]
     for name, new in _measured(model, wanted, table).items():
-        found[name] = replace(new, for_missing=found.get(name, new).for_missing)
+        old = found.get(name, new)
+        seen: set[Any] = {*old.seen, *new.seen}
+        found[name] = StandIn(new.value, old.for_missing or new.for_missing, tuple(sorted(seen)))
     return _with(model, found)
 
 

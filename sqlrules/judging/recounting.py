@@ -5,15 +5,17 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
+from sqlrules import tuning
 from sqlrules.algorithms import ALGORITHMS
 from sqlrules.cases.counts import Firings, with_counts
 from sqlrules.cases.stand_ins import with_stand_ins
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError
+from sqlrules.judging.scoring import evaluate
 from sqlrules.listener import Listener
 from sqlrules.model import Origin, RuleModel
-from sqlrules.model.votes import vote_of
+from sqlrules.model.votes import Voting, vote_of
 from sqlrules.syntax import nodes
 
 _FIRST = "the rules came from "
@@ -29,6 +31,10 @@ def recount(
     labelled = table.where(nodes.negate(nodes.is_null(label)))
     if vote.uses_stand_ins:
         counted = with_stand_ins(counted, labelled, anew=refit)
+    if vote.uses_stand_ins and not refit:
+        for name, stand_in in counted.stand_ins.items():
+            if not stand_in.for_missing and model.attribute[name].stand_in is None:
+                counted = _filling_missing(counted, name, labelled)
     if refit:
         counted = resolve_name(ALGORITHMS[model.algorithm].refit)(counted, labelled)
     for rule in counted.rules:
@@ -50,6 +56,26 @@ def _first_origin(origin: Origin) -> list[str]:
     where = f" where {origin.options['where']}" if origin.options.get("where") else ""
     rows = f" ({origin.rows:,} rows)" if origin.rows else ""
     return [f"{_FIRST}{origin.source}{where}{rows}"] if origin.source else []
+
+
+def _filling_missing(model: RuleModel, name: str, table: Table) -> RuleModel:
+    """Let missing values take a new stand-in, unless the rules clearly know better.
+
+    This table's missing values do not show that training had any.
+    """
+    attributes = (
+        replace(a, stand_in=replace(a.stand_in, for_missing=True))
+        if a.stand_in and a.name == name
+        else a
+        for a in model.attributes
+    )
+    filling = replace(model, attributes=tuple(attributes))
+    if not filling.stand_ins[name].for_missing:
+        return model  # a rule names the missing value
+    missing = table.where(nodes.is_null(table.unqualified.value(table.column(name))))
+    before, after = (evaluate(each, missing, Voting()) for each in (model, filling))
+    lost = ((after.log_loss or 0) - (before.log_loss or 0)) * before.rows
+    return filling if lost < tuning.FEW_MISSING_NATS else model
 
 
 def _count(model: RuleModel, table: Table) -> RuleModel:

@@ -74,3 +74,15 @@ def test_a_threshold_is_placed_between_the_edges_of_bins(database):
     with pytest.warns(sqlrules.SqlRulesWarning, match="gives y away"):
         (rule,) = sqlrules.learn(database.connection, "t", "y").rules
     assert [c.value for c in rule.conditions[0].comparisons] == [1237]
+
+
+@on("postgres")
+def test_a_threshold_beside_infinite_dates(database):
+    database.run(
+        "CREATE TABLE t AS SELECT CASE WHEN i > 380 THEN 'infinity' ELSE DATE '2020-01-01' + i END"
+        " AS ends, i > 380 AS y FROM generate_series(1, 400) AS i"
+    )
+    model = sqlrules.learn(database.connection, "t", "y").recount(
+        database.connection, "t", refit=True
+    )
+    assert model.evaluate(database.connection, "t").accuracy == 1

@@ -125,3 +125,22 @@ def test_recount_gives_stand_ins_and_records_its_table(con):
         assert counted.origin.options == {"algorithm": "weighted", **options}
         assert counted.attributes == model.attributes
         assert "the rules came from t where unused < 0.9" in "".join(counted.origin.notes)
+
+
+def test_missing_values_of_a_later_table_are_no_evidence_of_training(con):
+    create(con, "t", 3_000, "u(0) * 1000 AS amount, amount > 990 AS class")
+    model = learn(con)
+    bare = replace(model, attributes=tuple(replace(a, stand_in=None) for a in model.attributes))
+    con.execute("INSERT INTO t SELECT NULL, false FROM range(40)")
+    assert accuracy(con, bare.recount(con, "t")) == 1
+
+
+def test_a_refit_remembers_the_symbols_of_training(con):
+    create(con, "t", 400, "chr(97 + i::INTEGER % 4) AS s, s <> 'a' AS class")
+    assert accuracy(con, learn(con).recount(con, "t", where="s <> 'd'", refit=True)) == 1
+
+
+def test_a_rule_that_another_outvotes_still_gets_its_true_threshold(con):
+    label = "CASE WHEN a > 99980 THEN 'hi' WHEN a <= 15 THEN 'lo' ELSE 'ok' END"
+    create(con, "t", 300_000, f"round(u(0) * 100000, 1) AS a, {label} AS class")
+    assert thresholds(learn(con)) == {15, 99_980}

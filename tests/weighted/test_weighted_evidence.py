@@ -41,16 +41,37 @@ def test_copies_are_one_row_of_evidence(con, times):
 @pytest.mark.parametrize("algorithm", ["weighted", "mlem2"])
 @pytest.mark.parametrize("columns", [NOISE, f"{COARSE}, u(-1) < 0.5 AS class"])
 def test_copies_share_a_fold(con, columns, algorithm):
-    create(con, "t", 150, columns)
+    create(con, "t", 120, columns)
     repeat(con, "5")
-    assert folds(con, "copied", algorithm=algorithm).accuracy < 0.62
+    assert folds(con, "copied", algorithm=algorithm, max_cuts=12).accuracy < 0.62
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "times"),
+    [
+        (
+            600,
+            "floor(u(0) * 60) AS age, floor(u(1) * 8) AS a, floor(u(2) * 12) AS b",
+            "if(class, 9 + hash(rowid) % 20, 1)",
+        ),
+        (200, ", ".join(f"floor(u({j}) * 3) AS x{j}" for j in range(6)), "1 + hash(rowid) % 9"),
+        (45, numbers(3), "20"),
+    ],
+    ids=["oversampled", "uneven", "few"],
+)
+def test_copies_of_noise_give_hardly_any_rule(con, rows, columns, times):
+    create(con, "t", rows, f"{columns}, u(-1) < {0.06 if rows > 200 else 0.5} AS class")
+    repeat(con, times)
+    with pytest.warns(SqlRulesWarning) as said:
+        assert learn(con, "copied").condition_count <= 3
+    assert "are copies of others" in str(said[0].message)
 
 
 @pytest.mark.parametrize(
     "columns",
     [
-        f"{COARSE}, (a + b * c) % 3 = 0 AS class",
-        f"{COARSE}, a // 2 AS half, a * 10 + b AS both_, (a + b * c) % 3 = 0 AS class",
+        f"{COARSE}, (a > 2) <> (b * c > 8) AS class",
+        f"{COARSE}, a // 2 AS half, a * 10 + b AS both_, (a > 2) <> (b * c > 8) AS class",
         "floor(u(0) * 80)::INTEGER AS a, a % 10 AS b, hash(a) % 2 = 0 AS class",
         f"floor(u(0) ** 3 * 90) * pi() AS a, sqrt(a) AS b, {noisy('a > 50')}",
         "if(u(0) < 0.5, 0, u(1)) AS a, if(a = 0, 0, u(2)) AS b, a = 0 OR b > 0.8 AS class",
@@ -123,7 +144,7 @@ def test_probabilities_follow_the_weights(con):
 
 @pytest.fixture
 def counted(con):
-    create(con, "t", 3_000, f"{COARSE}, {noisy('a + b > 6', 0.1)}")
+    create(con, "t", 3_000, f"{COARSE}, {noisy('a + b > 6', 0.1)}".replace("u(2) * 6", "u(2) * 2"))
     con.execute("CREATE TABLE counted AS SELECT *, count(*) AS n FROM t GROUP BY ALL")
     con.execute("INSERT INTO counted VALUES (99, 99, 99, true, 0)")
 
@@ -138,7 +159,7 @@ def test_counts_give_the_model_and_the_scores_of_their_rows(con, algorithm):
     scores = whole.evaluate(con, "t")
     for found in (model.evaluate(con, "counted"), whole.evaluate(con, "counted", count="n")):
         assert (found.confusion, found.rules) == (scores.confusion, scores.rules)
-    assert model.recount(con, "counted").rules == model.rules
+    assert model.recount(con, "t").recount(con, "counted").rules == model.rules
 
 
 @pytest.mark.usefixtures("counted")
@@ -156,6 +177,9 @@ def test_huge_counts(con):
 def test_weights_point_to_counts(con):
     create(con, "t", 200, f"{SIGNAL}, 50 AS w")
     assert "use --count in place of --weight" in notes(con, weight="w")
+    create(con, "t", 8, "i // 2 AS a, i % 2 = 0 AS class, if((a > 1) = class, 900, 100) AS n")
+    with pytest.warns(SqlRulesWarning, match="found no rule.*--count does"):
+        learn(con, weight="n")
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,8 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
     if given and (wrong := final.error_rate(ensemble)):
         listener.note(f"within {given}, the rules get {wrong:.1%} of the training rows wrong")
     if not model.rules:
-        listener.note(f"found no rule that predicts {model.target.name} better than chance")
+        hint = "; a weight adds no evidence, and --count does" if options.weight else ""
+        listener.doubt(f"found no rule that predicts {model.target.name} better than chance{hint}")
     ranked = sorted(model.rules, key=lambda rule: (-rule.vote * rule.strength, rule.id))
     rules = tuple(replace(rule, id=id_) for id_, rule in enumerate(ranked, start=1))
     return with_stand_ins(replace(model, rules=rules), table)
