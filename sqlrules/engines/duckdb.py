@@ -112,6 +112,8 @@ class DuckDBEngine(Engine):
         message = super().explain_error(error)
         if "Could not set lock on file" in message:
             return "the database is in use by another process; close it there and try again"
+        if "database file with version number" in message:
+            return f"DuckDB {duckdb.__version__} cannot read a newer release's file; upgrade duckdb"
         if isinstance(error, duckdb.OutOfMemoryException):
             return f"{message}; raise --memory-limit, or use fewer --threads, columns or rows"
         return message

@@ -1,15 +1,17 @@
 """What every text format is read into first: a query of cells as written, with no types yet."""
 
 import csv
+import gzip
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from io import SEEK_END
 from itertools import chain
 from pathlib import Path
 
 from sqlrules.batching import batches
 from sqlrules.errors import InputError
-from sqlrules.formats.files import codec, is_gzip, open_text
+from sqlrules.formats.files import codec, is_gzip, open_text, read_errors
 from sqlrules.model.column import Column
 from sqlrules.sources.locate import File, duckdb_path
 from sqlrules.sources.scratch import scratch_copy, scratch_file
@@ -81,6 +83,10 @@ def rows_source(rows: Iterable[Sequence[str | None]], width: int) -> str:
 def utf8_path(file: File, encoding: str | None, *, skip: int = 0, copy: bool = False) -> Path:
     """The file below `skip` lines, in the only encoding that DuckDB reads reliably."""
     if not (copy or skip) and codec(encoding) == codec(None):
+        if is_gzip(file.path):
+            # DuckDB 1.5 takes a file that was cut off for a whole one.
+            with read_errors(file.name), gzip.open(file.path) as packed:
+                packed.seek(0, SEEK_END)
         return file.path
     with open_text(file.path, encoding, file.name) as text:
         for _ in range(skip):
