@@ -3,7 +3,7 @@ WITH RECURSIVE typed AS (
     SELECT attrelid, attnum, attname, format_type(atttypid, atttypmod) AS declared,
            atttypid AS type_id, atttypmod AS modifier
     FROM pg_attribute
-    WHERE attrelid = ?::bigint::oid AND attnum > 0 AND NOT attisdropped
+    WHERE attrelid = ?::regclass AND attnum > 0 AND NOT attisdropped
     UNION ALL
     SELECT attrelid, attnum, attname, declared, typbasetype, greatest(modifier, typtypmod)
     FROM typed JOIN pg_type ON pg_type.oid = type_id

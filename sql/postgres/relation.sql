@@ -1,5 +1,5 @@
 -- The table or view of a database, schema and name. The first two may be NULL.
-SELECT c.oid::bigint, nspname::text, relname::text, relkind IN ('v', 'm')
+SELECT nspname::text, relname::text, relkind IN ('v', 'm')
 FROM (SELECT ?::name, ?::name, ?::name) AS wanted(database_name, schema_name, table_name)
 JOIN pg_class AS c ON relname = table_name
 JOIN pg_namespace AS n ON n.oid = relnamespace

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
+from functools import cached_property
 from os import PathLike
 
 from sqlglot import exp
@@ -13,7 +14,7 @@ from sqlrules.engines.base import Path, Relation
 from sqlrules.engines.connect import open_workspace, writer_for
 from sqlrules.engines.duckdb import handles_files
 from sqlrules.engines.table import ALIAS, Table
-from sqlrules.engines.writing import InPlace, Output, Recipe
+from sqlrules.engines.writing import InPlace, Output, Recipe, Writer
 from sqlrules.errors import InputError, OptionError
 from sqlrules.formats.files import is_text_output, write_file
 from sqlrules.model import Kind, RuleModel
@@ -30,22 +31,20 @@ class Classification:
 
     def __init__(self, model: RuleModel, table: Table, voting: Voting, answers: Answers) -> None:
         self.model, self.table, self.voting, self.answers = model, table, voting, answers
-        self.engine, self.writer = table.engine, writer_for(table.engine)
+        self.engine = table.engine
 
-    def query(self) -> tuple[Node, dict[str, Node]]:
+    @cached_property
+    def writer(self) -> Writer:
+        return writer_for(self.engine)
+
+    def query(self, *, file: str | PathLike[str] | None = None) -> tuple[Node, dict[str, Node]]:
         """The table's columns and the added ones; and the types of the added ones."""
-        query, added = self._query(as_written=False)
-        self._check_names(added)
-        return query, added
-
-    def _check_names(self, added: Iterable[str]) -> None:
-        check_lengths(added, self.engine.dialect_name, "shorten --prefix")
-
-    def _query(self, *, as_written: bool) -> tuple[Node, dict[str, Node]]:
         classifier = Classifier.over(self.table, self.model, self.voting)
         outputs = classifier.answers(self.answers)
-        keep = self.table.passed_on(as_written=as_written)
+        keep = self.table.passed_on(as_written=file is not None and is_text_output(file))
         check_clashes(outputs, keep, self.table.name)
+        if file is None:
+            check_lengths(outputs, self.engine.dialect_name, "shorten --prefix")
         return classifier.select(outputs, self.table.from_clause(), keep), _types(outputs)
 
     def into(self, name: str, *, overwrite: bool) -> Path:
@@ -65,7 +64,7 @@ class Classification:
 
     def output(self, path: str | PathLike[str], *, overwrite: bool) -> None:
         check_output(self.table, path)
-        query, added = self._query(as_written=is_text_output(path))
+        query, added = self.query(file=path)
         if handles_files(self.engine):
             write_file(self.engine, query, path, replace=overwrite)
             return
@@ -84,7 +83,7 @@ class Classification:
             raise InputError(f"{self.table.name} is a view, so use --into or --view")
         values, types = self._values(relation)
         check_clashes(types, [c.name for c in relation.columns if not c.added], self.table.name)
-        self._check_names(types)
+        check_lengths(types, self.engine.dialect_name, "shorten --prefix")
         ours = [c for c in relation.columns if c.added and self.answers.owns(c.name)]
         # A column that this model does not fill would keep another model's answers.
         unfilled = [c.name for c in ours if c.name not in types]

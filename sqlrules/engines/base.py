@@ -6,9 +6,9 @@ Importing an engine must not import sqlglot: commands that only read the store s
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -16,15 +16,13 @@ from sqlrules.errors import EngineError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
-    from sqlglot.expressions import Select
-
     from sqlrules.syntax.dialects import Dialect
-    from sqlrules.syntax.nodes import Node
+    from sqlrules.syntax.nodes import Node, Select
 
 Row = tuple[Any, ...]
 Path = tuple[str, ...]
+Limits = tuple[int | None, str | None]  # the threads and the memory that a DuckDB may use
 
-BATCH_ROWS = 10_000
 STORE_TABLES = ("models", "rules", "conditions")
 
 # What we made is recorded on the thing itself, as its comment, so that the record follows a
@@ -68,15 +66,16 @@ class Receiver(Protocol):
 class Engine(ABC):
     """One connection. Statements are sqlglot nodes, or our own text with `?` parameters.
 
-    A database needs only the four abstract methods to be learned from and classified.
+    With the four abstract methods and a `Dialect`, a table can be learned from and classified.
     """
 
     dialect_name: ClassVar[str]
     is_cluster: ClassVar[bool] = False
+    batch_rows = 10_000
     connection: Any
     driver_errors: tuple[type[Exception], ...]
     steadying = "try again when nothing writes to it, or use a copy"  # where `version_of` moved
-    given_limits: tuple[int | None, str | None] = (None, None)
+    given_limits: Limits = (None, None)
 
     @abstractmethod
     def _batches(self, sql: str, parameters: Sequence[Any]) -> Iterator[list[Row]]:
@@ -87,12 +86,20 @@ class Engine(ABC):
         """All or nothing. It nests, and it never commits a transaction that the caller began."""
 
     @abstractmethod
-    def describe(self, path: Path) -> Relation | None:
-        """The table or view of that name, with its full path, or None."""
+    def find(self, path: Path) -> Relation | None:
+        """The table or view that a name means in a SELECT, without its columns."""
 
     @abstractmethod
+    def _columns(self, found: Path) -> Iterable[Column]: ...
+
+    def describe(self, path: Path) -> Relation | None:
+        """`find`, with the columns."""
+        found = self.find(path)
+        return found and replace(found, columns=tuple(self._columns(found.path)))
+
     def table_names(self) -> list[str]:
         """Names to suggest when one is not found."""
+        return []
 
     # -- Statements
 
@@ -153,10 +160,6 @@ class Engine(ABC):
     def close(self) -> None:
         self.connection.close()
 
-    def find(self, path: Path) -> Relation | None:
-        """`describe`, for a caller that needs no columns."""
-        return self.describe(path)
-
     # -- Whole-table passes. `rows` is a SELECT * from a user's table.
 
     def snapshot(self) -> AbstractContextManager[None]:
@@ -171,8 +174,8 @@ class Engine(ABC):
         """Paths and patterns that cover the local files which the rows come from."""
         return []
 
-    def limits(self) -> tuple[int | None, str | None]:
-        """The threads and the memory that a DuckDB beside this engine may use."""
+    def limits(self) -> Limits:
+        """For a DuckDB that works beside this engine."""
         return self.given_limits
 
     def pull(self, query: Node, workspace: Receiver, table: str, types: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from sqlrules.engines.base import Engine
+from sqlrules.engines.base import Engine, Limits
 from sqlrules.engines.duckdb import DuckDBEngine, handles_files, new_connection
 from sqlrules.engines.passwords import concealed, is_keyword_string
 from sqlrules.engines.stores import Store
@@ -33,6 +33,10 @@ _ENGINES = {
     "psycopg.Connection": "postgres.PostgresEngine",
     "pyspark.sql.session.SparkSession": "spark.SparkEngine",
     "pyspark.sql.connect.session.SparkSession": "spark.SparkEngine",
+}
+_SERVERS = {
+    "postgres(ql)?": ("postgres.PostgresEngine", "postgres", "psycopg[binary]"),
+    "sc": ("spark.SparkEngine", "spark", "pyspark[connect]"),
 }
 _WRITER_AND_STORE = {
     "duckdb": ("duckdb_writing.DuckDBWriter", "stores.DuckDBStore"),
@@ -76,10 +80,7 @@ def open_workspace(beside: Engine) -> Workspace:
 
 def local_engine(beside: Engine) -> DuckDBEngine:
     """A DuckDB for reading files: the engine itself if it is one, or else a new one in memory."""
-    if handles_files(beside):
-        return beside
-    threads, memory_limit = beside.limits()
-    return open_duckdb(threads=threads, memory_limit=memory_limit)
+    return beside if handles_files(beside) else open_duckdb(limits=beside.limits())
 
 
 def exists(database: str) -> bool:
@@ -98,26 +99,18 @@ def connect(
     if _is_remote(database):
         engine = _connect_remote(database, mode)
     elif database != MEMORY and _is_sqlite(Path(database), mode):
-        from sqlrules.engines.sqlite import SQLiteEngine
-
-        engine = SQLiteEngine.open(database, read_only=mode == "read")
+        engine = _class("sqlite.SQLiteEngine").open(database, read_only=mode == "read")
     else:
-        return open_duckdb(database, mode, threads=threads, memory_limit=memory_limit)
+        return open_duckdb(database, mode, (threads, memory_limit))
     engine.given_limits = (threads, memory_limit)
     return engine
 
 
 def _connect_remote(url: str, mode: Mode) -> Engine:
-    if re.match("postgres(ql)?://", url):
-        with needs_extra("postgres", "psycopg[binary]"):
-            from sqlrules.engines.postgres import PostgresEngine
-
-        return PostgresEngine.open(url, read_only=mode == "read")
-    if url.startswith("sc://"):
-        with needs_extra("spark", "pyspark[connect]"):
-            from sqlrules.engines.spark import SparkEngine
-
-            return SparkEngine.open(url)
+    for scheme, (engine, extra, package) in _SERVERS.items():
+        if re.match(f"{scheme}://", url):
+            with needs_extra(extra, package):
+                return cast(Engine, _class(engine).open(url, read_only=mode == "read"))
     raise OptionError(
         f"cannot connect to {concealed(url)}; DB is a DuckDB or SQLite file, postgresql://... "
         "or sc://..., and export writes SQL for other databases"
@@ -125,18 +118,14 @@ def _connect_remote(url: str, mode: Mode) -> Engine:
 
 
 def open_duckdb(
-    database: str = MEMORY,
-    mode: Mode = "create",
-    *,
-    threads: int | None = None,
-    memory_limit: str | None = None,
+    database: str = MEMORY, mode: Mode = "create", limits: Limits = (None, None)
 ) -> DuckDBEngine:
     # An absolute path is never taken for a prefix such as `md:`.
     path = database if database == MEMORY else os.path.abspath(database)
     read_only = mode == "read" and database != MEMORY
     # So that older clients can open a file that we create.
-    storage = {"storage_compatibility_version": "v1.0.0"}
-    return DuckDBEngine(new_connection(path, threads, memory_limit, read_only=read_only, **storage))
+    older = {"storage_compatibility_version": "v1.0.0"}
+    return DuckDBEngine(new_connection(path, limits[0], limits[1], read_only=read_only, **older))
 
 
 def _is_sqlite(path: Path, mode: Mode) -> bool:

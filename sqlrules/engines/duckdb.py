@@ -13,25 +13,14 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 import duckdb
 
-from sqlrules.engines.base import (
-    ADDED_COLUMN,
-    BATCH_ROWS,
-    Engine,
-    Path,
-    Receiver,
-    Relation,
-    Row,
-    draft_name,
-)
+from sqlrules.engines.base import ADDED_COLUMN, Engine, Path, Receiver, Relation, Row, draft_name
 from sqlrules.errors import EngineError, OptionError
 from sqlrules.model.column import Column
 from sqlrules.queries import load_sql
 
 if TYPE_CHECKING:
-    from sqlglot.expressions import Select
-
     from sqlrules.engines.duckdb_inputs import Inputs
-    from sqlrules.syntax.nodes import Node
+    from sqlrules.syntax.nodes import Node, Select
 
 # The name by which a query reads `DuckDBEngine.frame`.
 FRAME = "sqlrules_frame"
@@ -87,7 +76,7 @@ class DuckDBEngine(Engine):
         # DuckDB finds a frame among the caller's variables, which leaves nothing in the catalog.
         sqlrules_frame = self.frame  # noqa: F841
         result = self.connection.execute(sql, parameters)
-        while batch := result.fetchmany(BATCH_ROWS):
+        while batch := result.fetchmany(self.batch_rows):
             yield batch
 
     def result(self, query: Node | str) -> duckdb.DuckDBPyRelation:
@@ -142,10 +131,7 @@ class DuckDBEngine(Engine):
         found = self.fetch(load_sql("duckdb/relation"), [list(path)])
         return Relation(found[0][:3], (), found[0][3]) if found else None
 
-    def describe(self, path: Path) -> Relation | None:
-        if (found := self.find(path)) is None:
-            return None
-        full = found.path
+    def _columns(self, found: Path) -> Iterator[Column]:
         facts = self.fetch(
             """
             SELECT constraint_column_names[1], 'key' FROM duckdb_constraints()
@@ -155,21 +141,20 @@ class DuckDBEngine(Engine):
             SELECT column_name, 'added' FROM duckdb_columns()
             WHERE database_name = $1 AND schema_name = $2 AND table_name = $3 AND comment = $4
             """,
-            [*full, ADDED_COLUMN],
+            [*found, ADDED_COLUMN],
         )
-        columns = tuple(
-            replace(c, key=(c.name, "key") in facts, added=(c.name, "added") in facts)
-            for c in self.columns_of(f"FROM {self.quote(*full)}")
-        )
-        # A view that names the catalog would break when the database file is renamed.
-        short = len(path) < 3 and full[0] == self.database and self._can_omit_database(full)
-        return Relation(full[1:] if short else full, columns, found.is_view)
+        for c in self.columns_of(f"FROM {self.quote(*found)}"):
+            yield replace(c, key=(c.name, "key") in facts, added=(c.name, "added") in facts)
 
-    def _can_omit_database(self, full: Path) -> bool:
-        """Whether the last two parts of a name mean the same as all three."""
+    def describe(self, path: Path) -> Relation | None:
+        """A view that names the database would break when its file is renamed, so omit it."""
+        found = super().describe(path)
+        if found is None or len(path) == 3 or (full := found.path)[0] != self.database:
+            return found
         places = self.fetch(load_sql("duckdb/qualifier"), full[1:2])
         shadowed = full[1] == "main" and self.find(("temp", "main", full[2]))
-        return places[0][:2] == full[:2] and not any(row[2] for row in places) and not shadowed
+        means_the_same = places[0][:2] == full[:2] and not any(row[2] for row in places)
+        return replace(found, path=full[1:]) if means_the_same and not shadowed else found
 
     def table_names(self) -> list[str]:
         return [name for (name,) in self.fetch("SHOW TABLES")]
@@ -196,31 +181,26 @@ class DuckDBEngine(Engine):
         files = sorted(f for name in self.files_read(rows) for f in glob(name, recursive=True))
         return [(f, (s := os.stat(f)).st_mtime_ns, s.st_size) for f in files if os.path.isfile(f)]
 
-    def limits(self) -> tuple[int | None, str | None]:
+    def limits(self) -> tuple[int, str]:
         return self.fetch("SELECT current_setting('threads'), current_setting('memory_limit')")[0]
 
     def pull(self, query: Node, workspace: Receiver, table: str, types: Mapping[str, str]) -> None:
         workspace.create(table, types)
         sql = self.sql(query)
         # Only a relation gives Arrow without pyarrow, and it binds its query again when it runs.
-        with self._temporary(sql) if len(sql) > _LONG_QUERY else nullcontext() as name:
-            rows = self.result(f"FROM temp.main.{name}" if name else sql)
+        with self.held(sql, "pulled") if len(sql) > _LONG_QUERY else nullcontext() as held:
+            rows = self.result(f"FROM {self.sql(held)}" if held else sql)
             with self.translated_errors():
                 workspace.insert_arrow(table, rows.__arrow_c_stream__())
 
     @contextmanager
-    def held(self, query: Node, alias: str) -> Iterator[Node]:
+    def held(self, query: Node | str, alias: str) -> Iterator[Node]:
         from sqlrules.syntax import nodes
 
-        with self._temporary(self.sql(query)) as name:
-            yield nodes.table(("temp", "main", name))
-
-    @contextmanager
-    def _temporary(self, query: str) -> Iterator[str]:
         name = draft_name()
         try:
-            self.run(f"CREATE TEMP TABLE {name} AS {query}")
-            yield name
+            self.run(f"CREATE TEMP TABLE {name} AS {self.sql(query)}")
+            yield nodes.table(("temp", "main", name))
         finally:
             # In an aborted transaction this fails, and the rollback removes the table.
             with suppress(EngineError):
@@ -232,7 +212,7 @@ class DuckDBEngine(Engine):
         self.run(
             f"""INSERT INTO {table} SELECT {cells}
             FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS cells)""",
-            [json.dumps([[None if v is None else str(v) for v in row] for row in rows])],
+            [json.dumps([[_text(cell) for cell in row] for row in rows])],
         )
 
     def insert_arrow(self, table: str, rows: object) -> None:
@@ -246,3 +226,9 @@ def _column(name: str, type_: Any) -> Column:
         return Column(name, "VARCHAR", native, levels=tuple(type_.children[0][1]))
     spelling = "VARCHAR" if native.startswith("VARCHAR COLLATE") else native
     return Column(name, _SPELLINGS.get(spelling, spelling), native)
+
+
+def _text(cell: Any) -> str | None:
+    if isinstance(cell, bytes):
+        return f"\\x{cell.hex()}"  # as PostgreSQL writes a BLOB
+    return None if cell is None else str(cell)

@@ -14,16 +14,14 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
-from sqlrules.engines.base import ADDED_COLUMN, BATCH_ROWS, Engine, Path, Receiver, Relation, Row
+from sqlrules.engines.base import ADDED_COLUMN, Engine, Path, Receiver, Relation, Row
 from sqlrules.engines.passwords import concealed
 from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 from sqlrules.queries import load_sql
 
 if TYPE_CHECKING:
-    from sqlglot.expressions import Select
-
-    from sqlrules.syntax.nodes import Node
+    from sqlrules.syntax.nodes import Node, Select
 
 # In force for our transactions alone: a pooler such as pgbouncer passes a session on to others.
 _SETTINGS = {
@@ -77,33 +75,30 @@ class PostgresEngine(Engine):
             engine._settings = _SETTINGS | _CHECK_CONNECTION
         return engine
 
-    def _cursor(self) -> psycopg.RawCursor[Row]:
+    def cursor(self) -> psycopg.RawCursor[Row]:
         """It gives tuples whatever the connection's factories are, and takes `%` as it is."""
         return psycopg.RawCursor(self.connection, row_factory=tuple_row)
 
-    def _scope(self) -> AbstractContextManager[None]:
-        return nullcontext() if self._inside else self.transaction()
-
     @contextmanager
-    def cursor(self, sql: str | None = None) -> Iterator[psycopg.RawCursor[Row]]:
-        """For what `fetch` cannot give: COPY, and the number of rows changed."""
-        with self.translated_errors(sql), self._scope(), self._cursor() as cursor:
-            yield cursor
+    def scope(self, sql: str | None = None) -> Iterator[None]:
+        """Around any use of a cursor, which needs our settings."""
+        with self.translated_errors(sql), nullcontext() if self._inside else self.transaction():
+            yield
 
     def _batches(self, sql: str, parameters: Sequence[Any]) -> Iterator[list[Row]]:
         if parameters:
             numbers = count(1)
             sql = re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
-        with self._cursor() as cursor:
+        with self.cursor() as cursor:
             # The transaction ends before the first batch, in case the reader stops early.
-            with self._scope():
+            with self.scope(sql):
                 cursor.execute(sql, parameters or None, prepare=False)
-            while cursor.description and (batch := cursor.fetchmany(BATCH_ROWS)):
+            while cursor.description and (batch := cursor.fetchmany(self.batch_rows)):
                 yield batch
 
     def result(self, query: Node) -> psycopg.Cursor[Any]:
         sql = self.sql(query)
-        with self.translated_errors(sql), self._scope():
+        with self.scope(sql):
             return self.connection.cursor().execute(sql, prepare=False)
 
     @classmethod
@@ -171,24 +166,14 @@ class PostgresEngine(Engine):
     # -- The catalog
 
     def find(self, path: Path) -> Relation | None:
-        found = self._locate(path)
-        return Relation(found[1:3], (), found[3]) if found else None
-
-    def _locate(self, path: Path) -> Row | None:
         found = self.fetch(load_sql("postgres/relation"), [*(None, None, *path)[-3:]])
-        return found[0] if found else None
+        return Relation(found[0][:2], is_view=found[0][2]) if found else None
 
-    def describe(self, path: Path) -> Relation | None:
-        if (found := self._locate(path)) is None:
-            return None
-        columns = []
-        for name, native, base, full, levels, key, comment in self.fetch(
-            load_sql("postgres/columns"), [found[0]]
-        ):
+    def _columns(self, found: Path) -> Iterator[Column]:
+        columns = self.fetch(load_sql("postgres/columns"), [self.quote(*found)])
+        for name, native, base, full, levels, key, comment in columns:
             type_name = "VARCHAR" if levels else _type_name(base, full)
-            added = comment == ADDED_COLUMN
-            columns.append(Column(name, type_name, native, tuple(levels), key, added))
-        return Relation(found[1:3], tuple(columns), found[3])
+            yield Column(name, type_name, native, tuple(levels), key, comment == ADDED_COLUMN)
 
     def table_names(self) -> list[str]:
         found = self.fetch(
@@ -206,8 +191,8 @@ class PostgresEngine(Engine):
             longest = 0
             with (
                 open(f"{folder}/rows.csv", "wb") as file,
-                self.cursor(rows) as cursor,
-                cursor.copy(f"COPY ({rows}) TO STDOUT (FORMAT csv, NULL '\\N')") as copy,
+                self.scope(rows),
+                self.cursor().copy(f"COPY ({rows}) TO STDOUT (FORMAT csv, NULL '\\N')") as copy,
             ):
                 for line in copy:
                     longest = max(longest, file.write(line))

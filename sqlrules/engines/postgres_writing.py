@@ -116,8 +116,8 @@ class PostgresWriter(Writer):
         self._patiently(table.path, write)
 
     def _update(self, statement: str) -> int:
-        with self.engine.cursor(statement) as cursor:
-            return cursor.execute(statement, prepare=False).rowcount
+        with self.engine.scope(statement):
+            return self.engine.cursor().execute(statement, prepare=False).rowcount
 
     # -- Views
 

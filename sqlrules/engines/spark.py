@@ -18,9 +18,7 @@ from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 
 if TYPE_CHECKING:
-    from sqlglot.expressions import Select
-
-    from sqlrules.syntax.nodes import Node
+    from sqlrules.syntax.nodes import Node, Select
 
 # Past this many characters of SQL, generating one method for a whole stage can exhaust memory.
 _LARGE_QUERY = 40_000
@@ -59,7 +57,7 @@ class SparkEngine(Engine):
         self._deferred: list[Callable[[], None]] | None = None
 
     @classmethod
-    def open(cls, url: str) -> Self:
+    def open(cls, url: str, *, read_only: bool) -> Self:
         # They repeat its errors, or are about parts of PySpark that a command does not use.
         warnings.filterwarnings("ignore", module="pyspark")
         from pyspark.sql.connect.client.retries import DefaultPolicy
@@ -176,19 +174,14 @@ class SparkEngine(Engine):
         full = (*filter(None, [found.catalog, *(found.namespace or ())]), found.name)
         return Relation(full[-3:], (), found.isTemporary or found.tableType == "VIEW")
 
-    def describe(self, path: Path) -> Relation | None:
-        if (relation := self.find(path)) is None:
-            return None
-        with self.planned(f"SELECT * FROM {self.quote(*relation.path)}") as frame:
-            columns = tuple(map(_column, frame.schema.fields))
-        return Relation(relation.path, columns, relation.is_view)
+    def _columns(self, found: Path) -> Iterator[Column]:
+        with self.planned(f"SELECT * FROM {self.quote(*found)}") as frame:
+            fields = frame.schema.fields
+        for field in fields:
+            native = field.dataType.simpleString()
+            type_name = _TYPES.get(re.split(r"[ (]", native)[0], native.upper())
+            added = field.metadata.get("comment") == ADDED_COLUMN
+            yield Column(field.name, type_name, native, added=added)
 
     def table_names(self) -> list[str]:
         return [row[1] for row in self.fetch("SHOW TABLES")]
-
-
-def _column(field: Any) -> Column:
-    native = field.dataType.simpleString()
-    type_name = _TYPES.get(re.split(r"[ (]", native)[0], native.upper())
-    added = field.metadata.get("comment") == ADDED_COLUMN
-    return Column(field.name, type_name, native, added=added)

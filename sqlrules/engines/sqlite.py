@@ -1,33 +1,19 @@
 """SQLite, through Python's own module."""
 
-from __future__ import annotations
-
 import math
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import replace
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from urllib.parse import quote
 
-from sqlrules.engines.base import (
-    ADDED_COLUMN,
-    BATCH_ROWS,
-    STORE_TABLES,
-    Engine,
-    Path,
-    Receiver,
-    Relation,
-    Row,
-)
+from sqlrules.batching import batches
+from sqlrules.engines.base import ADDED_COLUMN, STORE_TABLES, Engine, Path, Relation, Row
 from sqlrules.errors import EngineError
 from sqlrules.model.column import Column
-
-if TYPE_CHECKING:
-    from sqlrules.syntax.nodes import Node
 
 # SQLite has no COMMENT, but it keeps a column's default as it was written.
 ADDED_DEFAULT = f"NULL /* {ADDED_COLUMN} */"
@@ -89,11 +75,11 @@ class SQLiteEngine(Engine):
         with closing(self.connection.cursor()) as cursor:
             cursor.row_factory = None
             with self._reading():
-                batch = cursor.execute(sql, parameters).fetchmany(BATCH_ROWS)
+                batch = cursor.execute(sql, parameters).fetchmany(self.batch_rows)
             while batch:
                 yield batch
                 with self._reading():
-                    batch = cursor.fetchmany(BATCH_ROWS)
+                    batch = cursor.fetchmany(self.batch_rows)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -134,10 +120,6 @@ class SQLiteEngine(Engine):
     # -- The catalog
 
     def find(self, path: Path) -> Relation | None:
-        return next((found for schema, found in self._named(path)), None)
-
-    def _named(self, path: Path) -> Iterator[tuple[str, Relation]]:
-        """What a name can mean, with its schema, in the order that SQLite searches."""
         schemas = [row[1] for row in self.fetch("PRAGMA database_list")] if len(path) < 3 else []
         shadowed = False
         for schema in sorted(schemas, key=lambda name: name != "temp"):
@@ -150,33 +132,23 @@ class SQLiteEngine(Engine):
                 # A view that names `main` would break when its file is attached to another.
                 full = (name,) if schema == "main" and not shadowed else (schema, name)
                 if len(path) == 1 or path[0].lower() == schema.lower():
-                    yield schema, Relation(full, (), kind == "view")
+                    return Relation(full, is_view=kind == "view")
                 shadowed = True
+        return None
 
-    def describe(self, path: Path) -> Relation | None:
+    def _columns(self, found: Path) -> Iterator[Column]:
         """It reads every row, since only the values tell a column's type."""
         from sqlrules.engines.sqlite_types import Holds, column_type, is_faithful, survey
-        from sqlrules.syntax import nodes
 
-        for schema, relation in self._named(path):
-            declared = self.declared(schema, relation.path[-1])
-            keys = self._keys(schema, relation.path[-1])
-            surveys = [
-                survey(nodes.column(n, "t"), type_, self.dialect) for n, type_, _ in declared
-            ]
-            source = self.quote(*relation.path)
-            found: list[int] = []
-            for start in range(0, len(surveys), _COLUMNS_A_PASS):
-                outputs = ", ".join(map(self.sql, surveys[start : start + _COLUMNS_A_PASS]))
-                found += self.fetch(f"SELECT {outputs} FROM {source} AS t")[0]
-            columns = []
-            for (name, native, default), holds in zip(declared, map(Holds, found), strict=True):
-                type_name = column_type(native, holds)
-                column = Column(name, type_name, native or "untyped", key=name in keys)
-                added, faithful = default == ADDED_DEFAULT, is_faithful(type_name, holds)
-                columns.append(replace(column, added=added, faithful=faithful))
-            return replace(relation, columns=tuple(columns))
-        return None
+        schema, table = ("main", *found)[-2:]
+        keys = self._keys(schema, table)
+        for declared in batches(self.declared(schema, table), _COLUMNS_A_PASS):
+            outputs = (self.sql(survey(name, native, self.dialect)) for name, native, _ in declared)
+            (row,) = self.fetch(f"SELECT {', '.join(outputs)} FROM {self.quote(*found)} AS t")
+            for (name, native, default), holds in zip(declared, map(Holds, row), strict=True):
+                type_name, added = column_type(native, holds), default == ADDED_DEFAULT
+                native, faithful = native or "untyped", is_faithful(type_name, holds)
+                yield Column(name, type_name, native, (), name in keys, added, faithful=faithful)
 
     def declared(self, schema: str, table: str) -> list[Row]:
         query = "SELECT name, type, dflt_value FROM pragma_table_xinfo(?, ?) WHERE hidden <> 1"
@@ -198,13 +170,3 @@ class SQLiteEngine(Engine):
     def table_names(self) -> list[str]:
         found = self.fetch("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         return sorted(name for (name,) in found if name not in _STORE)
-
-    def pull(self, query: Node, workspace: Receiver, table: str, types: Mapping[str, str]) -> None:
-        workspace.create(table, types)
-        for batch in self.stream(query):
-            workspace.insert(table, [tuple(map(_printable, row)) for row in batch])
-
-
-def _printable(cell: Any) -> Any:
-    """A BLOB in hexadecimal, as PostgreSQL writes one."""
-    return f"\\x{cell.hex()}" if isinstance(cell, bytes) else cell

@@ -3,8 +3,9 @@
 import re
 from enum import IntFlag
 
-from sqlrules.syntax import flexible_typing, nodes
+from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
+from sqlrules.syntax.flexible_typing import FALSE, IS_DATE, IS_MISSING, IS_TIMESTAMP, TRUE
 from sqlrules.syntax.nodes import Node
 
 
@@ -33,23 +34,21 @@ _SURVEY = f"""COALESCE(SUM(DISTINCT CASE typeof($x)
     WHEN 'real' THEN CASE WHEN $rounded THEN {Holds.ROUNDED} ELSE {Holds.REAL} END
     WHEN 'blob' THEN {Holds.BLOB}
     WHEN 'text' THEN CASE
-        WHEN substr($x, 5, 1) = '-' AND {flexible_typing.IS_DATE} THEN {Holds.DATE}
-        WHEN substr($x, 5, 1) = '-' AND {flexible_typing.IS_TIMESTAMP} THEN {Holds.TIMESTAMP}
-        WHEN {flexible_typing.IS_MISSING} THEN {Holds.BLANK}
+        WHEN substr($x, 5, 1) = '-' AND {IS_DATE} THEN {Holds.DATE}
+        WHEN substr($x, 5, 1) = '-' AND {IS_TIMESTAMP} THEN {Holds.TIMESTAMP}
+        WHEN {IS_MISSING} THEN {Holds.BLANK}
         WHEN $truth THEN {Holds.TRUTH}
         ELSE {Holds.TEXT} END
     END), 0)"""
 
 
-def survey(column: Node, declared: str, dialect: Dialect) -> Node:
-    """An aggregate that gives a column's `Holds`."""
-    rounded, truth = nodes.never(), nodes.never()
+def survey(name: str, declared: str, dialect: Dialect) -> Node:
+    """An aggregate that gives the `Holds` of a column of the table `t`."""
+    column, rounded, truth = nodes.column(name, "t"), nodes.never(), nodes.never()
     if digits := _DECIMAL.match(declared.upper()):
         rounded = dialect.apply(f"$x = round($x, {digits[2]})", column)
     if "BOOL" in declared.upper():
-        truth = dialect.apply(
-            f"lower($x) IN ({flexible_typing.TRUE}, {flexible_typing.FALSE})", column
-        )
+        truth = dialect.apply(f"lower($x) IN ({TRUE}, {FALSE})", column)
     return dialect.apply(_SURVEY, column, rounded=rounded, truth=truth)
 
 

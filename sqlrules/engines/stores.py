@@ -102,6 +102,6 @@ class PostgresStore(Store):
                 self.engine.run(f"CREATE TABLE {self.table(name)} ({columns}{key})")
 
     def _insert(self, table: str, rows: Sequence[Row]) -> None:
-        with self.engine.cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+        with self.engine.scope(), self.engine.cursor().copy(f"COPY {table} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)

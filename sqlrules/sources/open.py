@@ -110,8 +110,10 @@ def open_table(
     if where is not None:
         table = table.where(table.expression(where, "--where"))
     if stage and kind not in ("relation", "parquet"):
-        with _staged(table) as staged:
-            yield staged
+        columns = tuple(replace(c, written=None) if c.faithful else c for c in table.columns)
+        names = [name for column in columns for name in (column.name, column.written) if name]
+        with engine.held(table.select(list(map(nodes.column, names))), nodes.ROW) as rows:
+            yield replace(table, source=rows.unnest(), columns=columns, filters=())
     else:
         yield table
 
@@ -144,11 +146,3 @@ def _cells(
             return read_lers(file, reading)
         case _:
             return read_delimited(file, reading, "\t" if kind == "tsv" else ",")
-
-
-@contextmanager
-def _staged(table: Table) -> Iterator[Table]:
-    columns = tuple(replace(c, written=None) if c.faithful else c for c in table.columns)
-    names = [name for column in columns for name in (column.name, column.written) if name]
-    with table.engine.held(table.select(list(map(nodes.column, names))), nodes.ROW) as rows:
-        yield replace(table, source=rows.unnest(), columns=columns, filters=())

@@ -1,8 +1,8 @@
 """Finds and reads stored models. It needs no sqlglot, so that `rules` starts quickly."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlrules.engines.base import Engine
 from sqlrules.engines.connect import store_for
@@ -26,22 +26,28 @@ class StoredModel:
     edited: bool
 
 
+def _records(engine: Engine, table: str, columns: str, **equal: str) -> list[Document]:
+    """Some columns of one of the store's tables, from the rows that have these values."""
+    where = " AND ".join(f"{column} = ?" for column in equal) or "1 = 1"
+    query = f"SELECT {columns} FROM {store_for(engine).table(table)} WHERE {where}"
+    rows = engine.fetch(query, [*equal.values()])
+    return [dict(zip(columns.split(", "), row, strict=True)) for row in rows]
+
+
 def model_names(engine: Engine) -> list[str]:
     """Every use of the store starts here, so a newer store is refused before it is touched."""
     if not store_for(engine).exists():
         return []
-    rows = engine.fetch(f"SELECT model, format_version FROM {store_for(engine).table('models')}")
-    for _, version in rows:
-        check_version(version, "this database's store")
-    return sorted((name for name, _ in rows), key=str.casefold)
+    rows = _records(engine, "models", "model, format_version")
+    for row in rows:
+        check_version(row["format_version"], "this database's store")
+    return sorted((row["model"] for row in rows), key=str.casefold)
 
 
 def list_models(engine: Engine) -> list[StoredModel]:
-    if not model_names(engine):
-        return []
     columns = ", ".join(StoredModel.__annotations__)
-    rows = engine.fetch(f"SELECT {columns} FROM {store_for(engine).table('models')}")
-    found = [StoredModel(*row[:-1], edited=bool(row[-1])) for row in rows]  # type: ignore[misc]
+    rows = _records(engine, "models", columns) if model_names(engine) else []
+    found = [replace(StoredModel(**row), edited=bool(row["edited"])) for row in rows]
     return sorted(found, key=lambda stored: stored.model.casefold())
 
 
@@ -54,10 +60,9 @@ def name_of(engine: Engine, model: RuleModel) -> str | None:
     """The name under which this very model is stored here, if it is."""
     if not model_names(engine):
         return None
-    query = f"SELECT model FROM {store_for(engine).table('models')} WHERE checksum = ? ORDER BY 1"
-    names = [name for (name,) in engine.fetch(query, [checksum(model)])]
+    names = [row["model"] for row in _records(engine, "models", "model", checksum=checksum(model))]
     loaded_as = getattr(model, "name", None)
-    return loaded_as if loaded_as in names else next(iter(names), None)
+    return loaded_as if loaded_as in names else min(names, default=None)
 
 
 def resolve_name(engine: Engine, name: str | None) -> str:
@@ -87,33 +92,28 @@ def load(engine: Engine, name: str) -> RuleModel:
 
 
 def load_for_recount(engine: Engine, name: str, listener: Listener) -> RuleModel:
-    def rows(table: str, columns: str) -> list[tuple[Any, ...]]:
-        query = f"SELECT {columns} FROM {store_for(engine).table(table)} WHERE model = ?"
-        return engine.fetch(query, [name])
-
+    rows = partial(_records, engine, model=name)
     with engine.snapshot():
         heads = rows("models", "definition, checksum")
         rules = rows("rules", "rule_id, class, strength, domain_size, weight, specificity")
         comparisons = rows("conditions", "rule_id, position, attribute, operator, value")
     conditions: dict[int, list[Document]] = {}
-    for rule_id, *cells in comparisons:
-        row = dict(zip(("position", "attribute", "operator", "value"), cells, strict=True))
-        conditions.setdefault(rule_id, []).append(row)
+    for row in comparisons:
+        conditions.setdefault(row.pop("rule_id"), []).append(row)
 
     records = []
-    for *cells, specificity in rules:
-        record = dict(zip(("id", "class", "strength", "domain_size", "weight"), cells, strict=True))
-        record["conditions"] = conditions.get(record["id"], [])
+    for rule in rules:
+        rule["id"] = rule.pop("rule_id")
         # Deleting all of a rule's conditions is meant to delete it, not to make it match all rows.
-        if specificity and not record["conditions"]:
-            listener.note(f"removed rule {record['id']}, which has no conditions left")
+        if rule.pop("specificity") and rule["id"] not in conditions:
+            listener.note(f"removed rule {rule['id']}, which has no conditions left")
         else:
-            records.append(record)
-    for rule_id in conditions.keys() - {rule[0] for rule in rules}:
+            records.append(rule | {"conditions": conditions.get(rule["id"], [])})
+    for rule_id in conditions.keys() - {rule["id"] for rule in rules}:
         listener.note(f"removed rule {rule_id}, which has no row in the rules table")
     try:
-        ((definition, recorded),) = heads
-        document = json.loads(definition) | {"rules": records, "checksum": recorded}
+        (head,) = heads
+        document = json.loads(head["definition"]) | {"rules": records, "checksum": head["checksum"]}
     except (ValueError, TypeError, RecursionError):
         raise InputError("the model's row in sqlrules.models is damaged") from None
     return from_document(document)

@@ -3,6 +3,8 @@
 import json
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import sqlglot
@@ -25,10 +27,8 @@ _LONGEST_NAME = 200
 
 def check_name(engine: Engine | None, name: str, *, replace: bool) -> str | None:
     """Refuse a name that cannot be saved; return the stored name that it would replace."""
-    if (
-        not (isinstance(name, str) and name.strip() and name.isprintable())
-        or len(name) > _LONGEST_NAME
-    ):
+    is_text = isinstance(name, str) and name.strip() and name.isprintable()
+    if not is_text or len(name) > _LONGEST_NAME:
         raise OptionError(
             f"a model's name is 1 to {_LONGEST_NAME} printable characters; see --model"
         )
@@ -50,26 +50,24 @@ def save(engine: Engine, model: RuleModel, name: str, *, replace: bool) -> None:
         "rules": _rule_rows(engine, model, document, name),
         "models": [_model_row(model, document, name)],
     }
-    store = store_for(engine)
-    with engine.transaction():
-        store.begin(_schema(engine))
+    with _changing(engine) as store:
         store.replace(check_name(engine, name, replace=replace) or name, name, rows)
         _set_macro(store, name, None if model.stale else model)
 
 
 def drop(engine: Engine, name: str) -> None:
-    store = store_for(engine)
-    with engine.transaction():
-        store.begin(_schema(engine))
+    with _changing(engine) as store:
         store.replace(name, name, {})
         _set_macro(store, name, None)
 
 
-def _schema(engine: Engine) -> dict[str, str]:
-    """Each table's column definitions."""
+@contextmanager
+def _changing(engine: Engine) -> Iterator[Store]:
     statements = sqlglot.parse(re.sub("--.*", "", load_sql("store/schema")), dialect="duckdb")
-    tables = (statement.this for statement in statements if statement)
-    return {table.this.name: ", ".join(map(engine.sql, table.expressions)) for table in tables}
+    tables, store = [statement.this for statement in statements if statement], store_for(engine)
+    with engine.transaction():
+        store.begin({t.this.name: ", ".join(map(engine.sql, t.expressions)) for t in tables})
+        yield store
 
 
 def _model_row(model: RuleModel, document: Document, name: str) -> Row:

@@ -14,6 +14,7 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 from sqlrules.errors import OptionError
 
 Node = exp.Expr
+Select = exp.Select
 
 # What our queries call the user's table. Columns are always qualified with it, because SQLite
 # takes an unknown bare name for a string.
