@@ -1,5 +1,6 @@
 """Opens a table or a data frame, classifies it, and chooses where the answers go."""
 
+import pathlib
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -79,8 +80,14 @@ def _deliver(job: Classification, destination: Destination) -> tuple[Any, Imputa
         path = job.into(into, overwrite=overwrite)
         return None, count(possible and _holds_kind(job, path, MATCH_KINDS[policy]))
     if output is not None:
-        job.output(output, overwrite=overwrite)
-        return None, count(possible and may_contain(output, MATCH_KINDS[policy]))
+        counts: list[Imputation] = []
+
+        # Once the file has its name, a pattern or a folder of the source may take it in.
+        def count_beside(draft: pathlib.Path) -> None:
+            counts.append(count(possible and may_contain(output, draft, MATCH_KINDS[policy])))
+
+        job.output(output, count_beside, overwrite=overwrite)
+        return None, counts[0]
     # First, since --where may read the columns that are refreshed.
     imputation = count(possible)
     if in_place:

@@ -1,6 +1,7 @@
 """Sends a classified table to each of its destinations."""
 
-from collections.abc import Iterable, Mapping
+import pathlib
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
@@ -62,11 +63,17 @@ class Classification:
             job = Classification(self.model, table, self.voting, self.answers)
         writer.create_view(Output(path, *job.query(), existing, recipe))
 
-    def output(self, path: str | PathLike[str], *, overwrite: bool) -> None:
+    def output(
+        self,
+        path: str | PathLike[str],
+        when_whole: Callable[[pathlib.Path], None],
+        *,
+        overwrite: bool,
+    ) -> None:
         check_output(self.table, path)
         query, added = self.query(file=path)
         if handles_files(self.engine):
-            write_file(self.engine, query, path, replace=overwrite)
+            write_file(self.engine, query, path, replace=overwrite, when_whole=when_whole)
             return
         types = {c.name: _local_type(c) for c in self.table.columns}
         types |= dict.fromkeys(added, "VARCHAR")
@@ -74,7 +81,7 @@ class Classification:
         with open_workspace(self.engine) as workspace:
             quoted = {workspace.quote(name): type_name for name, type_name in types.items()}
             self.engine.pull(query, workspace, "classified", quoted)
-            write_file(workspace, "SELECT * FROM classified", path, replace=overwrite)
+            write_file(workspace, "FROM classified", path, replace=overwrite, when_whole=when_whole)
 
     def in_place(self) -> None:
         relation = self._relation("--in-place")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from glob import iglob
 from os import PathLike
 
@@ -54,9 +55,17 @@ def destination(
 def check_output(table: Table, path: str | PathLike[str]) -> None:
     """Refuse to write over a file that `table`'s rows come from."""
     if os.path.isfile(os.path.expanduser(path)):
-        names = table.engine.files_read(table.select([exp.Star()]))
-        read = (f for name in names for f in iglob(name, recursive=True))
+        rows = table.select([exp.Star()])
+        names = table.engine.files_read(rows)
+        read = (f for name in names for f in (name, *iglob(name, recursive=True)))
         refuse_input(path, [*([] if table.relation else files_named(table.name)), *read])
+        # A filter that no row can meet takes the source out of the plan.
+        unfiltered = replace(table, filters=()).select([exp.Star()])
+        if any(map(table.engine.hides_files, {rows, unfiltered})):
+            raise OptionError(
+                f"cannot tell which files {table.name} is read from, so --output {path} may be "
+                "one of the inputs; choose a file that does not exist"
+            )
 
 
 def refuse_input(path: str | PathLike[str], inputs: Iterable[str]) -> None:

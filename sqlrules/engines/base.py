@@ -174,6 +174,10 @@ class Engine(ABC):
         """Paths and patterns that cover the local files which the rows come from."""
         return []
 
+    def hides_files(self, rows: Node) -> bool:
+        """Whether the rows may come from local files that `files_read` cannot name."""
+        return False
+
     def limits(self) -> Limits:
         """For a DuckDB that works beside this engine."""
         return self.given_limits

@@ -173,8 +173,24 @@ class DuckDBEngine(Engine):
         return Inputs(self, self.sql(rows))
 
     def files_read(self, rows: Node) -> list[str]:
-        named = self.inputs(rows).files
-        return sorted(os.path.expanduser(name) for name in named if "." in name or "/" in name)
+        from sqlrules.engines.duckdb_inputs import files_of
+
+        folders = self.scalar("SELECT current_setting('file_search_path')").split(",")
+        named = [os.path.expanduser(name) for name in self.inputs(rows).files]
+        found = {os.path.join(folder, name) for folder in ("", *folders) for name in named}
+        return sorted({*found, *(files_of(self.frame) or ())})
+
+    def hides_files(self, rows: Node) -> bool:
+        from sqlrules.engines.duckdb_inputs import files_of
+
+        # Behind a relation or a registered name, an Arrow table looks the same as a dataset.
+        unseen = self.frame is None or isinstance(self.frame, duckdb.DuckDBPyRelation)
+        if unseen and "ARROW_SCAN" in self.plan(rows):
+            return True
+        return self.inputs(rows).computes_paths or files_of(self.frame) is None
+
+    def plan(self, rows: Node) -> str:
+        return str(self.fetch(f"EXPLAIN (FORMAT json) {self.sql(rows)}")[-1][1])
 
     def version_of(self, rows: Select, relation: Relation | None) -> object:
         """A transaction does not hold files."""

@@ -4,6 +4,7 @@ DuckDB records no dependencies for views and macros, and a statement that fails 
 abort a caller's transaction. So their definitions are followed by name.
 """
 
+import os
 import re
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,8 @@ from sqlrules.engines.base import Engine, Path
 from sqlrules.syntax.scanning import tables_in, words_in
 
 _QUERY = re.compile(r"[\s(]*(select|from|with|table)\s", re.IGNORECASE)
+# The table functions whose first argument can lead to a file.
+_READER = re.compile(r"read_\w+|\w+_(scan|read)|query(_table)?", re.IGNORECASE)
 
 
 class Inputs:
@@ -25,6 +28,7 @@ class Inputs:
         self._engine = engine
         self.relations: set[Path] = set()
         self.files: set[str] = set()  # paths and patterns
+        self.computes_paths = False  # so `files` may lack some
         self._macros_seen: set[str] = set()
         self._follow(query, ())
 
@@ -36,6 +40,7 @@ class Inputs:
             for word in {*words_in(sql, "duckdb")}:
                 self._name((word,), home)
                 self._call(word, home)
+                self.computes_paths |= bool(_READER.fullmatch(word))
             return
         for parts in tables_in(statement):
             self._name(tuple(part.name for part in parts), home)
@@ -48,16 +53,35 @@ class Inputs:
                     self._name(tuple(part.name for part in argument.parts), home)
                 elif argument.is_string:
                     self._text(argument.name, home)
+            if isinstance(table.this, exp.Func):
+                self._reader(table.this)
+
+    def _reader(self, call: exp.Func) -> None:
+        name = call.name if isinstance(call, exp.Anonymous) else call.sql_name()
+        arguments = [call.this] if isinstance(call, exp.ReadCSV) else call.expressions
+        for part in arguments[0].walk() if arguments and _READER.fullmatch(name) else ():
+            if part.is_string:
+                self._file(part.name, name)
+            elif not isinstance(part, exp.Array | exp.Dot | exp.Identifier):
+                self.computes_paths |= part.name != "list_value"
+
+    def _file(self, name: str, hint: str) -> None:
+        """A name may be a folder, whose files are read if they have the format in `hint`."""
+        name = re.sub("^file:(//(localhost)?)?(?=/)", "", name)
+        self.files.add(name)
+        for kind in re.findall("csv|json|parquet", hint.lower()):
+            self.files.add(os.path.join(name, "**", f"*.{kind}*"))
 
     def _text(self, text: str, home: Path) -> None:
         if _QUERY.match(text):
             self._follow(text, home)
         else:
-            self.files.add(text)
+            self._file(text, "")
             self._name(tuple(part.strip('"') for part in text.split(".")), home)
 
     def _name(self, path: Path, home: Path) -> None:
-        self.files.add(".".join(path))
+        if "." in (name := ".".join(path)):
+            self._file(name, name.rpartition(".")[2])
         beside = (*home[: 3 - len(path)], *path)
         found = self._relations.get(tuple(map(str.lower, beside)))
         if not found and path[-1].lower() in self._names and (relation := self._engine.find(path)):
@@ -94,6 +118,20 @@ class Inputs:
             "SELECT function_name, function_type, macro_definition FROM duckdb_functions()"
             " WHERE NOT internal AND macro_definition IS NOT NULL"
         )
+
+
+def files_of(frame: Any) -> list[str] | None:
+    """The files that a lazy frame or an Arrow dataset reads, or None if it does not say."""
+    classes = {base.__name__ for base in type(frame).__mro__}
+    if "LazyFrame" in classes:
+        # Polars tells only in its plan, which cuts a list of files short.
+        plan = frame.explain(optimized=False)
+        files = re.findall(r"SCAN \[(.*)\]", plan)
+        whole = len(files) == plan.count("SCAN") and all(map(os.path.isfile, files))
+        return files if whole else None
+    if "FileSystemDataset" in classes and frame.filesystem.type_name == "local":
+        return list(frame.files)
+    return None if classes & {"Dataset", "Scanner"} else []
 
 
 def _body(view: str) -> str:

@@ -32,8 +32,7 @@ class DuckDBWriter(Writer):
         if relation.path in self.engine.inputs(rows).relations:
             return True
         # The plan also has the tables behind names that are computed, and registered relations.
-        plan = self.fetch(f"EXPLAIN (FORMAT json) {self.sql(rows)}")[-1][1]
-        return relation.name.replace('"', "") in _scanned(json.loads(plan))
+        return relation.name.replace('"', "") in _scanned(json.loads(self.engine.plan(rows)))
 
     def losses(self, relation: Relation) -> Iterator[str]:
         path = relation.path

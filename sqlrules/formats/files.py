@@ -8,7 +8,7 @@ import gzip
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -199,13 +199,12 @@ def is_text_output(path: FilePath) -> bool:
     return extension(path) in (".csv", ".tsv")
 
 
-def may_contain(path: FilePath, word: str) -> bool:
-    """False only where an output is plain text that lacks the word."""
-    file = Path(path)
-    if file.suffix.lower() not in (".csv", ".tsv", ".json", ".jsonl") or not file.is_file():
+def may_contain(path: FilePath, draft: Path, word: str) -> bool:
+    """False only where the draft of an output is plain text that lacks the word."""
+    if Path(path).suffix.lower() not in (".csv", ".tsv", ".json", ".jsonl") or not draft.is_file():
         return True
     wanted, tail = word.encode(), b""
-    with file.open("rb") as opened:
+    with draft.open("rb") as opened:
         while block := opened.read(2**20):
             if wanted in tail + block:
                 return True
@@ -213,8 +212,18 @@ def may_contain(path: FilePath, word: str) -> bool:
     return False
 
 
-def write_file(engine: DuckDBEngine, query: Node | str, path: FilePath, *, replace: bool) -> None:
-    """Write a query's result in the format that the extension names."""
+def write_file(
+    engine: DuckDBEngine,
+    query: Node | str,
+    path: FilePath,
+    *,
+    replace: bool,
+    when_whole: Callable[[Path], None] = lambda draft: None,
+) -> None:
+    """Write a query's result in the format that the extension names.
+
+    `when_whole` is given the finished draft, before that takes the name.
+    """
     from sqlrules.syntax import nodes
 
     kind = extension(path)
@@ -229,15 +238,16 @@ def write_file(engine: DuckDBEngine, query: Node | str, path: FilePath, *, repla
             from sqlrules.formats.xlsx import write_xlsx
 
             write_xlsx(engine, sql, draft)
-            return
-        if kind == ".parquet":
-            sql = _without_huge_integers(engine, sql)
-        options = _COPY_OPTIONS[kind] + (", COMPRESSION gzip" if is_gzip(path) else "")
-        place = engine.sql(nodes.string(str(draft)))
-        try:
-            engine.run(f"COPY ({sql}) TO {place} ({options}, USE_TMP_FILE false)")
-        except EngineError as error:
-            raise EngineError(str(error).replace(str(draft), str(path)), error.sql) from error
+        else:
+            if kind == ".parquet":
+                sql = _without_huge_integers(engine, sql)
+            options = _COPY_OPTIONS[kind] + (", COMPRESSION gzip" if is_gzip(path) else "")
+            place = engine.sql(nodes.string(str(draft)))
+            try:
+                engine.run(f"COPY ({sql}) TO {place} ({options}, USE_TMP_FILE false)")
+            except EngineError as error:
+                raise EngineError(str(error).replace(str(draft), str(path)), error.sql) from error
+        when_whole(draft)
 
 
 def _without_huge_integers(engine: DuckDBEngine, sql: str) -> str:

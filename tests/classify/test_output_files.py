@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars
+import pyarrow.dataset
 import pytest
 from making import HOBBY
 
@@ -39,6 +41,49 @@ def test_no_input_is_written_over(con, model):
     for _ in range(2):
         model.classify(con, "far", output="data/out.jsonl", replace=True)
     assert len(Path("data/out.jsonl").read_text().splitlines()) == 5
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "read_parquet('data')",
+        "read_parquet(['data/'])",
+        "read_parquet('file://{here}/data/in.parquet')",
+        "'file://{here}/data/in.parquet'",
+        "read_parquet('data/in' || '.parquet')",
+        "named('data/in')",
+    ],
+)
+def test_nor_is_a_file_that_a_view_does_not_spell_out(con, model, rows):
+    con.read_csv("data/in.csv").write_parquet("data/in.parquet")
+    con.execute("CREATE MACRO named(n) AS TABLE FROM read_parquet(n || '.parquet')")
+    con.execute(f"CREATE VIEW v AS FROM {rows.format(here=Path.cwd())}")
+    with pytest.raises(OptionError, match="one of the inputs"):
+        model.classify(con, "v", where="false", output="data/in.parquet", replace=True)
+    model.classify(con, "v", output="out.csv")
+    assert len(Path("out.csv").read_text().splitlines()) == 6
+
+
+@pytest.mark.parametrize("scan", [pyarrow.dataset.dataset, polars.scan_parquet])
+def test_nor_is_the_file_of_a_lazy_frame(con, model, scan):
+    con.read_csv("data/in.csv").write_parquet("in.parquet")
+    shutil.copy("in.parquet", "first.parquet")
+    con.register("registered", scan("in.parquet"))
+    for source in scan("in.parquet"), scan(["first.parquet", "in.parquet"]), "registered":
+        with pytest.raises(OptionError, match="one of the inputs"):
+            model.classify(con, source, where="false", output="in.parquet", replace=True)
+    for source in scan("in.parquet"), polars.read_parquet("in.parquet").lazy():
+        model.classify(con, source, output="first.parquet", replace=True)
+        assert polars.read_parquet("first.parquet")["prediction"].len() == 5
+
+
+def test_a_new_file_in_the_sources_folder_is_not_counted(con, model):
+    con.execute("CREATE TABLE t AS SELECT i AS x, i > 150 AS y FROM range(200) AS r(i)")
+    weighted = sqlrules.learn(con, "t", "y", algorithm="weighted", include=["x"])
+    con.execute("COPY (SELECT x FROM t UNION ALL SELECT NULL) TO 'data/in.parquet'")
+    con.execute("CREATE VIEW v AS FROM 'data/*.parquet'")
+    weighted.classify(con, "v", output="data/out.parquet", listener=(heard := sqlrules.Listener()))
+    assert heard.notes[0].startswith("imputed 1 of 201 rows")
 
 
 @on_linux
