@@ -54,4 +54,11 @@ JOIN pg_publication ON pg_publication.oid = prpubid
 UNION
 SELECT format('it has a security label of %s', provider)
 FROM pg_seclabel JOIN dropped ON dropped.oid = objoid WHERE classoid = 'pg_class'::regclass
+UNION
+-- Granted again by us, it would outlast a REVOKE from the role that granted it.
+SELECT format('%s, who does not own it, has granted a privilege on it', grantor::regrole)
+FROM pg_class JOIN dropped USING (oid),
+LATERAL (SELECT relacl UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = oid) AS lists(acl),
+aclexplode(acl)
+WHERE grantor <> relowner
 ORDER BY 1

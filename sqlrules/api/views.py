@@ -1,7 +1,7 @@
 """Builds our views again when their model is replaced."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from sqlrules.api.destinations import Classification
@@ -13,6 +13,7 @@ from sqlrules.errors import EngineError, InputError, SqlRulesError
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.votes import Voting
+from sqlrules.store import read
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
@@ -27,16 +28,37 @@ def plan_rebuilds(
     rebuilds: dict[str, Callable[[], None]] = {}
     for view, recipe in writer.our_views(name).items():
         if reason := writer.why_not_ours(view.path, recipe):
-            listener.doubt(f"view {view.name} keeps the old rules, because {reason}")
+            _leave(view, reason, listener)
             continue
         with _as_it_was_made(writer, view, recipe):
             if (source := writer.engine.describe(writer.view_source(view.path, recipe))) is None:
-                listener.doubt(f"view {view.name} keeps the old rules, because its table is gone")
+                _leave(view, "its table is gone", listener)
+                continue
+            if not _is_untouched(writer, view, recipe, source):
+                _leave(view, "it may have been edited, or a name in it changed", listener)
                 continue
             query, added = _query(writer.engine, model, recipe, source)
         new = Output(view.path, query, added, view, {**recipe, "table": source.path})
         rebuilds[view.name] = partial(_rebuild, writer, view, recipe, new)
     return rebuilds
+
+
+def _leave(view: Relation, reason: str, listener: Listener) -> None:
+    listener.doubt(
+        f"view {view.name} keeps the old rules, because {reason}; "
+        "make it anew with classify --view --replace"
+    )
+
+
+def _is_untouched(writer: Writer, view: Relation, recipe: Recipe, source: Relation) -> bool:
+    if (sealed := writer.is_sealed(view.path, recipe)) or "seal" in recipe:
+        return sealed
+    # Release 0.1.0 sealed nothing, so see if the model that is still stored gives this very view.
+    engine = writer.engine
+    with suppress(SqlRulesError), engine.transaction():
+        stored = read.load(engine, read.resolve_name(engine, recipe["model"]))
+        return writer.is_defined_as(view.path, _query(engine, stored, recipe, source)[0])
+    return False
 
 
 def _query(

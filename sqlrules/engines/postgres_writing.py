@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import psycopg
 import sqlglot
@@ -15,12 +14,20 @@ from sqlrules.engines.writing import OUR_VIEW, InPlace, Output, Recipe, Writer, 
 from sqlrules.errors import EngineError, InputError
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.scanning import tables_in
 
 # Longer than deadlock_timeout's default, after which autovacuum gives way to us.
 _LOCK_MILLISECONDS = 2_000
 _LOCK_ATTEMPTS = 3
 _FIRST_WITH_SECURITY_INVOKER = 150_000
+# So that a view's query is spelled the same in every session.
+_SPELLING = {
+    "search_path": "pg_catalog",
+    "quote_all_identifiers": "off",
+    "TimeZone": "UTC",
+    "IntervalStyle": "postgres",
+}
 
 
 class PostgresWriter(Writer):
@@ -126,7 +133,38 @@ class PostgresWriter(Writer):
             raise InputError(
                 "before PostgreSQL 15, a view lends its owner's rights to its readers; use --into"
             )
+        if new.old is None or not self._lends_rights(new.path):
+            self._write_view(new)
+            return
+        old = self.our_views().get(new.old)
+        same_rows = old and new.recipe and old["where"] == new.recipe["where"]
+        with self.engine.transaction():
+            if not (old and same_rows and self.is_sealed(new.path, old)):
+                change = "it may now show other rows"
+            else:
+                change = self._write_and_compare(new)
+            if change:
+                raise InputError(
+                    f"cannot replace {new.old.name}, because it runs with its owner's rights and "
+                    f"{change}; set its security_invoker to true first, or drop it"
+                )
+
+    def _lends_rights(self, view: Path) -> bool:
+        """Whether it will run with its owner's rights once we have written it."""
+        unset = str(self._has_security_invoker)
+        invoker = self._view_options(view).get("security_invoker", unset)
+        return not self.engine.scalar("SELECT ?::text::boolean", [invoker])
+
+    def _write_and_compare(self, new: Output) -> str:
+        """Replace a view, and give as a clause any way in which it now opens up more."""
+        inputs, shown = self._ask("view_inputs", new.path), self._columns(new.path)
         self._write_view(new)
+        if self._ask("view_inputs", new.path) != inputs:
+            return "it would now read other tables or functions"
+        gained = self._columns(new.path) - shown - {*new.added}
+        return (
+            f"it would now show {min(gained)!r}" if gained and self._lends_rights(new.path) else ""
+        )
 
     @property
     def _has_security_invoker(self) -> bool:
@@ -136,16 +174,17 @@ class PostgresWriter(Writer):
         view, sql = self.quote(*new.path), self.sql(new.query)
 
         def write() -> None:
-            definition = f"VIEW {view} {self._options(new.old)} AS {sql}"
+            head = f"VIEW {view} {self._options(new.old)} AS"
+            definition = f"{head} {sql}"
             if new.old is None:
                 self.run(f"CREATE {definition}")
             elif not self._redefine(definition):
                 with self._succeeding(new.old):
                     self.run(f"CREATE {definition}")
             self._mark_added(new.path, new.added)
-            seal = self._ask("view_state", new.path)[0][2:]
-            sealed = replace(new, recipe=new.recipe and {**new.recipe, "definition": seal})
-            self._comment(f"VIEW {view}", sealed.comment)
+            # A restore parses the query again, which can regroup it once; so seal that form.
+            self.run(f"CREATE OR REPLACE {head} {self._view_text(new.path)}")
+            self._comment(f"VIEW {view}", new.sealed(self._view_text(new.path)).comment)
 
         self._patiently(new.path, write)
 
@@ -180,15 +219,29 @@ class PostgresWriter(Writer):
         return [(row[:2], row[2]) for row in self.fetch(load_sql("postgres/our_views"), [OUR_VIEW])]
 
     def why_not_ours(self, view: Path, recipe: Recipe) -> str | None:
-        ((owner, is_own, valid_for, digest),) = self._ask("view_state", view)
+        ((owner, is_own),) = self.fetch(
+            "SELECT relowner::regrole::text, pg_get_userbyid(relowner) = current_user"
+            " FROM pg_class WHERE oid = ?::regclass",
+            [self.quote(*view)],
+        )
         # A recipe holds a --where, and nobody may plant one for another role to run.
-        if not is_own:
-            return f"only its owner, {owner}, can rebuild it"
-        # The comment outlives a CREATE OR REPLACE, which may have added a filter.
-        sealed = recipe.get("definition", [None])
-        if sealed[0] == valid_for and sealed[1] != digest:
-            return "its definition was changed by hand"
-        return None
+        return None if is_own else f"only its owner, {owner}, can rebuild it"
+
+    def _view_text(self, view: Path) -> str:
+        with self.engine.transaction(), self.engine.settings(_SPELLING):
+            return str(
+                self.engine.scalar("SELECT pg_get_viewdef(?::regclass)", [self.quote(*view)])
+            )
+
+    def is_defined_as(self, view: Path, query: Node) -> bool:
+        """PostgreSQL keeps no text, so a draft shows how it spells the query, and restores it."""
+        draft, texts = (*view[:-1], draft_name()), [self.sql(query)]
+        with self.engine.transaction():
+            for _ in range(2):
+                self.run(f"CREATE OR REPLACE VIEW {self.quote(*draft)} AS {texts[-1]}")
+                texts.append(self._view_text(draft))
+            self.drop(Relation(draft, is_view=True))
+        return self._view_text(view) in texts
 
     def view_source(self, view: Path, recipe: Recipe) -> Path:
         """A view stays with its table through a rename, whatever takes the old name."""
@@ -197,14 +250,8 @@ class PostgresWriter(Writer):
         return tables[0] if len(tables) == 1 else super().view_source(view, recipe)
 
     def rebuild_view(self, new: Output) -> None:
-        inputs, shown = self._ask("view_inputs", new.path), self._columns(new.path)
-        self._write_view(new)
-        if self._ask("view_inputs", new.path) != inputs:
-            raise InputError("its names now mean other tables or functions")
-        invoker = self._view_options(new.path).get("security_invoker", "false")
-        as_reader = self.engine.scalar("SELECT ?::text::boolean", [invoker])
-        if not as_reader and (gained := self._columns(new.path) - shown - {*new.added}):
-            raise InputError(f"it runs with its owner's rights, and would now show {min(gained)!r}")
+        if change := self._write_and_compare(new):
+            raise InputError(change)
 
     # -- Protections and locks
 

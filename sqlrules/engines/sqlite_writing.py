@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlrules.engines.base import Path, Relation, Row, draft_name
 from sqlrules.engines.sqlite import ADDED_DEFAULT, SQLiteEngine
 from sqlrules.engines.writing import OUR_VIEW, Output, Recipe, Writer
-from sqlrules.errors import EngineError, InputError
+from sqlrules.errors import EngineError
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.scanning import trigger_uses, words_in
 
@@ -118,8 +118,10 @@ class SQLiteWriter(Writer):
         return super()._update("SELECT changes()")
 
     def create_view(self, new: Output) -> None:
+        query = self.sql(new.query)
         # A recipe is JSON, in which an escaped slash means the same and cannot end a comment.
-        comment = "/* {} */ ".format(new.comment.replace("/", r"\/")) if new.recipe else ""
+        note = new.sealed(query).comment.replace("/", r"\/")
+        comment = f"/* {note} */ " if note else ""
         with self.engine.transaction():
             # SQLite stores each as CREATE TRIGGER and its bare name, and folds only ASCII.
             triggers = [
@@ -128,7 +130,7 @@ class SQLiteWriter(Writer):
                 if new.old and table.encode().lower() == new.path[1].encode().lower()
             ]
             self.drop(new.old)
-            self.run(f"CREATE VIEW {self.quote(*new.path)} {comment}AS {self.sql(new.query)}")
+            self.run(f"CREATE VIEW {self.quote(*new.path)} {comment}AS {query}")
             for trigger in triggers:
                 self.run(trigger)
             # SQLite checks a view only when it is read.
@@ -138,11 +140,13 @@ class SQLiteWriter(Writer):
         views = self.fetch("SELECT name, sql FROM main.sqlite_master WHERE type = 'view'")
         return [(("main", name), m[2]) for name, sql in sorted(views) if (m := _COMMENT.match(sql))]
 
+    def _view_text(self, view: Path) -> str:
+        sql = self.engine.scalar(
+            "SELECT sql FROM main.sqlite_master WHERE type = 'view' AND name = ?", view[1:]
+        )
+        return _COMMENT.sub("", sql, count=1).removeprefix(" AS ")
+
     def view_source(self, view: Path, recipe: Recipe) -> Path:
         """Renaming a table rewrites the views over it."""
-        sql = self.engine.scalar("SELECT sql FROM main.sqlite_master WHERE name = ?", view[1:])
-        query = _COMMENT.sub("", sql, count=1)
-        if (recipe["where"] or "") not in query:
-            raise InputError("a table or column of its --where was renamed")
-        found = _SOURCE.search(query)
+        found = _SOURCE.search(self._view_text(view))
         return ("main", found[2].replace('""', '"') if found else recipe["table"][-1])

@@ -7,8 +7,8 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 from sqlglot import exp
 
@@ -17,6 +17,7 @@ from sqlrules.errors import InputError, OptionError
 from sqlrules.model.column import Column
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.scanning import seal_of
 
 # A view that `classify` made from a stored model has this comment, and then the recipe to make
 # it again.
@@ -38,6 +39,11 @@ class Output:
     @property
     def comment(self) -> str:
         return OUR_VIEW + json.dumps(self.recipe) if self.recipe else ""
+
+    def sealed(self, text: str) -> Self:
+        """With a recipe that `Writer.is_sealed` accepts for a view whose query is kept so."""
+        recipe = self.recipe and {**self.recipe, "seal": seal_of(text, self.recipe["table"][-1])}
+        return replace(self, recipe=recipe)
 
 
 @dataclass(frozen=True)
@@ -144,13 +150,14 @@ class Writer(ABC):
     def _view_comments(self) -> Iterable[tuple[Path, str]]:
         """Each view whose comment starts with OUR_VIEW, and that comment."""
 
-    def our_views(self, model: str) -> dict[Relation, Recipe]:
-        """The views that serve the stored model of this name."""
+    def our_views(self, model: str | None = None) -> dict[Relation, Recipe]:
+        """The views that serve the stored model of this name, or any."""
         views = {}
         for path, comment in self._view_comments():
             try:
                 recipe = json.loads(comment.removeprefix(OUR_VIEW))
-                if recipe["model"].casefold() == model.casefold() and recipe.keys() >= _RECIPE_KEYS:
+                served = recipe["model"].casefold()
+                if served == (model or served).casefold() and recipe.keys() >= _RECIPE_KEYS:
                     views[Relation(path, is_view=True)] = recipe
             except (ValueError, TypeError, KeyError, AttributeError):
                 continue  # someone rewrote the comment, so the view is no longer ours
@@ -159,6 +166,19 @@ class Writer(ABC):
     def why_not_ours(self, view: Path, recipe: Recipe) -> str | None:
         """The reason to leave a view as it is, if there is one."""
         return None
+
+    def _view_text(self, view: Path) -> str | None:
+        """A view's query, on an engine where a change to that can leave the comment as it was."""
+        return None
+
+    def is_sealed(self, view: Path, recipe: Recipe) -> bool:
+        """Whether the recipe vouches that nobody has added a filter, say, or renamed a column."""
+        if (text := self._view_text(view)) is None:
+            return True
+        return recipe.get("seal") == seal_of(text, self.view_source(view, recipe)[-1])
+
+    def is_defined_as(self, view: Path, query: Node) -> bool:
+        return self._view_text(view) == self.sql(query)
 
     def view_source(self, view: Path, recipe: Recipe) -> Path:
         """The table that a view reads now."""

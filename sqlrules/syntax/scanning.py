@@ -1,6 +1,8 @@
 """What a piece of SQL that others wrote refers to."""
 
+import re
 from collections.abc import Iterator
+from hashlib import sha256
 from itertools import pairwise
 
 import sqlglot
@@ -18,6 +20,8 @@ _BEFORE_A_TABLE = {
     "REPLACE",
     "ROLLBACK",
 }
+# A string, a quoted name, a number, a word or a sign. sqlglot's tokens may change with its version.
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|\d[\w.]*|\w+|\S""")
 
 
 def tables_in(statement: exp.Expr) -> Iterator[tuple[exp.Identifier, ...]]:
@@ -51,11 +55,20 @@ def words_in(sql: str, dialect: str) -> list[str]:
 
 def trigger_uses(trigger: str, table: str, dialect: str) -> bool:
     """Whether a CREATE TRIGGER statement reads or writes a table of this name."""
-    words = words_in(trigger, dialect)
-    while "." in words[1:]:
-        dot = words.index(".", 1)
-        del words[dot - 1 : dot + 1]
     return any(
         before.upper() in _BEFORE_A_TABLE and word.lower() == table.lower()
-        for before, word in pairwise(words)
+        for before, word in pairwise(_unqualified(words_in(trigger, dialect)))
     )
+
+
+def seal_of(view: str, table: str) -> str:
+    """A digest of a view's query, which is the same once the table that it reads is renamed."""
+    words = _unqualified([token.strip('"') for token in _TOKEN.findall(view)])
+    if ("FROM", table) in (pairs := list(pairwise(words))):
+        del words[pairs.index(("FROM", table)) + 1]
+    return sha256(" ".join(words).encode()).hexdigest()
+
+
+def _unqualified(words: list[str]) -> list[str]:
+    """With each dotted name cut down to its last part."""
+    return [word for word, after in pairwise([*words, ""]) if "." not in (word, after)]

@@ -116,6 +116,39 @@ def test_a_view_with_its_owners_rights_gains_no_column(people):
         NEW.save(people.connection, "m", replace=True)
 
 
+def test_a_view_with_its_owners_rights_is_replaced_only_by_its_like(people, role):
+    con, few = people.connection, "id < 9"
+    OLD.save(con, "m")
+    NEW.save(con, "n")
+    OLD.classify(con, "people", view="live", where=few)
+    people.run(f"ALTER VIEW live SET (security_invoker = off); GRANT SELECT ON live TO {role[0]}")
+    people.run("CREATE TABLE secret AS TABLE people")
+
+    def refused(source, where, reason):
+        with pytest.raises(InputError, match=f"owner's rights and .*{reason}"):
+            OLD.classify(con, source, view="live", where=where, replace=True)
+        assert seen(people, role, "live WHERE prediction <> 'old'") == 9
+
+    NEW.classify(con, "people", view="live", where=few, replace=True)
+    refused("secret", few, "other tables")
+    refused("people", None, "other rows")
+    people.run("ALTER TABLE people ADD salary int")
+    refused("people", few, "'salary'")
+    people.run("ALTER TABLE people DROP salary; ALTER VIEW live RENAME region TO area")
+    refused("people", few, "other rows")
+
+
+@pytest.mark.parametrize("privilege", ["SELECT", "SELECT (id)"])
+def test_a_grant_keeps_its_grantor(people, role, privilege):
+    OLD.classify(people.connection, "people", into="scored")
+    people.run(f"GRANT {privilege} ON scored TO {role[0]} WITH GRANT OPTION")
+    people.run(f"SET ROLE {role[0]}; GRANT {privilege} ON scored TO PUBLIC; RESET ROLE")
+    before = protections(people, "scored")
+    with pytest.raises(InputError, match=f"{role[0]}, who does not own it, has granted"):
+        NEW.classify(people.connection, "people", into="scored", replace=True)
+    assert protections(people, "scored") == before
+
+
 def test_views_that_are_not_ours_to_rebuild_are_named(people, role):
     OLD.save(people.connection, "m")
     for name in "theirs", "narrowed":
@@ -124,8 +157,9 @@ def test_views_that_are_not_ours_to_rebuild_are_named(people, role):
     people.run("CREATE OR REPLACE VIEW narrowed AS SELECT * FROM theirs WHERE id < 5")
     with pytest.warns(SqlRulesWarning) as heard:
         NEW.save(people.connection, "m", replace=True)
-    assert [str(warning.message) for warning in heard] == [
-        "view public.narrowed keeps the old rules, because its definition was changed by hand",
+    assert [str(warning.message).partition(";")[0] for warning in heard] == [
+        "view public.narrowed keeps the old rules, because it may have been edited, "
+        "or a name in it changed",
         f"view public.theirs keeps the old rules, because only its owner, {role[0]}, "
         "can rebuild it",
     ]

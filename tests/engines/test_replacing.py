@@ -347,9 +347,9 @@ def test_a_view_is_not_rebuilt_over_a_namesake_in_its_where(people):
     people.script(
         "ALTER TABLE chosen RENAME TO earlier;\nCREATE TABLE chosen AS SELECT id FROM people"
     )
-    with pytest.raises(InputError, match="cannot rebuild view"):
+    with pytest.warns(SqlRulesWarning, match="few keeps the old rules"):
         by_age("new").save(people.connection, "m", replace=True)
-    assert (people.count("few"), sqlrules.load(people.connection).labels) == (1, OLD.labels)
+    assert people.count("few") == 1
 
 
 def test_a_rebuilt_view_ignores_todays_search_path(people):
