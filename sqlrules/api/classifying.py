@@ -21,7 +21,6 @@ from sqlrules.model import RuleModel
 from sqlrules.model.column import working_prefix
 from sqlrules.model.votes import Unknown
 from sqlrules.sources.frames import is_pandas, library_of, open_frame
-from sqlrules.store.read import name_of
 from sqlrules.syntax import nodes
 
 
@@ -52,7 +51,7 @@ def classify(model: RuleModel, call: Call, destination: Destination) -> Any:
         call.listener.progress("Classifying")
         job = Classification(applied, table, voting, call.pick(Answers))
         if view is not None:
-            recipe = view_recipe(job, name_of(engine, model), call.given.get("where"))
+            recipe = view_recipe(job, model, call.given.get("where"))
             job.view(view, recipe, overwrite=overwrite)
             return None
         if table.engine.is_cluster and not (new or in_place):

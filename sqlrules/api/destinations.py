@@ -21,6 +21,7 @@ from sqlrules.formats.files import is_text_output, write_file
 from sqlrules.model import Kind, RuleModel
 from sqlrules.model.column import Column
 from sqlrules.model.votes import Voting
+from sqlrules.store.read import name_of
 from sqlrules.syntax import nodes
 from sqlrules.syntax.labels import fits_a_decimal
 from sqlrules.syntax.names import check_lengths
@@ -143,11 +144,15 @@ class Classification:
         return self.table.relation
 
 
-def view_recipe(job: Classification, name: str | None, where: str | None) -> Recipe | None:
-    """What `views.plan_rebuilds` needs to build a view again, if its model is stored beside it."""
+def view_recipe(job: Classification, model: RuleModel, where: str | None) -> Recipe | None:
+    """What `views` needs to build a view again or, if its model is stored apart, to name it."""
+    beside = name_of(job.engine, model)
+    name = beside or getattr(model, "name", None)
     if name is None or job.table.relation is None:
         return None
     recipe = {"model": name, "table": job.table.relation.path, "where": where}
+    if beside is None:
+        recipe["apart"] = True
     if where is not None and (search_path := job.writer.search_path()):
         recipe["search_path"] = search_path
     return recipe | {"voting": asdict(job.voting), "answers": asdict(job.answers)}

@@ -6,7 +6,8 @@ from typing import Unpack
 from sqlrules.api.inputs import opened_for, refuse_stale
 from sqlrules.api.keywords import Call, CountOptions, ReadOptions, with_keywords
 from sqlrules.api.model import Model
-from sqlrules.engines.connect import engine_for
+from sqlrules.api.views import name_views_apart
+from sqlrules.engines.connect import engine_for, writer_for
 from sqlrules.errors import EngineError, OptionError
 from sqlrules.judging.difference import Difference, compare, compare_rules
 from sqlrules.listener import Listener
@@ -43,6 +44,8 @@ def recount(
         if Model.of(read.load_for_recount(engine, name, Listener())) != edited:
             raise EngineError(f"model {name!r} changed while it was counted; run recount again")
         model.save(engine, name, replace=True, listener=listener)
+    if (data := engine_for(connection)).connection is not engine.connection:
+        name_views_apart(writer_for(data), name, listener)
     return replace(model, name=name)
 
 

@@ -48,20 +48,21 @@ class Model(RuleModel):
         >>> sqlrules.load(con, "churn").name
         'churn'
         """
+        from sqlrules.api.views import name_orphans, plan_rebuilds
         from sqlrules.store import write
 
         engine, listener = engine_for(connection), listener or Listener()
         with engine.transaction():
             rebuilds = {}
             if replace and not self.stale:
-                from sqlrules.api.views import plan_rebuilds
-
                 rebuilds = plan_rebuilds(writer_for(engine), self, name, listener)
             write.save(engine, self, name, replace=replace)
             for rebuild in rebuilds.values():
                 rebuild()
         for view in rebuilds:
             listener.note(f"rebuilt view {view}")
+        if not replace:
+            name_orphans(writer_for(engine), name, listener)
 
     @with_keywords
     def classify(

@@ -1,4 +1,4 @@
-"""Builds our views again when their model is replaced."""
+"""Builds our views again when their model is replaced, and names those that it cannot."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +17,8 @@ from sqlrules.store import read
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
+_APART = "its model is not stored in its database"
+
 
 def plan_rebuilds(
     writer: Writer, model: RuleModel, name: str, listener: Listener
@@ -27,7 +29,7 @@ def plan_rebuilds(
     """
     rebuilds: dict[str, Callable[[], None]] = {}
     for view, recipe in writer.our_views(name).items():
-        if reason := writer.why_not_ours(view.path, recipe):
+        if reason := _APART if recipe.get("apart") else writer.why_not_ours(view.path, recipe):
             _leave(view, reason, listener)
             continue
         with _as_it_was_made(writer, view, recipe):
@@ -41,6 +43,19 @@ def plan_rebuilds(
         new = Output(view.path, query, added, view, {**recipe, "table": source.path})
         rebuilds[view.name] = partial(_rebuild, writer, view, recipe, new)
     return rebuilds
+
+
+def name_orphans(writer: Writer, name: str, listener: Listener) -> None:
+    """Once a model has taken a name that was free, name the views that still go by it."""
+    for view in writer.our_views(name):
+        _leave(view, f"it was made from another model called {name!r}", listener)
+
+
+def name_views_apart(writer: Writer, name: str, listener: Listener) -> None:
+    """Once a model that is stored elsewhere has changed or gone, name its views here."""
+    for view, recipe in writer.our_views(name).items():
+        if recipe.get("apart"):
+            _leave(view, _APART, listener)
 
 
 def _leave(view: Relation, reason: str, listener: Listener) -> None:

@@ -64,6 +64,7 @@ def learn(
             model.to_lers()  # refuse before anything is stored
         console.progress("Storing the model")
         model.save(session.store, name, replace=overwrite, listener=console)
+        session.name_views_apart(name)
     numeric = sum(attribute.numeric for attribute in model.attributes)
     rows = counted(model.origin.rows, "row")
     classes = counted(len(model.classes), "class", "classes")
@@ -284,6 +285,7 @@ def import_(
         model = sqlrules.import_model(file, encoding=encoding)
         model = model.of(Voting(**options).applied_to(model))
         model.save(session.store, name, replace=overwrite, listener=session.console)
+        session.name_views_apart(name)
     session.console.say(f"Stored model {name!r} ({summary_text(model)}).")
     if model.stale:
         session.console.doubt("its rules were edited, so run recount before using it")
@@ -349,6 +351,7 @@ def drop(
     """Delete a stored model. The tables and views that it classified stay."""
     with Session(database, store="write") as session:
         sqlrules.drop(session.store, name, listener=session.console)
+        session.name_views_apart(name)
     session.console.say(f"Dropped model {name!r}.")
 
 

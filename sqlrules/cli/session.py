@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import sqlrules
 from sqlrules.cli.progress import Console
 from sqlrules.engines.passwords import revealed
+from sqlrules.errors import SqlRulesError
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -72,6 +73,17 @@ class Session(ExitStack):
 
             files = files_named(source) if source else []
             refuse_input(path, [self._database, self._store or self._database, *files])
+
+    def name_views_apart(self, name: str) -> None:
+        """With --store, a change to a model does not reach its views in DB."""
+        from sqlrules.api.views import name_views_apart
+        from sqlrules.engines.connect import exists, writer_for
+
+        if self._store is not None and exists(self._database):
+            try:
+                name_views_apart(writer_for(self._engine), name, self.console)
+            except SqlRulesError as error:
+                self.console.doubt(f"cannot look for views that keep the old rules: {error}")
 
     def load(self, name: str | None) -> sqlrules.Model:
         return sqlrules.load(self.store, name)

@@ -6,6 +6,7 @@ import pytest
 from engines.databases import on
 from engines.samples import by_age
 
+import sqlrules
 from sqlrules.errors import SqlRulesWarning
 
 OLD, NEW = by_age("old"), by_age("new")
@@ -66,3 +67,28 @@ def test_a_view_is_not_rebuilt_over_a_column_that_took_an_old_name(served):
 def test_a_view_keeps_the_name_that_its_column_was_given(served):
     served.run("ALTER VIEW live RENAME prediction TO verdict")
     assert is_left(served)
+
+
+def test_a_new_model_names_the_views_of_a_dropped_namesake(served):
+    with pytest.warns(SqlRulesWarning, match="live still serves"):
+        sqlrules.drop(served.connection, "m")
+    with pytest.warns(SqlRulesWarning, match="live keeps the old rules"):
+        NEW.save(served.connection, "m")
+    assert served.count("live WHERE prediction = 'old'")
+
+
+@on("duckdb", "sqlite", "postgres")
+def test_views_of_a_model_in_another_store_are_named(people, cli, tmp_path):
+    store = "--model", "m", "--store", tmp_path / "models.duckdb"
+    learn = "people", "--target", "outcome", "--algorithm", "prism", "--include", "region", *store
+    with people.released() as db:
+        cli("learn", db, *learn)
+        cli("classify", db, "people", "--view", "live", *store)
+        for command, *rest in (
+            ("learn", *learn, "--replace"),
+            ("recount", "people", *store),
+            ("drop", *store),
+        ):
+            assert cli(command, db, *rest).stderr.count("live keeps the old rules") == 1
+    # Nor does a model of that name in the database itself take the view over.
+    assert is_left(people)
