@@ -51,7 +51,8 @@ class Classification:
 
     def into(self, name: str, *, overwrite: bool) -> Path:
         path, existing = destination(self.table, name, overwrite=overwrite, view=False)
-        self.writer.create_table(Output(path, *self.query(), existing))
+        with self.writer.sparing_views(new := Output(path, *self.query(), existing)):
+            self.writer.create_table(new)
         return path
 
     def view(self, name: str, recipe: Recipe | None, *, overwrite: bool) -> None:
@@ -62,7 +63,8 @@ class Classification:
             # The view would look for the short name in its own database, where the model is not.
             table, recipe = replace(self.table, source=nodes.table(source)), None
             job = Classification(self.model, table, self.voting, self.answers)
-        writer.create_view(Output(path, *job.query(), existing, recipe))
+        with writer.sparing_views(new := Output(path, *job.query(), existing, recipe)):
+            writer.create_view(new)
 
     def output(
         self,

@@ -107,10 +107,13 @@ class DuckDBEngine(Engine):
             return f"{message}; raise --memory-limit, or use fewer --threads, columns or rows"
         return message
 
+    def in_transaction(self) -> bool:
+        """Outside one, each statement gets an id of its own."""
+        return self.fetch("SELECT txid_current()") == self.fetch("SELECT txid_current()")
+
     def transaction(self) -> AbstractContextManager[None]:
-        # A failed BEGIN would abort the caller's transaction, so look for one first: outside a
-        # transaction, each statement gets an id of its own.
-        if self.fetch("SELECT txid_current()") == self.fetch("SELECT txid_current()"):
+        # A failed BEGIN would abort the caller's transaction, so look for one first.
+        if self.in_transaction():
             return nullcontext()
         return self._between("BEGIN", "COMMIT", "ROLLBACK")
 

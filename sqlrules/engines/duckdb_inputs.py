@@ -6,6 +6,7 @@ abort a caller's transaction. So their definitions are followed by name.
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +32,17 @@ class Inputs:
         self.computes_paths = False  # so `files` may lack some
         self._macros_seen: set[str] = set()
         self._follow(query, ())
+
+    @classmethod
+    def views_over(cls, engine: Engine, relation: Path) -> Iterator[Path]:
+        """The views that read a relation, directly or not."""
+        inputs = cls(engine, "SELECT 1")
+        for view, sql in inputs._relations.values():
+            if sql and view != relation:
+                inputs.relations, inputs._macros_seen = set(), set()
+                inputs._name(view, ())
+                if relation in inputs.relations:
+                    yield view
 
     def _follow(self, sql: str, home: Path) -> None:
         """`home` is the database and schema of the view that holds this SQL, if one does."""

@@ -8,7 +8,8 @@ from sqlglot import exp
 
 from sqlrules.engines.base import Path, Relation
 from sqlrules.engines.duckdb import DuckDBEngine
-from sqlrules.engines.writing import OUR_VIEW, InPlace, Writer
+from sqlrules.engines.duckdb_inputs import Inputs
+from sqlrules.engines.writing import OUR_VIEW, InPlace, Output, Writer
 from sqlrules.errors import EngineError, InputError, OptionError
 from sqlrules.queries import load_sql
 from sqlrules.syntax.scanning import trigger_uses
@@ -58,6 +59,23 @@ class DuckDBWriter(Writer):
                 yield f"it has the trigger {trigger}"
             elif trigger_uses(sql, path[-1], "duckdb"):
                 yield f"the trigger {trigger} on {'.'.join(table)} uses it"
+
+    def _views_at_risk(self, new: Output) -> Iterable[Path]:
+        columns = self.fetch(
+            "SELECT column_name, data_type FROM duckdb_columns() WHERE database_name = ?"
+            " AND schema_name = ? AND table_name = ? ORDER BY column_index",
+            new.path,
+        )
+        if columns == [(c.name, c.native) for c in self.engine.columns_of(new.query)]:
+            return ()
+        views = list(Inputs.views_over(self.engine, new.path))
+        # With no savepoints, a trial in the caller's transaction could not be undone.
+        if views and self.engine.in_transaction():
+            raise InputError(
+                f"cannot replace {'.'.join(new.path)} inside a transaction, because its columns "
+                f"would change under view {'.'.join(views[0])}; commit first"
+            )
+        return views
 
     def _view_comments(self) -> Iterable[tuple[Path, str]]:
         found = self.fetch(

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
+from typing import cast
 
 from sqlglot import exp
 
@@ -26,6 +28,7 @@ class _Unread(Exception):
 
 class SQLiteWriter(Writer):
     engine: SQLiteEngine
+    _lost: Set[str] = frozenset()  # the columns that the replacement in hand takes away
 
     def creation_path(self, path: Path) -> Path:
         if len(path) == 1:
@@ -81,6 +84,21 @@ class SQLiteWriter(Writer):
                 yield "it is a virtual table"
             elif f" content = {name.lower()} " in " ".join(words_in(sql, "sqlite")).lower():
                 yield f"the virtual table {schema}.{virtual} takes its content from it"
+
+    def _views_at_risk(self, new: Output) -> Iterator[Path]:
+        kept = {name.lower() for name in cast(exp.Query, new.query).named_selects}
+        with suppress(EngineError):  # a view that is broken already has no columns
+            self._lost = {row[0].lower() for row in self.engine.declared(*new.path)} - kept
+        for schema in dict.fromkeys((new.path[0], "temp")):
+            catalog = self.quote(schema, "sqlite_master")
+            yield from self.fetch(f"SELECT ?, name FROM {catalog} WHERE type = 'view'", [schema])
+
+    def _fault(self, view: Path) -> str | None:
+        """SQLite takes a "name" that no column has for a string, which shows in the program."""
+        if fault := super()._fault(view):
+            return fault
+        strings = {str(step[5]).lower() for step in self._explain(view) if step[1] == "String8"}
+        return next((f"no such column: {name}" for name in sorted(strings & self._lost)), None)
 
     def _triggers(self, schema: str) -> Iterator[Row]:
         """Each one's schema, name, table and SQL. A temporary one can be on any schema's table."""

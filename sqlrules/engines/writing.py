@@ -5,15 +5,15 @@ Relations here have full paths, and `rows` is a SELECT * from a user's table.
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from sqlglot import exp
 
-from sqlrules.engines.base import ADDED_COLUMN, Engine, Path, Relation, draft_name
-from sqlrules.errors import InputError, OptionError
+from sqlrules.engines.base import ADDED_COLUMN, Engine, Path, Relation, Row, draft_name
+from sqlrules.errors import EngineError, InputError, OptionError
 from sqlrules.model.column import Column
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -107,6 +107,36 @@ class Writer(ABC):
     def check_droppable(self, relation: Relation) -> None:
         if loss := next(iter(self.losses(relation)), None):
             raise InputError(f"cannot replace {relation.name}, because {loss}; choose another name")
+
+    @contextmanager
+    def sparing_views(self, new: Output) -> Iterator[None]:
+        """Undo the block's write if a view that worked no longer does."""
+        at_risk = self._views_at_risk(new) if new.old else ()
+        working = [view for view in at_risk if view != new.path and not self._fault(view)]
+        with self.engine.transaction() if working else nullcontext():
+            yield
+            for view in working:
+                if fault := self._fault(view):
+                    raise InputError(
+                        f"cannot replace {'.'.join(new.path)}, because view {'.'.join(view)} would "
+                        f"stop working ({fault}); change that view first, or choose another name"
+                    )
+
+    def _views_at_risk(self, new: Output) -> Iterable[Path]:
+        """Those that a replacement may break, on an engine that would let it."""
+        return ()
+
+    def _fault(self, view: Path) -> str | None:
+        """Why a view cannot be read, if it cannot."""
+        try:
+            self._explain(view)
+        except EngineError as error:
+            return str(error)
+        return None
+
+    def _explain(self, view: Path) -> list[Row]:
+        # The new alias keeps a driver from answering with a plan that it has cached.
+        return self.fetch(f"EXPLAIN SELECT * FROM {self.quote(*view)} AS {draft_name()}")
 
     def hides_rows(self, table: Relation) -> bool:
         """Whether a table may have rows that this connection cannot see."""

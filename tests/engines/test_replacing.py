@@ -228,6 +228,27 @@ def test_other_data_rests_on_the_destination(people, setup, reason):
     assert "orders" not in setup or people.count("orders") == 1
 
 
+@on("duckdb", "sqlite")
+@pytest.mark.parametrize("kind", ["into", "view"])
+@pytest.mark.parametrize("column", ["old_prediction", '"old_prediction"'])
+def test_no_view_that_worked_is_broken(people, kind, column):
+    con, how = people.connection, {kind: "scored"}
+    people.script(
+        "CREATE TABLE gone (x int);\nCREATE VIEW broken AS SELECT x FROM gone;\nDROP TABLE gone"
+    )
+    OLD.classify(con, "people", prefix="old_", **how)
+    people.run("CREATE VIEW near AS SELECT * FROM scored")
+    people.run(f"CREATE VIEW far AS SELECT id FROM near WHERE {column} = 'old'")
+    rows = people.count("far")
+    refused(people, "people", r"\.far would stop working", "scored", **how)
+    people.run("BEGIN")
+    refused(people, "people", "would stop working|commit first", "scored", **how)
+    OLD.classify(con, "people", prefix="old_", replace=True, **how)
+    people.run("COMMIT")
+    OLD.classify(con, "people", prefix="old_", replace=True, rule_ids=True, **how)
+    assert people.count("far") == rows > 0
+
+
 @on("postgres")
 def test_partitions_and_stored_views_are_not_replaced(people):
     people.run("CREATE TABLE whole (id int) PARTITION BY RANGE (id)")
