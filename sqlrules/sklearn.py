@@ -134,6 +134,13 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             labels[winners == _NO_ANSWER] = None
         return labels
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, in which a row with no class counts as wrong."""
+        winners, _ = self._classify(X, supports=False)
+        check_consistent_length(winners, y, sample_weight)
+        right = (winners != _NO_ANSWER) & (self.classes_[winners] == column_or_1d(y))
+        return float(np.average(right, weights=sample_weight))
+
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, in the order of `classes_`; NaN for a row with no class.
 

@@ -130,3 +130,18 @@ def test_a_relation_that_would_misalign_is_a_doubt(con, model, frame):
         model.classify(con, frame)
     with pytest.warns(sqlrules.SqlRulesWarning, match="classify_frame"):
         model.classify(con, frame[::-1])
+
+
+@pytest.mark.parametrize(
+    "pair", [(1, 9), (0.5, 9.5), (True, False), ("a", "b"), (NOON, NOON + timedelta(9))]
+)
+def test_a_column_of_nothing_but_none_is_missing(con, pair):
+    X = pd.DataFrame({"x": [*pair, pair[0]] * 100})
+    fitted = RuleClassifier().fit(X, pair[0] == X.x)
+    blanks = [pd.DataFrame({"x": [blank]}) for blank in (None, pd.NA, np.nan, pd.NaT)]
+    for frame in *blanks, pa.table({"x": pa.nulls(1)}):
+        with pytest.warns(sqlrules.SqlRulesWarning, match="imputed 1 of 1"):
+            rows = fitted.model_.classify(con, frame).select("prediction, match_kind").fetchall()
+            assert rows == [(True, "imputed")]
+            assert pa.table(fitted.model_.classify_frame(frame))["prediction"].to_pylist() == [True]
+            assert fitted.predict(frame).tolist() == [True]

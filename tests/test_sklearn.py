@@ -81,3 +81,11 @@ def test_whole_weights_that_follow_the_class_are_doubted():
     with pytest.warns(sqlrules.SqlRulesWarning) as said:
         RuleClassifier().fit(X, y, sample_weight=np.where(y, 3, 1))
     assert "balanced=True" in str(said[0].message)
+
+
+def test_a_row_with_no_class_is_scored_as_wrong():
+    X = pd.DataFrame({"s": ["yes", "no"] * 100})
+    fitted = RuleClassifier(unknown="null").fit(X, X.s == "yes")
+    rows = pd.DataFrame({"s": ["yes", "YES"]})
+    assert fitted.score(rows, [True, True]) == 0.5
+    assert fitted.score(rows, [True, False], sample_weight=[3, 1]) == 0.75

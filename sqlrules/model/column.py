@@ -7,6 +7,8 @@ from functools import cached_property
 from sqlrules.errors import InputError, not_found
 from sqlrules.model.values import Kind, kind_of
 
+UNTYPED = '"NULL"'  # DuckDB's type for a column that holds nothing but None
+
 
 @dataclass(frozen=True)
 class Column:

@@ -1,5 +1,7 @@
 """Data frames, DuckDB relations and dictionaries of arrays as tables."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from duckdb import DuckDBPyRelation
@@ -8,6 +10,8 @@ from sqlglot import exp
 from sqlrules.engines.duckdb import FRAME, DuckDBEngine
 from sqlrules.engines.table import Table
 from sqlrules.errors import EngineError, InputError
+from sqlrules.model import Attribute, Kind
+from sqlrules.model.column import UNTYPED, Column
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
@@ -48,6 +52,20 @@ def open_frame(engine: DuckDBEngine, frame: Any) -> Table:
         source = nodes.select([exp.Star(replace=nodes.aliased(casts))], source)
         columns = engine.columns_of(source.copy())
     return Table(engine, "the data frame", source, columns)
+
+
+def with_blanks_untyped(table: Table, expect: Sequence[Attribute]) -> Table:
+    """A column of only NaN is a number, and one of only NaT a time, whatever it stands for."""
+    is_time = {a.name.casefold(): a.kind.is_time for a in expect if a.kind is not Kind.TEXT}
+
+    def checked(column: Column) -> Column:
+        fits = is_time.get(column.name.casefold(), column.kind.is_time) == column.kind.is_time
+        if fits or column.kind is Kind.TEXT:
+            return column
+        values = table.engine.scalar(table.select([table.total(table.operands.raw(column))]))
+        return column if values else replace(column, type=UNTYPED)
+
+    return replace(table, columns=tuple(map(checked, table.columns)))
 
 
 def _without_objects(frame: Any) -> tuple[Any, dict[int, str]]:

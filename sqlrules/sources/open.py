@@ -15,7 +15,7 @@ from sqlrules.sources import locate
 from sqlrules.sources.cells import Cells, stack
 from sqlrules.sources.declared import read_arff, read_lers
 from sqlrules.sources.delimited import read_delimited
-from sqlrules.sources.frames import open_frame
+from sqlrules.sources.frames import open_frame, with_blanks_untyped
 from sqlrules.sources.json_lines import read_json_lines
 from sqlrules.sources.parquet import open_parquet
 from sqlrules.sources.reading import Reading
@@ -100,7 +100,7 @@ def open_table(
         table = replace(table, engine=engine)
     else:
         reading.allow((), "a data frame")
-        table = open_frame(_duckdb(engine, "a data frame"), source)
+        table = with_blanks_untyped(open_frame(_duckdb(engine, "a data frame"), source), expect)
 
     if marks and not table.marks:
         table = replace(table, marks=True)

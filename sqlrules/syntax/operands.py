@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqlrules.errors import InputError
 from sqlrules.model import Kind, Missing, Value, format_value
-from sqlrules.model.column import Column
+from sqlrules.model.column import UNTYPED, Column
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, CALENDAR, DO_NOT_CARE, LOST
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
@@ -76,6 +76,8 @@ class Operands:
         """`value`, with dates beyond the calendar left as they are."""
         if kind in _TEXTUAL:
             return self._text(column)
+        if column.type == UNTYPED:
+            return nodes.cast(exp.Null(), _type_name(kind))
         if column.kind is Kind.TEXT:
             converted = self.converted(self._text(column), column, kind)
             return self._plain(converted, _type_name(kind), kind)
