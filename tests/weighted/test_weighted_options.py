@@ -19,10 +19,8 @@ from sqlrules.errors import InputError
 from sqlrules.model import Comparison, Condition, Operator, Rule
 
 SLOPE = f"{numbers(4)}, {noisy('x0 + x1 + x2 > 1.5')}"
-sizes = pytest.mark.parametrize("rows", [1_500, 80_000])
 
 
-@sizes
 @pytest.mark.parametrize("limit", [1, 4])
 def test_max_rules(con, rows, limit):
     create(con, "t", rows, SLOPE)
@@ -31,7 +29,6 @@ def test_max_rules(con, rows, limit):
     assert accuracy(con, model) > 0.63
 
 
-@sizes
 @pytest.mark.parametrize("limit", [1, 2])
 def test_max_conditions(con, rows, limit):
     create(con, "t", rows, SLOPE)
@@ -47,7 +44,6 @@ def test_what_a_limit_costs_is_reported(con):
     assert "within" not in notes(con, max_conditions=3)
 
 
-@sizes
 def test_min_strength(con, rows):
     create(con, "t", rows, SLOPE)
     model = learn(con, min_strength=rows // 4)
@@ -55,7 +51,6 @@ def test_min_strength(con, rows):
     assert accuracy(con, model) > 0.8
 
 
-@sizes
 def test_max_cuts(con, rows):
     create(con, "t", rows, SLOPE)
     conditions = [c for rule in learn(con, max_cuts=3).rules for c in rule.conditions]
@@ -63,7 +58,6 @@ def test_max_cuts(con, rows):
     assert sorted(cuts) == pytest.approx([0.25, 0.5, 0.75], abs=0.04)
 
 
-@sizes
 def test_no_condition_is_redundant(con, rows):
     create(con, "t", rows, f"{numbers(2)}, x0 * 2 AS twice, {noisy('x0 + x1 > 1')}")
     model = learn(con)
@@ -81,7 +75,6 @@ def test_no_condition_is_redundant(con, rows):
         )
 
 
-@sizes
 def test_balanced_finds_the_minority(con, rows):
     create(con, "t", rows, f"{numbers(2)}, u(-1) < if(x0 > 0.7, 0.3, 0.02) AS class")
     recall = "avg(prediction::INTEGER) FILTER (class)"
@@ -89,7 +82,6 @@ def test_balanced_finds_the_minority(con, rows):
     assert measure(con, learn(con, balanced=True), "t", recall) > 0.8
 
 
-@sizes
 def test_weights_decide_and_counts_stay_rows(con, rows):
     columns = f"{numbers(2)}, u(-1) < if(x0 > 0.5, 0.3, 0.02) AS class, if(class, 7.5, 0.5) AS w"
     create(con, "t", rows, columns)

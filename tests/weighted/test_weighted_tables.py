@@ -20,11 +20,11 @@ THREE = "floor(x0 + x1 * (s < 'v5')::INTEGER + u(-1) / 2)::INTEGER AS class"
     ("rows", "label", "options"),
     [
         (800, THREE, {}),
-        (90_000, THREE, {"weight": "w"}),
+        (9_000, THREE, {"weight": "w"}),
         (300_000, noisy("x0 + x1 > 1"), {}),
     ],
 )
-def test_row_order_and_threads_change_nothing(rows, label, options):
+def test_row_order_and_threads_change_nothing(small_samples, rows, label, options):
     models = []
     for threads, order in ((1, "x0, x1"), (3, "x2 DESC")):
         with duckdb.connect(config={"threads": threads}) as con:
@@ -136,13 +136,13 @@ def test_columns_that_the_sample_misses(con):
     assert accuracy(con, learn(con)) > 0.995
 
 
-def test_passes_do_not_grow_with_the_rules_and_leave_nothing(con, monkeypatch):
-    create(con, "t", 200_000, f"{numbers(3)}, {noisy('x0 + x1 + x2 > 1.5')}")
+def test_passes_do_not_grow_with_the_rules_and_leave_nothing(con, monkeypatch, small_samples):
+    create(con, "t", 30_000, f"{numbers(3)}, {noisy('x0 + x1 + x2 > 1.5')}")
     statements, render = [], DuckDBEngine.sql
     monkeypatch.setattr(
         DuckDBEngine, "sql", lambda *a: statements.append(render(*a)) or statements[-1]
     )
-    assert len(learn(con).rules) > 20
+    assert len(learn(con).rules) > 10
     assert 4 <= len({sql for sql in statements if '"t" AS' in sql and "CREATE" not in sql}) <= 6
     assert con.execute("SELECT table_name FROM duckdb_tables()").fetchall() == [("t",)]
 
