@@ -69,7 +69,7 @@ PATHS, THOROUGH_PATHS = 4, 8  # for each class, in a round and in one that follo
 MOSTLY_UNEXPLAINED, BLIND_PATHS = 0.7, 120  # in all, after a stall with this share of the loss left
 PATIENCE = 2  # steps past a path's best rule, to find blocks that pay only in pairs
 CANDIDATES_A_PATH, CANDIDATES_A_TREE = 2, 60
-TREE_DEPTH, SPLITS_A_LEVEL = 8, 24
+TREE_DEPTH = 8
 WORTH_SPLITTING = 1.5  # a tree's node must gain this many times the price of a comparison
 CENTRING_TEMPERATURE = 1.5  # flattens the likelihood, as each threshold was picked for fitting
 CENTRING_SLACK = 3.0  # the nats that centring a rule's thresholds may cost
@@ -108,7 +108,7 @@ DROPS_TO_TRY = 3
 # A model may be e times smaller for this many standard errors of accuracy. Where those are wide, on
 # a small table, that would leave next to nothing, so the allowance grows only as their root.
 STANDARD_ERRORS, ROOTS_OF_ERRORS = 2.5, 0.165
-STRIDE, LONG_STRIDE = 0.03, 0.08  # a model is judged each time that this share of its size has gone
+STRIDE = 0.03  # a model is judged each time that this share of its size has gone
 CHANCE_SHARE = 0.4  # in noise, a rule or comparison gains this share of the log of the codes
 FEWEST_FOUND, FOUND_FAULTS = (
     4,

@@ -4,7 +4,6 @@ All classes share each query. Paths give a few well-made rules a round. Trees gi
 rougher ones for the same number of cases read, which is what a large table needs.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -87,16 +86,14 @@ def _descendants(
         splitter.best_partitions(goal.gain) if two_sided else splitter.best_blocks(goal.gain, 1)
     )
     families: dict[Draft, tuple[Draft, int]] = {}  # the lighter child: its sibling and its parent
-    made: Counter[int] = Counter()
     for split in sorted(splits, key=lambda split: -split.gain):
         parent = nodes.drafts[split.draft]
         before = 0 if two_sided else max(float(goal.gain(*(split.sums + split.rest_sums))), 0)
         is_slight = (
             split.gain - before < tuning.WORTH_SPLITTING * price.first[split.block.attribute]
         )
-        if (is_slight and depth > 1) or made[parent.concept] == tuning.SPLITS_A_LEVEL:
+        if is_slight and depth > 1:
             continue
-        made[parent.concept] += 1
         children = [parent.narrowed(split.block), parent.narrowed(split.rest)]
         yield children[0], float(goal.gain(*split.sums))
         yield children[1], float(goal.gain(*split.rest_sums))

@@ -130,7 +130,7 @@ def _shrinking(
                 case_patterns(cases, sorted([*teacher.rules, *offered], key=teacher.goal_of))
             )
             path.ensemble.read(teacher.patterns)
-        path.shrink_to(path.size * (1 - (tuning.STRIDE if shorten else tuning.LONG_STRIDE)))
+        path.shrink_to(path.size * (1 - tuning.STRIDE))
 
 
 class _Path:
