@@ -16,14 +16,11 @@ from sqlglot import exp
 from sqlrules.compiler.matching import Matcher
 from sqlrules.model import Attribute, Condition, Kind, Operator, format_value
 from sqlrules.syntax import nodes
-from sqlrules.syntax.bins import bin_of, element, table_of
+from sqlrules.syntax.bins import WIDEST_LISTED, bin_of, element, table_of
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.sets import Constants
 
 Region = list[range]  # of cells, rising
-
-# A classifier reads many rows, which repays planning a CASE of this many branches.
-_LONG = 128
 
 
 class Partition:
@@ -79,26 +76,27 @@ class Partition:
         """Named expressions, each reading the one before. The last is the code, called `name`."""
         value, dialect = self._matcher.value(self.attribute), self._matcher.operands.dialect
         steps: list[tuple[str, Node]] = []
+
+        def stage(step: Node) -> Node:
+            steps.append((f"{name}_{len(steps)}", step))
+            return nodes.column(steps[-1][0])
+
         if not self._points:
             code = nodes.number(1)
         elif self._is_whole:
             edges = [edge for p in self._points for edge in (math.ceil(p) - 1, math.floor(p))]
-            code = nodes.total(
-                [bin_of(value, edges, "BIGINT", dialect, longest_case=_LONG), nodes.number(1)]
-            )
+            code = nodes.total([bin_of(value, edges, "BIGINT", dialect), nodes.number(1)])
         elif self.attribute.kind.is_ordered:
-            list_type, below = str(self._list_type), nodes.column(f"{name}_below")
-            steps = [
-                (below.name, bin_of(value, self._points, list_type, dialect, longest_case=_LONG))
-            ]
+            list_type = str(self._list_type)
+            below = bin_of(value, self._points, list_type, dialect, stage)
+            below = below if steps else stage(below)
             points = table_of(map(format_value, self._points), list_type)
             point = element(points, nodes.total([below.copy(), nodes.number(1)]))
             cell = "2 * $below + 1 + CAST(($x = $point) IS TRUE AS BIGINT)"
             code = nodes.template(cell, below=below, x=value, point=point)
         else:
             symbols = Constants(self._points, _symbol, dialect, longest_list=0)
-            steps = [(f"{name}_page", symbols.page(value))]
-            place = symbols.place(nodes.column(f"{name}_page"), value.copy())
+            place = symbols.place(stage(symbols.page(value)), value.copy())
             code = nodes.total([place, nodes.number(1)])
         return [
             *steps,
@@ -107,9 +105,13 @@ class Partition:
 
     @property
     def _is_whole(self) -> bool:
-        """Whether each cell is a range of whole numbers."""
-        exact = self._list_type == "DOUBLE" and all(abs(point) < 2**53 for point in self._points)
-        return exact and self._matcher.is_whole(self.attribute)
+        """Whether the cells are ranges of whole numbers, so few that each can be listed."""
+        if self._list_type != "DOUBLE" or not self._points:
+            return False
+        narrow = (
+            self._points[0] > -(2**53) and self._points[-1] < self._points[0] + WIDEST_LISTED - 2
+        )
+        return narrow and self._points[-1] < 2**53 and self._matcher.is_whole(self.attribute)
 
     def _cell(self, value: Any) -> int:
         place = bisect_left(self._points, value)

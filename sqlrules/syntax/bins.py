@@ -15,7 +15,7 @@ from sqlrules.syntax.operands import literal
 # SQLite's parser overflows at about a dozen nested CASEs, so a search tree is wide and shallow.
 _BRANCHES = 8
 # Whole numbers in a range this narrow have their bins listed, which needs no search.
-_WIDEST_LISTED = 8_192
+WIDEST_LISTED = 8_192
 
 
 def bin_of(
@@ -23,32 +23,40 @@ def bin_of(
     edges: Sequence[Any],
     type_name: str,
     dialect: Dialect,
-    *,
-    longest_case: int = _BRANCHES,
+    stage: Callable[[Node], Node] | None = None,
 ) -> Node:
     """How many of the ascending `edges`, all of that type, lie below a value that is not NULL.
 
-    A CASE is the quickest to run, but DuckDB takes as long to plan 255 branches as to search a list
-    50,000 times. So where there are lists, a CASE has at most `longest_case` edges.
+    DuckDB takes as long to plan a CASE of 255 branches as to search a list 50,000 times, so it gets
+    a binary search. That runs faster, and plans slower, if `stage` makes a column of each step.
     """
 
     def constants() -> list[Node]:
         return [literal(edge, dialect, double=type_name == "DOUBLE") for edge in edges]
 
     listed = dialect.constant_lists and len(edges) > _BRANCHES
-    if listed and type_name == "BIGINT" and edges[-1] < min(edges[0] + _WIDEST_LISTED, 2**62):
+    if listed and type_name == "BIGINT" and edges[-1] < min(edges[0] + WIDEST_LISTED, 2**62):
         values = range(edges[0], edges[-1] + 2)
         ends = {"low": nodes.number(values[0]), "high": nodes.number(values[-1])}
         place = "CAST(LEAST(GREATEST($x, $low), $high) AS BIGINT) - ($low) + 1"
         bins = table_of((bisect_left(edges, v) for v in values), "INTEGER")
         return element(bins, nodes.template(place, x=value, **ends))
-    if not listed or len(edges) <= longest_case:
+    if not listed:
         return search(value, constants(), nodes.number)
+    steps = [1 << power for power in reversed(range(len(edges).bit_length()))]
+    if stage is not None:
+        below = nodes.number(0)
+        for step in steps:
+            # This step can only look at every other multiple of its length, so list just those.
+            probes = table_of(map(format_value, edges[step - 1 :: 2 * step]), type_name)
+            edge = element(probes, nodes.template("$i + 1", i=below))
+            halved = "2 * $i + CAST(($edge < $x) IS TRUE AS BIGINT)"
+            below = stage(nodes.template(halved, i=below, edge=edge, x=value))
+        return below
     if type_name == "VARCHAR":
         table = nodes.cast(exp.Array(expressions=constants()), "VARCHAR[]")
     else:
         table = table_of(map(format_value, edges), type_name)
-    steps = [1 << power for power in reversed(range(len(edges).bit_length()))]
     return nodes.template(
         "LIST_REDUCE($steps, LAMBDA i, step: IF($edge < $x, i + step, i), 0)",
         steps=exp.Var(this=str(steps)),
