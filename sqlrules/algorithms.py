@@ -18,7 +18,7 @@ class Algorithm:
 
 
 _LERS, _ADDITIVE = "sqlrules.votes.lers:LersVote", "sqlrules.votes.additive:AdditiveVote"
-_LEARN_EXACT = "sqlrules.learners.exact:learn_exact"
+_LEARN_EXACT = "sqlrules.learners.exact.learn:learn_exact"
 _EXACT = frozenset({"only_class", "missing", "lers_marks", "closed_range"})
 _LEM = _EXACT | {"rules", "alpha", "approximation"}
 
@@ -29,9 +29,9 @@ ALGORITHMS = {
             "weighted",
             "covering rules, with fitted weights",
             _ADDITIVE,
-            "sqlrules.learners.weighted:learn_weighted",
+            "sqlrules.learners.weighted.learn:learn_weighted",
             frozenset({"max_cuts", "weight", "group", "balanced"}),
-            "sqlrules.learners.weighted:refit",
+            "sqlrules.learners.weighted.learn:refit",
         ),
         Algorithm(
             "mlem2",

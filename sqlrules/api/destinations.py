@@ -23,8 +23,8 @@ from sqlrules.model.column import Column
 from sqlrules.model.votes import Voting
 from sqlrules.store.read import name_of
 from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import check_lengths
 from sqlrules.syntax.labels import fits_a_decimal
-from sqlrules.syntax.names import check_lengths
 from sqlrules.syntax.nodes import Node
 
 

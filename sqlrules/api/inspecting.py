@@ -7,7 +7,7 @@ from sqlrules.api.keywords import Call, LearnOptions, with_keywords
 from sqlrules.api.learning import open_for_learning, profile_of
 from sqlrules.batching import batches
 from sqlrules.cases.profile import Training
-from sqlrules.learners import exact
+from sqlrules.learners.exact import inspection
 from sqlrules.listener import Listener
 from sqlrules.model import Concept, Value
 from sqlrules.options import Options
@@ -37,8 +37,8 @@ class Inspection:
     algorithm: str  # the learner that `learn` would run
     columns: tuple[ColumnSummary, ...]
     classes: tuple[Concept, ...]
-    blocks: tuple[exact.BlockSize, ...] | None
-    approximations: tuple[exact.ApproximationSizes, ...] | None
+    blocks: tuple[inspection.BlockSize, ...] | None
+    approximations: tuple[inspection.ApproximationSizes, ...] | None
 
 
 @with_keywords
@@ -67,12 +67,12 @@ def inspect(
             training.target.name,
             training.rows,
             training.unlabelled,
-            exact.count_conflicts(training, settings),
+            inspection.count_conflicts(training, settings),
             training.algorithm,
             _summaries(training),
             training.classes,
-            tuple(exact.block_sizes(*asked)) if blocks else None,
-            tuple(exact.approximation_sizes(*asked)) if approximations else None,
+            tuple(inspection.block_sizes(*asked)) if blocks else None,
+            tuple(inspection.approximation_sizes(*asked)) if approximations else None,
         )
 
 

@@ -56,7 +56,7 @@ def recount(model: RuleModel, call: Call, *, refit: bool) -> RuleModel:
 
 
 def report(model: RuleModel, name: str | None, call: Call, by: str | None) -> str:
-    from sqlrules.report import render_report
+    from sqlrules.report.page import render_report
 
     refuse_stale(model)
     if (source := call.source) is None:

@@ -248,6 +248,6 @@ class Model(RuleModel):
         return vote_of(self).listing()
 
     def _repr_html_(self) -> str:
-        from sqlrules.report import rules_table
+        from sqlrules.report.rendering import rules_table
 
         return rules_table(self)

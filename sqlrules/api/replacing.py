@@ -16,7 +16,7 @@ from sqlrules.engines.writing import reads_error
 from sqlrules.errors import ExistsError, OptionError, SqlRulesError
 from sqlrules.sources import locate
 from sqlrules.sources.tables import parse_path
-from sqlrules.syntax.names import check_lengths
+from sqlrules.syntax.dialects import check_lengths
 
 
 def full_path(engine: Engine, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""Counts each rule on a table, in one pass."""
+"""Counts each rule on a table, in one pass however many rules there are."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,10 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlrules.compiler.firing import RULES_A_WORD, firing_patterns, word_names
+from sqlrules.compiler.layers import chain
+from sqlrules.compiler.lookups import RULES_A_WORD, Lookups
+from sqlrules.compiler.matching import Matcher
+from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
@@ -49,6 +52,48 @@ def count_firings(
 ) -> list[tuple[Any, ...]]:
     """Each period, rule, strength and domain size, given each rule's class; see rule_counts.sql."""
     return workspace.fetch(load_sql("cases/rule_counts").format(firings=firings), [list(concepts)])
+
+
+def word_names(model: RuleModel) -> list[str]:
+    """Rule i, by its place in the model, is bit i % RULES_A_WORD of word i // RULES_A_WORD."""
+    return [f"word{i}" for i in range(-(-len(model.rules) // RULES_A_WORD))]
+
+
+def firing_patterns(
+    model: RuleModel,
+    table: Table,
+    keys: Mapping[str, Node],
+    sums: Mapping[str, Node] | None = None,
+    *,
+    stand_ins: bool = False,
+) -> exp.Select:
+    """Group the rows by `keys` and by the set of rules that they match.
+
+    The columns are the keys, `word_names`, the number of rows `n`, and then the totals of `sums`.
+    Keys and sums are expressions over `table.operands`. With `stand_ins`, rules match as they do
+    in classification; without, they match the rows' own values, as their predicates do.
+    """
+    sums = {**({"n": table.rows()} if table.count else {}), **(sums or {})}
+    attributes = (*model.used_attributes, model.target)
+    columns = {attribute.name: table.column(attribute.name) for attribute in attributes}
+    matcher = Matcher(
+        model, columns, table.operands, prefix="sr__", by_blocks=True, stand_ins=stand_ins
+    )
+    words: dict[str, Node] = {}
+    lookups = Lookups.if_faster(model.rules, matcher)
+    for index, word in enumerate(word_names(model)):
+        rules = model.rules[index * RULES_A_WORD : (index + 1) * RULES_A_WORD]
+        terms = [Term(rule.conditions, 1 << bit) for bit, rule in enumerate(rules)]
+        words[word] = nodes.column(lookups.words[index]) if lookups else sum_terms(terms, matcher)
+    matching = lookups.steps() if lookups else []
+    steps = [*matcher.steps(), *matching]
+    fired = chain(steps, words, table.engine.dialect, table.from_clause(), {**keys, **sums})
+    totals = {name: nodes.cast(exp.Sum(this=nodes.column(name)), "BIGINT") for name in sums}
+    return nodes.select(
+        [*map(nodes.column, (*keys, *words)), *nodes.aliased({"n": nodes.count_rows(), **totals})],
+        nodes.subquery(fired, "fired"),
+        group_by=[nodes.column(name) for name in (*keys, *words)],
+    )
 
 
 class Firings:

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 from sqlrules import tuning
 from sqlrules.cases.drafts import Draft, Floats
-from sqlrules.cases.goal import Goal, Price, goal_of
-from sqlrules.cases.histograms import Histograms
+from sqlrules.cases.goal import Goal, Histograms, Price, goal_of
 from sqlrules.cases.splits import Splitter
 
 Nets = dict[Draft, float]  # drafts with their estimated gains, net of their prices

@@ -11,8 +11,7 @@ import numpy as np
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Block, Draft, Floats, Language, ends, merged, span
-from sqlrules.cases.goal import Goal, Price, Relaxation
-from sqlrules.cases.histograms import Histograms
+from sqlrules.cases.goal import Goal, Histograms, Price, Relaxation
 from sqlrules.cases.splits import Splitter
 
 Revisions = Sequence[tuple[Draft, Draft]]  # a rule, and one that might replace it

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sqlrules.cases.drafts import Block, Flags, Floats, Integers, code_set, span
-from sqlrules.cases.goal import Gain, Price
-from sqlrules.cases.histograms import Histograms
+from sqlrules.cases.goal import Gain, Histograms, Price
 
 
 class Split(NamedTuple):

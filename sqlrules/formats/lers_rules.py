@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlrules import limits
 from sqlrules.errors import InputError, OptionError
-from sqlrules.formats.lers_syntax import Pair, Word, WrittenRule, parse_rules
+from sqlrules.formats.lers_syntax import Word, WrittenPair, WrittenRule, parse_rules
 from sqlrules.model import (
     Attribute,
     Comparison,
@@ -58,9 +58,9 @@ def write_lers_rules(model: RuleModel) -> str:
         )
     quoted = _mistakable_text(model)
 
-    def pair(rule: Rule, condition: Condition) -> Pair:
+    def pair(rule: Rule, condition: Condition) -> WrittenPair:
         values = _spelled(rule, closed(condition, model.attribute[condition.attribute]))
-        return Pair(condition.attribute, Word(values, quoted=condition.attribute in quoted))
+        return WrittenPair(condition.attribute, Word(values, quoted=condition.attribute in quoted))
 
     return "".join(
         str(
@@ -68,7 +68,7 @@ def write_lers_rules(model: RuleModel) -> str:
                 rule.strength,
                 rule.domain_size,
                 tuple(pair(rule, condition) for condition in rule.conditions),
-                Pair(model.target.name, Word(format_value(rule.label))),
+                WrittenPair(model.target.name, Word(format_value(rule.label))),
             )
         )
         for rule in model.rules
@@ -124,7 +124,7 @@ def read_lers_rules(text: str) -> RuleModel:
     labels = dict.fromkeys(label for (label,) in decision.values.values())
     limits.check(len(labels), limits.CLASSES, "classes", "split the file")
 
-    def condition(pair: Pair) -> Condition:
+    def condition(pair: WrittenPair) -> Condition:
         return _condition(attributes[pair.name], meanings[pair.name].values[pair.value])
 
     return RuleModel(

@@ -30,7 +30,7 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Pair:
+class WrittenPair:
     name: str
     value: Word
 
@@ -42,8 +42,8 @@ class Pair:
 class WrittenRule:
     strength: int
     domain_size: int
-    conditions: tuple[Pair, ...]
-    decision: Pair
+    conditions: tuple[WrittenPair, ...]
+    decision: WrittenPair
 
     def __str__(self) -> str:
         premise = " & ".join(map(str, self.conditions))
@@ -104,13 +104,13 @@ class _Scanner:
         before = re.sub(r"\r\n?", "\n", self.text[: self.offset if offset is None else offset])
         return line_error(before, len(before), message)
 
-    def _pair(self) -> Pair:
+    def _pair(self) -> WrittenPair:
         self._expect(_OPEN, "(name, value)")
         name = self._word("a name")
         self._expect(_COMMA, "a comma after the name")
         value = self._word("a value")
         self._expect(_CLOSE, ") after the value")
-        return Pair(name.text, value)
+        return WrittenPair(name.text, value)
 
     def _word(self, what: str) -> Word:
         if quoted := self._take(_QUOTED):

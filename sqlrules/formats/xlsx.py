@@ -35,7 +35,7 @@ def write_xlsx(engine: DuckDBEngine, sql: str, path: Path) -> None:
         options = {"constant_memory": True, "tmpdir": spill, "use_zip64": True}
         try:
             with xlsxwriter.Workbook(path, options) as book:
-                sheet = _Sheet(book)
+                sheet = _SheetWriter(book)
                 sheet.append([column.name for column in columns])
                 for batch in engine.stream(f"SELECT {outputs} FROM ({sql})"):
                     for row in batch:
@@ -56,7 +56,7 @@ def _output(engine: DuckDBEngine, column: Column) -> str:
     return f"CAST({name} AS VARCHAR)" if as_text else name
 
 
-class _Sheet:
+class _SheetWriter:
     def __init__(self, book: Any) -> None:
         self.sheet = book.add_worksheet()
         self.sheet.freeze_panes(1, 0)

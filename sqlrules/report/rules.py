@@ -18,14 +18,14 @@ _PERIODS_SHOWN = 24
 
 
 @dataclass(frozen=True)
-class Numbers:
+class Shares:
     """A rule on one set of rows."""
 
     coverage: Share
     precision: Share
 
     @classmethod
-    def of(cls, strength: int, domain_size: int, rows: int) -> Numbers:
+    def of(cls, strength: int, domain_size: int, rows: int) -> Shares:
         return cls(Share(domain_size, rows), Share(strength, domain_size))
 
 
@@ -33,8 +33,8 @@ class Numbers:
 class RuleRow:
     rule: Rule
     place: int  # of its class, in class order
-    training: Numbers
-    scored: Numbers | None
+    training: Shares
+    scored: Shares | None
 
     @property
     def flags(self) -> list[str]:
@@ -76,16 +76,16 @@ class Influence:
     rules: int
 
 
-def _numbers_in(scored: Evaluation | PeriodScore) -> dict[int, Numbers]:
-    return {r.rule_id: Numbers.of(r.strength, r.domain_size, scored.rows) for r in scored.rules}
+def _shares_in(scored: Evaluation | PeriodScore) -> dict[int, Shares]:
+    return {r.rule_id: Shares.of(r.strength, r.domain_size, scored.rows) for r in scored.rules}
 
 
 def rule_rows(model: RuleModel, evaluation: Evaluation | None) -> list[RuleRow]:
     places = {label: place for place, label in enumerate(model.labels)}
-    scored = _numbers_in(evaluation) if evaluation else {}
+    scored = _shares_in(evaluation) if evaluation else {}
     rows = model.cases
     return [
-        RuleRow(r, places[r.label], Numbers.of(r.strength, r.domain_size, rows), scored.get(r.id))
+        RuleRow(r, places[r.label], Shares.of(r.strength, r.domain_size, rows), scored.get(r.id))
         for r in map(model.as_read, model.rules)
     ]
 
@@ -96,7 +96,7 @@ def period_name(period: PeriodScore) -> str:
 
 def drift_of(rows: Sequence[RuleRow], periods: Sequence[PeriodScore]) -> Drift:
     shown = periods[-_PERIODS_SHOWN:]
-    numbers = list(map(_numbers_in, shown))
+    numbers = list(map(_shares_in, shown))
     tracks: dict[str, list[Track]] = {}
     moved: set[int] = set()
     for measure, shift in (("precision", precision_shift), ("coverage", coverage_shift)):

@@ -7,9 +7,8 @@ from sqlrules.errors import InputError
 from sqlrules.model import Kind, kind_of
 from sqlrules.model.values import CAPITAL_BOOLEANS
 from sqlrules.sources.cells import Spelling
-from sqlrules.sources.dates import DATE_SHAPES, Dates
-from sqlrules.sources.found import AmbiguousError, Found, Typed
-from sqlrules.sources.numbers import NUMBER_SHAPES, Numbers
+from sqlrules.sources.conventions import DATE_SHAPES, NUMBER_SHAPES, AmbiguousError, Dates, Numbers
+from sqlrules.sources.found import Found, Typed
 from sqlrules.sources.reading import Reading
 from sqlrules.sources.survey import Shape
 

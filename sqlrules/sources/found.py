@@ -1,10 +1,8 @@
 """A text file's column before it has a type, and after."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlrules.errors import InputError
 from sqlrules.sources import spellings
 from sqlrules.sources.cells import Spelling
 from sqlrules.sources.survey import Shape, Shapes
@@ -56,19 +54,3 @@ class Typed:
     faithful: bool = True
     note: str | None = None  # why it may not have been read as its author meant
     levels: tuple[str, ...] = ()
-
-
-class AmbiguousError(InputError):
-    """A column can be read in two ways, and an option says which."""
-
-
-def evident(
-    columns: Iterable[Found], conventions: Mapping[str, set[Shape]], neutral: set[Shape]
-) -> set[str]:
-    """The conventions without which some column cannot be read, given each one's own shapes."""
-    return {
-        name
-        for column in columns
-        for name, own in conventions.items()
-        if own & set(column.values) and set(column.values) <= own | neutral
-    }

@@ -1,7 +1,7 @@
 """What sqlglot does not translate: the few places where dialects mean different things."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -23,6 +23,9 @@ _GREATEST_SKIPS_NULL = (
     *("duckdb", "postgres", "redshift", "materialize", "risingwave", "clickhouse"),
     *("spark", "spark2", "databricks", "tsql", "fabric"),
 )
+
+# These cut a longer name and carry on, where other dialects refuse it.
+_LONGEST_BYTES = {"postgres": 63, "redshift": 127}
 
 
 @dataclass(frozen=True)
@@ -262,6 +265,14 @@ _TRAITS: dict[str, dict[str, Any]] = {
     "drill": {"types": _TIMESTAMP},
     "druid": {"types": _TIMESTAMP | {"TEXT": "VARCHAR"}},
 }
+
+
+def check_lengths(names: Iterable[str], dialect: str, fix: str) -> None:
+    """Refuse a name that the dialect would not keep whole."""
+    longest = _LONGEST_BYTES.get(dialect)
+    for name in names:
+        if longest and len(name.encode()) > longest:
+            raise OptionError(f"{dialect} would cut the name {name!r} to {longest} bytes; {fix}")
 
 
 def sql_dialects() -> list[str]:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from sqlglot import exp
 
 from sqlrules.syntax import nodes
-from sqlrules.syntax.dialects import Dialect
-from sqlrules.syntax.names import check_lengths
+from sqlrules.syntax.dialects import Dialect, check_lengths
 from sqlrules.syntax.nodes import Node
 
 # Selects outputs, given a source and the columns to keep: all of them if that is None.

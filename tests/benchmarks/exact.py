@@ -22,7 +22,8 @@ import duckdb
 
 from sqlrules.cases.profile import profile
 from sqlrules.engines.duckdb import DuckDBEngine
-from sqlrules.learners.exact import approximation_sizes, learn_exact
+from sqlrules.learners.exact.inspection import approximation_sizes
+from sqlrules.learners.exact.learn import learn_exact
 from sqlrules.listener import Listener
 from sqlrules.options import Options
 from sqlrules.sources.tables import open_relation

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from sqlrules.cases.counts import firing_patterns
 from sqlrules.cases.profile import profile
-from sqlrules.compiler.firing import RULES_A_WORD, firing_patterns
+from sqlrules.compiler.lookups import RULES_A_WORD
 from sqlrules.engines.duckdb import DuckDBEngine
-from sqlrules.learners.exact import learn_exact
+from sqlrules.learners.exact.learn import learn_exact
 from sqlrules.listener import Listener
 from sqlrules.model.text import rule_text
 from sqlrules.model.values import from_engine

@@ -18,16 +18,8 @@ from hypothesis import strategies as st
 from sharing import empty_database
 
 from sqlrules.cases.profile import profile
-from sqlrules.learners.exact import (
-    approximation_sizes,
-    approximations,
-    bitmaps,
-    block_sizes,
-    coding,
-    count_conflicts,
-    parallel,
-    peeling,
-)
+from sqlrules.learners.exact import approximations, bitmaps, coding, parallel, peeling
+from sqlrules.learners.exact.inspection import approximation_sizes, block_sizes, count_conflicts
 from sqlrules.options import Options
 
 

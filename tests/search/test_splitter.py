@@ -7,8 +7,7 @@ import pytest
 
 from sqlrules.cases.cuts import roundest
 from sqlrules.cases.drafts import Draft, Language
-from sqlrules.cases.goal import Price
-from sqlrules.cases.histograms import Histograms
+from sqlrules.cases.goal import Histograms, Price
 from sqlrules.cases.scales import Scale
 from sqlrules.cases.splits import Splitter
 from sqlrules.model.column import Column

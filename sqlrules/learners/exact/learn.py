@@ -8,12 +8,11 @@ from sqlrules.learners.exact import lem2, prism
 from sqlrules.learners.exact.approximations import approximate, approximation_cases
 from sqlrules.learners.exact.bitmaps import BitmapSearch, RemainingBitmap, fits_bitmaps
 from sqlrules.learners.exact.blocks import Blocks, open_blocks
-from sqlrules.learners.exact.coverage import Complex, Coverage
+from sqlrules.learners.exact.coverage import Complex, Coverage, trim
 from sqlrules.learners.exact.parallel import Cover, cover_classes
 from sqlrules.learners.exact.peeling import PeelingSearch
 from sqlrules.learners.exact.progress import Progress
 from sqlrules.learners.exact.trace import Lem2Trace, PrismTrace
-from sqlrules.learners.exact.trimming import trim
 from sqlrules.listener import Listener
 from sqlrules.model import Kind, Rule, RuleModel, format_value, parse_value
 from sqlrules.model.text import value_text

@@ -2,7 +2,3 @@
 
 `search` lists the steps, `boosting` holds the loop, and `learn` fits the result to the whole table.
 """
-
-from sqlrules.learners.weighted.learn import learn_weighted, refit
-
-__all__ = ["learn_weighted", "refit"]

@@ -14,9 +14,8 @@ from sqlrules import tuning
 from sqlrules.batching import batches
 from sqlrules.cases.cases import Arrays, Cases
 from sqlrules.cases.counts import Firings
-from sqlrules.cases.drafts import Draft, Flags, Floats, Integers
-from sqlrules.cases.masks import Masks
-from sqlrules.compiler.firing import RULES_A_WORD
+from sqlrules.cases.drafts import Draft, Flags, Floats, Integers, Masks
+from sqlrules.compiler.lookups import RULES_A_WORD
 from sqlrules.queries import load_sql
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

@@ -109,7 +109,7 @@ def _beats_chance(ensemble: Ensemble[Draft], size: int, cases: Cases) -> bool:
 
 
 def keep_at_most(ensemble: Ensemble[Draft], count: int) -> Ensemble[Draft]:
-    path = _Path(ensemble.copy(), size_of=lambda _: 1)
+    path = _Elimination(ensemble.copy(), size_of=lambda _: 1)
     path.shrink_to(count)
     return path.ensemble
 
@@ -118,7 +118,7 @@ def _shrinking(
     teacher: Ensemble[Draft], cases: Cases, *, shorten: bool
 ) -> Iterator[tuple[int, Ensemble[Draft]]]:
     """Ever smaller ensembles with their sizes, each on the same patterns as the teacher then is."""
-    path = _Path(teacher.copy(), cases.language.size)
+    path = _Elimination(teacher.copy(), cases.language.size)
     while True:
         yield path.size, path.ensemble
         if not path.size:
@@ -133,7 +133,7 @@ def _shrinking(
         path.shrink_to(path.size * (1 - tuning.STRIDE))
 
 
-class _Path:
+class _Elimination:
     """Backward elimination: what costs the least likelihood for its size goes next."""
 
     def __init__(self, ensemble: Ensemble[Draft], size_of: Callable[[Draft], int]) -> None:

@@ -13,12 +13,11 @@ from sqlrules.cases.sample import Focus
 from sqlrules.cases.scales import Scale
 from sqlrules.cases.stand_ins import with_learned_stand_ins
 from sqlrules.compiler.matching import Matcher
-from sqlrules.learners.weighted.boosting import Boosting
+from sqlrules.learners.weighted.boosting import Boosting, Trace
 from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.learners.weighted.patterns import case_patterns
 from sqlrules.learners.weighted.pruning import keep_at_most, prune
 from sqlrules.learners.weighted.thresholds import odds, sharpened, supports
-from sqlrules.learners.weighted.trace import Trace
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
