@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sqlglot import exp
 
 from sqlrules import tuning
 from sqlrules.batching import batches
@@ -168,13 +167,8 @@ def _load_cases(training: Training, rows: Node, language: Language, workspace: W
 
     codes = {name: s.code(nodes.column(name), table.engine.dialect) for name, s in scales.items()}
     coded = nodes.select([*nodes.aliased(codes), nodes.column("mass")], rows.copy())
-    collapsed = nodes.select(
-        [*map(nodes.column, scales), nodes.cast(exp.Sum(this=nodes.column("mass")), "BIGINT")],
-        nodes.subquery(coded, "coded"),
-        group_by=list(map(nodes.column, scales)),
-    )
     types = dict.fromkeys(scales, "INTEGER") | {"mass": "BIGINT"}
-    table.engine.pull(collapsed, workspace, "coded", types)
+    table.engine.pull(nodes.counted(coded, scales, "mass"), workspace, "coded", types)
 
     shifted = (f"{value_name(i)} + {start}" for i, start in enumerate(language.starts[:-1]))
     places = {label: place for place, label in enumerate(labels)}

@@ -122,10 +122,8 @@ def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repe
         else:
             rivals = 1 / max(of_unequal_two, 1e-18) - 1
         # Both rows of a pair must have been drawn.
-        if (
-            seen >= tuning.FEWEST_NEIGHBOURS
-            and tuning.CHANCE_SLACK * pairs / rate**2 >= rivals * whole.equal_pairs
-        ):
+        explained = tuning.CHANCE_SLACK * pairs / rate**2 >= rivals * whole.equal_pairs
+        if explained and seen >= tuning.FEWEST_NEIGHBOURS:
             return True
     return False
 

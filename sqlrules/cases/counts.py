@@ -85,15 +85,11 @@ def firing_patterns(
         rules = model.rules[index * RULES_A_WORD : (index + 1) * RULES_A_WORD]
         terms = [Term(rule.conditions, 1 << bit) for bit, rule in enumerate(rules)]
         words[word] = nodes.column(lookups.words[index]) if lookups else sum_terms(terms, matcher)
-    matching = lookups.steps() if lookups else []
+    matching = lookups.steps() if lookups else []  # first, as it asks the matcher for columns
     steps = [*matcher.steps(), *matching]
     fired = chain(steps, words, table.engine.dialect, table.from_clause(), {**keys, **sums})
     totals = {name: nodes.cast(exp.Sum(this=nodes.column(name)), "BIGINT") for name in sums}
-    return nodes.select(
-        [*map(nodes.column, (*keys, *words)), *nodes.aliased({"n": nodes.count_rows(), **totals})],
-        nodes.subquery(fired, "fired"),
-        group_by=[nodes.column(name) for name in (*keys, *words)],
-    )
+    return nodes.grouped(fired, [*keys, *words], {"n": nodes.count_rows(), **totals})
 
 
 class Firings:
@@ -119,9 +115,8 @@ class Firings:
         table.engine.pull(query, workspace, "pulled", dict.fromkeys(keys, "VARCHAR") | numbers)
         labels = read_labels(workspace, "pulled", model)
         # A class that the model does not know comes after those that it does.
-        self._concepts = {
-            k: i for i, k in enumerate(dict.fromkeys([*model.labels, *labels.values()]))
-        }
+        ordered = dict.fromkeys([*model.labels, *labels.values()])
+        self._concepts = {label: place for place, label in enumerate(ordered)}
         workspace.run(
             "CREATE OR REPLACE TABLE patterns AS FROM pulled JOIN (SELECT"
             " unnest($1::VARCHAR[]) AS label, unnest($2::INTEGER[]) AS concept) USING (label)",

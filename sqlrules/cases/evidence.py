@@ -66,9 +66,9 @@ class Evidence:
             weight=table.operands.label(self.weight or self.target),
         )
         if copies.one_in:
-            one_in = by_class(copies.one_in, self._label(), self.target, table, "BIGINT")
+            one_in = self.by_class(copies.one_in, self._label(), whole=True)
             turn = exp.Mod(this=turn, expression=one_in)
-        first = nodes.template("CASE WHEN $turn = 0 THEN 1 ELSE 0 END", turn=turn)
+        first = nodes.one_if(nodes.is_in(turn, [nodes.number(0)]))
         table, original = table.extended("original", first)
         return replace(self, table=table, original=original)
 
@@ -82,7 +82,7 @@ class Evidence:
         given = table.select(nodes.aliased({"unit": unit, "label": self._label(), "n": rows}))
         query = nodes.template(load_sql("cases/groups"), rows=exp.Subquery(this=given))
         ((pairs, agreeing),) = table.engine.fetch(query)
-        sizes = [size for size, *_ in self._by_class([rows.copy()]).values()]
+        sizes = [size for size, *_ in self._sums([rows.copy()]).values()]
         chance = sum((size / sum(sizes)) ** 2 for size in sizes)
         if not pairs or agreeing / pairs <= chance or chance == 1:
             return self
@@ -105,7 +105,7 @@ class Evidence:
         full = {
             # Rounding hides the order in which the engine added.
             label: to_float32(squares / total) * heaviest if squares else heaviest
-            for label, (total, squares) in self._by_class([once, twice]).items()
+            for label, (total, squares) in self._sums([once, twice]).items()
         }
         return replace(self, weight=column, full_weights=full, heaviest=heaviest)
 
@@ -129,12 +129,21 @@ class Evidence:
     def totals(self) -> dict[Value, Totals]:
         mass = self.mass(capped=True)
         proves = nodes.template("CASE WHEN $x > 0 THEN $n ELSE 0 END", x=mass, n=self.table.rows())
+        sums = self._sums([mass, self.importance(), proves])
         return {
             label: Totals(evidence / self.unit, importance * self.class_weight(label), rows)
-            for label, (evidence, importance, rows) in self._by_class(
-                [mass, self.importance(), proves]
-            ).items()
+            for label, (evidence, importance, rows) in sums.items()
         }
+
+    def by_class(self, numbers: Mapping[Value, float], label: Node, *, whole: bool = False) -> Node:
+        """The number that a row's class has."""
+        labels = defaultdict(list)
+        for concept, number in numbers.items():
+            labels[number].append(literal(concept, self.table.engine.dialect))
+        lowest, *others = sorted(labels)
+        constants = {n: nodes.number(int(n)) if whole else _double(n) for n in labels}
+        branches = [(nodes.is_in(label.copy(), labels[n]), constants[n]) for n in others]
+        return nodes.case(branches, constants[lowest])
 
     def _mass(self, share: Node, rows: Node) -> Node:
         if self.is_plain:
@@ -145,7 +154,7 @@ class Evidence:
     def _relative_weight(self) -> Node:
         if self.weight is None:
             return nodes.number(1)
-        full = by_class(self.full_weights, self._label(), self.target, self.table, "DOUBLE")
+        full = self.by_class(self.full_weights, self._label())
         return nodes.template("($w / $full)", w=self._value(self.weight), full=full)
 
     def _observations(self) -> Node:
@@ -157,7 +166,7 @@ class Evidence:
     def _label(self) -> Node:
         return self.table.operands.label(self.target)
 
-    def _by_class(self, amounts: list[Node]) -> dict[Value, list[float]]:
+    def _sums(self, amounts: list[Node]) -> dict[Value, list[float]]:
         sums = [exp.Sum(this=amount) for amount in amounts]
         query = self.table.select([self._label(), *sums], group_by=[self._label()])
         return {
@@ -181,25 +190,6 @@ def read_evidence(
     if copies:
         evidence = evidence.without(copies, attributes, group)
     return evidence.grouped_by(group) if group else evidence
-
-
-def by_class(
-    numbers: Mapping[Value, float], label: Node, target: Column, table: Table, type_name: str
-) -> Node:
-    """The number that a row's class has."""
-    labels = defaultdict(list)
-    for concept, number in numbers.items():
-        labels[number].append(concept)
-
-    def constant(number: float) -> Node:
-        return _double(number) if type_name == "DOUBLE" else nodes.number(int(number))
-
-    def has(number: float) -> Node:
-        listed = [literal(label, table.engine.dialect) for label in labels[number]]
-        return nodes.is_in(label.copy(), listed)
-
-    lowest, *others = sorted(labels)
-    return nodes.case([(has(number), constant(number)) for number in others], constant(lowest))
 
 
 def _double(number: float) -> Node:

@@ -5,7 +5,6 @@ rougher ones for the same number of cases read, which is what a large table need
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from sqlrules import tuning
 from sqlrules.cases.drafts import Draft, Floats
@@ -21,18 +20,21 @@ def grow_paths(goal: Goal, concepts: Iterable[int], price: Price, width: int) ->
     An ordinary beam would fill with variants of one rule. These paths end in different ones.
     """
     roots = _steps(goal, [Draft(concept) for concept in concepts], price, width)
-    growing = paths = [_Path({draft: net}) for nets in roots for draft, net in nets.items()]
-    seen = {path.tip for path in paths}
+    # A path holds its drafts in the order that they were reached.
+    growing = paths = [{draft: net} for nets in roots for draft, net in nets.items()]
+    seen = {draft for path in paths for draft in path}
     while growing:
         # Paths may meet, so each has a second choice.
-        steps = _steps(goal, [path.tip for path in growing], price, 2)
+        steps = _steps(goal, [next(reversed(path)) for path in growing], price, 2)
         advanced = []
         for path, nets in zip(growing, steps, strict=True):
             if new := [draft for draft in _ranked(nets) if draft not in seen]:
                 seen.add(new[0])
-                advanced += [path] * path.advance(new[0], nets[new[0]])
+                path[new[0]] = nets[new[0]]
+                if _ranked(path)[0] in list(path)[-tuning.PATIENCE :]:
+                    advanced.append(path)
         growing = advanced
-    return [draft for path in paths for draft in _ranked(path.nets)[: tuning.CANDIDATES_A_PATH]]
+    return [draft for path in paths for draft in _ranked(path)[: tuning.CANDIDATES_A_PATH]]
 
 
 def grow_trees(goal: Goal, concepts: Iterable[int], price: Price) -> list[Draft]:
@@ -46,20 +48,6 @@ def grow_trees(goal: Goal, concepts: Iterable[int], price: Price) -> list[Draft]
             if (net := (-gain if opposed else gain) - price.of(draft)) > 0:
                 nets[node.concept][draft] = net
     return [draft for tree in nets.values() for draft in _ranked(tree)[: tuning.CANDIDATES_A_TREE]]
-
-
-@dataclass
-class _Path:
-    nets: Nets  # in the order that they were reached
-
-    @property
-    def tip(self) -> Draft:
-        return next(reversed(self.nets))
-
-    def advance(self, draft: Draft, net: float) -> bool:
-        """Take a step, and say whether to take another."""
-        self.nets[draft] = net
-        return _ranked(self.nets)[0] in list(self.nets)[-tuning.PATIENCE :]
 
 
 def _steps(goal: Goal, drafts: Sequence[Draft], price: Price, count: int) -> list[Nets]:
@@ -88,10 +76,8 @@ def _descendants(
     for split in sorted(splits, key=lambda split: -split.gain):
         parent = nodes.drafts[split.draft]
         before = 0 if two_sided else max(float(goal.gain(*(split.sums + split.rest_sums))), 0)
-        is_slight = (
-            split.gain - before < tuning.WORTH_SPLITTING * price.first[split.block.attribute]
-        )
-        if is_slight and depth > 1:
+        worthwhile = tuning.WORTH_SPLITTING * price.first[split.block.attribute]
+        if depth > 1 and split.gain - before < worthwhile:
             continue
         children = [parent.narrowed(split.block), parent.narrowed(split.rest)]
         yield children[0], float(goal.gain(*split.sums))

@@ -1,7 +1,7 @@
 """The first look at a table: its classes, and the columns that are worth learning from."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
@@ -14,12 +14,13 @@ from sqlrules.batching import batches
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
 from sqlrules.listener import Listener
-from sqlrules.model import Attribute, Concept, Kind, Value
+from sqlrules.model import Attribute, Concept, Kind, Missing, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine
 from sqlrules.options import Options
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+from sqlrules.syntax.operands import literal
 
 # PostgreSQL allows 1,664 outputs a query, and a column takes up to four.
 _COLUMNS_A_PASS = 400
@@ -58,8 +59,17 @@ class Training:
         """An attribute's value in a query over `table`: NULL where missing or a mark."""
         return self.table.operands.value(self.table.column(attribute.name))
 
+    def mark(self, attribute: Attribute, missing: Missing) -> Node | None:
+        return self.table.operands.mark(self.table.column(attribute.name), missing)
+
     def label(self) -> Node:
         return self.table.operands.label(self.table.column(self.target.name))
+
+    def of_class(self, numbers: Iterable[int], label: Node | None = None) -> Node:
+        """The number, of these in class order, that a row's class has."""
+        labels = (literal(concept.label, self.table.engine.dialect) for concept in self.classes)
+        *branches, (_, last) = zip(labels, map(nodes.number, numbers), strict=True)
+        return nodes.case(branches, last, of=label or self.label())
 
 
 def profile(
@@ -75,7 +85,7 @@ def profile(
     algorithm = options.choose_algorithm(rows)
     if unlabelled:
         listener.note(f"left out {unlabelled:,} unlabelled row(s) with no {decision.name}")
-        table = table.where(nodes.negate(nodes.is_null(table.unqualified.label(decision))))
+        table = table.where(nodes.is_given(table.unqualified.label(decision)))
 
     symbolic = {table.column(name).name for name in options.symbolic}
     thresholds = LEARNERS[algorithm].thresholds

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 from sqlglot import exp
 
 from sqlrules import tuning
-from sqlrules.cases.evidence import Evidence, Totals, by_class
+from sqlrules.cases.evidence import Evidence, Totals
 from sqlrules.cases.profile import Training
 from sqlrules.model import Value
 from sqlrules.model.column import Column
@@ -93,8 +93,7 @@ class Sample:
 
     def by_class(self, numbers: Mapping[Value, float]) -> Node:
         """The number that a sampled row's class has."""
-        evidence = self.evidence
-        return by_class(numbers, nodes.column("label"), evidence.target, evidence.table, "DOUBLE")
+        return self.evidence.by_class(numbers, nodes.column("label"))
 
     def _density(self, label: Value) -> float:
         """The evidence of the class's average row."""
@@ -116,9 +115,7 @@ class Sample:
         rows = self._rows(names)
         names += [] if self.is_whole else ["row_hash"]
         if self.collapse:
-            total = nodes.aliased({"mass": nodes.template("SUM(mass)")})
-            outputs, keys = [*map(nodes.column, names), *total], [*map(nodes.column, names)]
-            rows = nodes.select(outputs, nodes.subquery(rows, "single"), group_by=keys)
+            rows = nodes.grouped(rows, names, {"mass": nodes.template("SUM(mass)")})
 
         def kept(rows: Node, test: str, worth: Node, more: Mapping[str, Node]) -> exp.Select:
             outputs = [*map(nodes.column, names), *nodes.aliased(more)]
@@ -168,11 +165,8 @@ def _wanted_rows(training: Training, rows: float) -> float:
         tuning.ROWS_A_CLASS * len(training.classes),
         tuning.ROWS_A_SYMBOL << round(math.log2(symbols)),
     )
-    return min(
-        needed,
-        tuning.MOST_ROWS,
-        max(tuning.MOST_CELLS // len(training.attributes), tuning.FEWEST_ROWS),
-    )
+    room = max(tuning.MOST_CELLS // len(training.attributes), tuning.FEWEST_ROWS)
+    return min(needed, room, tuning.MOST_ROWS)
 
 
 def _rates(rows: Mapping[Value, float], wanted: float, *, balanced: bool) -> dict[Value, float]:

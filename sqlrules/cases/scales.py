@@ -19,7 +19,7 @@ from sqlrules.cases.cuts import Cut, Cutter, midpoint, roundest
 from sqlrules.cases.profile import Training
 from sqlrules.cases.sample import UNIT, Sample, value_name
 from sqlrules.engines.table import Table
-from sqlrules.model import Value
+from sqlrules.model import Attribute, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql
@@ -117,7 +117,7 @@ def complete_scales(training: Training, max_cuts: int | None) -> list[Scale]:
     columns = [table.column(attribute.name) for attribute in attributes]
     rows = table_rows(table, list(map(training.value, attributes)))
     scales: dict[int, Scale] = {}
-    for indexes, counts in _value_counts(table, rows, columns, [a.numeric for a in attributes], {}):
+    for indexes, counts in _value_counts(table, rows, attributes, {}):
         cutter = midpoint if attributes[indexes[0]].numeric else None
         by_quantile = cutter is not None and max_cuts is not None
         shares = nodes.number(min(max_cuts or 0, limits.DISTINCT_VALUES) + 1)
@@ -147,7 +147,6 @@ _GIVEN_VALUES = "SELECT place, value FROM $counts AS counts WHERE value IS NOT N
 def sampled_scales(sample: Sample, rows: Node, max_cuts: int | None) -> list[Scale]:
     """Each attribute's scale, from a sample's `rows`."""
     table, attributes = sample.training.table, sample.training.attributes
-    columns, numeric = [table.column(a.name) for a in attributes], [a.numeric for a in attributes]
     factors: dict[str, Mapping[Value, float]] = {
         "typical": {label: 1 / kept for label, kept in sample.kept.items()},
         "rare": {label: label in sample.rare for label in sample.totals},
@@ -156,14 +155,13 @@ def sampled_scales(sample: Sample, rows: Node, max_cuts: int | None) -> list[Sca
     masses = {k: nodes.template(scaled, factor=sample.by_class(v)) for k, v in factors.items()}
     count = min(tuning.MOST_BINS, max(tuning.BINS_IN_ALL // len(attributes), tuning.FEWEST_BINS))
     scales = []
-    for column, cut, bins in zip(
-        columns, numeric, read_bins(table, rows, columns, numeric, masses, count), strict=True
-    ):
+    all_bins = read_bins(table, rows, attributes, masses, count)
+    for attribute, bins in zip(attributes, all_bins, strict=True):
+        column = table.column(attribute.name)
         given = sorted(bin_ for bin_ in bins if bin_.least is not None)
         # Of a column that the sample has no value of, only whether it is missing can be told.
-        scale = (
-            _of_numbers(column, given, max_cuts) if cut or not given else _of_symbols(column, given)
-        )
+        is_cut = attribute.numeric or not given
+        scale = _of_numbers(column, given, max_cuts) if is_cut else _of_symbols(column, given)
         scales.append(
             replace(
                 scale,
@@ -219,19 +217,19 @@ def table_rows(table: Table, values: Sequence[Node]) -> Node:
 def read_bins(
     table: Table,
     rows: Node,
-    columns: Sequence[Column],
-    numeric: Sequence[bool],
+    attributes: Sequence[Attribute],
     masses: Mapping[str, Node],
     count: int,
 ) -> list[list[Bin]]:
     """Each column's symbols, or its numbers in about `count` bins; see bins.sql for `masses`."""
-    found: list[list[Bin]] = [[] for _ in columns]
-    for indexes, counts in _value_counts(table, rows, columns, numeric, masses):
-        sql = load_sql("cases/bins") if numeric[indexes[0]] else _SYMBOLS
+    found: list[list[Bin]] = [[] for _ in attributes]
+    for indexes, counts in _value_counts(table, rows, attributes, masses):
+        sql = load_sql("cases/bins") if attributes[indexes[0]].numeric else _SYMBOLS
         query = nodes.template(sql, counts=counts, bins=nodes.number(count))
         for place, least, mass, typical, median, distinct in table.engine.fetch(query):
-            least, median = (from_engine(v, columns[indexes[place]].kind) for v in (least, median))
-            found[indexes[place]].append(Bin(least, int(mass), int(typical), median, distinct))
+            index = indexes[place]
+            least, median = (from_engine(v, attributes[index].kind) for v in (least, median))
+            found[index].append(Bin(least, int(mass), int(typical), median, distinct))
     return found
 
 
@@ -239,23 +237,15 @@ _SYMBOLS = "SELECT place, value, mass, typical, NULL, 1 FROM $counts AS counts"
 
 
 def _value_counts(
-    table: Table,
-    rows: Node,
-    columns: Sequence[Column],
-    numeric: Sequence[bool],
-    masses: Mapping[str, Node],
+    table: Table, rows: Node, attributes: Sequence[Attribute], masses: Mapping[str, Node]
 ) -> Iterator[tuple[list[int], Node]]:
     """For the columns of each type, a subquery of `place`, `value`, `mass` and each of `masses`."""
     alike = defaultdict(list)
-    for index, column in enumerate(columns):
-        alike[numeric[index], column.value_type].append(index)
+    for index, attribute in enumerate(attributes):
+        alike[attribute.numeric, Column(attribute.name, attribute.type).value_type].append(index)
     for indexes in alike.values():
         values = {"value": [nodes.column(value_name(index)) for index in indexes]}
         carried = {"mass": nodes.column("mass")} | {k: v.copy() for k, v in masses.items()}
         sums: dict[str, Node] = {name: exp.Sum(this=nodes.column(name)) for name in carried}
-        cells = nodes.subquery(unpivoted(rows.copy(), values, carried, table.engine.dialect), "c")
-        keys = [nodes.column("place"), nodes.column("value")]
-        query = nodes.select(
-            [*keys, *nodes.aliased(sums)], cells, group_by=[k.copy() for k in keys]
-        )
-        yield indexes, exp.Subquery(this=query)
+        cells = unpivoted(rows.copy(), values, carried, table.engine.dialect)
+        yield indexes, exp.Subquery(this=nodes.grouped(cells, ["place", "value"], sums))

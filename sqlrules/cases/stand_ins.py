@@ -11,7 +11,6 @@ from sqlrules.cases.sample import searched_share
 from sqlrules.cases.scales import Scale, commonest, read_bins, table_rows, typical_value
 from sqlrules.engines.table import Table
 from sqlrules.model import Attribute, Operator, RuleModel, StandIn, Value
-from sqlrules.model.column import Column
 from sqlrules.syntax import nodes
 from sqlrules.syntax.retyping import as_learned
 
@@ -31,7 +30,7 @@ def with_learned_stand_ins(
             found[attribute.name] = StandIn(
                 scale.typical, scale.fills_missing, () if scale.numeric else tuple(scale.lows)
             )
-    return _with(model, found)
+    return replace_stand_ins(model, found)
 
 
 def with_stand_ins(model: RuleModel, table: Table, *, anew: bool = False) -> RuleModel:
@@ -45,7 +44,7 @@ def with_stand_ins(model: RuleModel, table: Table, *, anew: bool = False) -> Rul
         old = found.get(name, new)
         seen: set[Any] = {*old.seen, *new.seen}
         found[name] = StandIn(new.value, old.for_missing or new.for_missing, tuple(sorted(seen)))
-    return _with(model, found)
+    return replace_stand_ins(model, found)
 
 
 def _measured(
@@ -61,10 +60,8 @@ def _measured(
         else as_learned(table.operands, column, attribute, known[attribute.name])
         for attribute, column in zip(attributes, columns, strict=True)
     ]
-    learned = [Column(attribute.name, attribute.type) for attribute in attributes]
-    numeric = [attribute.numeric for attribute in attributes]
     masses = {"typical": nodes.column("mass"), "rare": nodes.number(0)}
-    all_bins = read_bins(table, table_rows(table, values), learned, numeric, masses, 1)
+    all_bins = read_bins(table, table_rows(table, values), attributes, masses, 1)
     found = {}
     for attribute, bins in zip(attributes, all_bins, strict=True):
         if given := [bin_ for bin_ in bins if bin_.least is not None]:
@@ -85,6 +82,7 @@ def imputes_training_rows(model: RuleModel, training: Training) -> bool:
     )
 
 
-def _with(model: RuleModel, stand_ins: Mapping[str, StandIn]) -> RuleModel:
+def replace_stand_ins(model: RuleModel, stand_ins: Mapping[str, StandIn]) -> RuleModel:
+    """The model with these stand-ins, and no others."""
     attributes = (replace(a, stand_in=stand_ins.get(a.name)) for a in model.attributes)
     return replace(model, attributes=tuple(attributes))

@@ -36,9 +36,8 @@ def added_columns(columns: Sequence[Column]) -> set[str]:
     names = [column.name for column in columns]
     for start, name in enumerate(names):
         answers = Answers(prefix=name.removesuffix("prediction"))
-        if name not in added and names[start : start + 4] == [
-            answers.prefix + r for r in _ROLES[:4]
-        ]:
+        always = [answers.prefix + role for role in _ROLES[:4]]
+        if name not in added and names[start : start + 4] == always:
             run = list(takewhile(answers.owns, names[start:]))
             # Supports come one to a class, so a single `support_calls` is the table's own.
             by_class = [name for name in run if name.removeprefix(answers.prefix) not in _ROLES]

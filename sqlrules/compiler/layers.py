@@ -41,7 +41,8 @@ def chain(
         query = nodes.select([*carried, *passed, *nodes.aliased(step.columns)], source)
         alias = f"sqlrules_{step.name}{again}"
         if not correlated:
-            named.append(_cte(dialect.fence(query), alias))
+            name = exp.TableAlias(this=nodes.name(alias))
+            named.append(exp.CTE(this=dialect.fence(query), alias=name))
             source = nodes.table([alias])
         else:
             # Not every engine lets a WITH clause see an outer row.
@@ -54,10 +55,6 @@ def chain(
     if named:
         result.set("with_", exp.With(expressions=named))
     return result
-
-
-def _cte(query: Node, alias: str) -> Node:
-    return exp.CTE(this=query, alias=exp.TableAlias(this=nodes.name(alias)))
 
 
 def _columns(names: Iterable[str]) -> list[Node]:

@@ -11,6 +11,7 @@ from functools import reduce
 
 from sqlglot import exp
 
+from sqlrules.batching import batches
 from sqlrules.compiler.cells import Partition, Region, overlap
 from sqlrules.compiler.layers import Step
 from sqlrules.compiler.matching import Matcher
@@ -39,9 +40,9 @@ class Lookups:
         self.words = [f"{prefix}word_{i}" for i in range(-(-len(rules) // RULES_A_WORD))]
         self._masks: dict[str, Node] = {}
         self._matches: dict[str, Node] = {}
-        for first in range(0, len(self.words), _WORDS_A_TABLE):
-            words = self.words[first : first + _WORDS_A_TABLE]
-            self._add_tables(rules[first * RULES_A_WORD :][: len(words) * RULES_A_WORD], words)
+        parts = batches(rules, _WORDS_A_TABLE * RULES_A_WORD)
+        for part, words in zip(parts, batches(self.words, _WORDS_A_TABLE), strict=True):
+            self._add_tables(part, words)
 
     @classmethod
     def if_faster(cls, rules: Sequence[Rule], matcher: Matcher) -> "Lookups | None":
@@ -85,9 +86,8 @@ class Lookups:
             column = f"{words[0]}_by_{len(self._masks)}"
             self._masks[column] = self._mask_table(name, masks, used)
             for w in used:
-                factors[w].append(
-                    exp.Dot(this=nodes.column(column), expression=nodes.name(f"w{w}"))
-                )
+                field = exp.Dot(this=nodes.column(column), expression=nodes.name(f"w{w}"))
+                factors[w].append(field)
         for w, word in enumerate(words):
             self._matches[word] = nodes.bits_of_all(factors[w] or [_long(_word(every, w))])
 
@@ -114,10 +114,7 @@ class Lookups:
             return exp.Paren(this=nodes.bits_of_all([nodes.column(word), _long(bits)]))
 
         terms: list[Node] = [
-            exp.Mul(
-                this=exp.Anonymous(this="BIT_COUNT", expressions=[among(bits)]),
-                expression=_long(vote),
-            )
+            exp.Mul(this=nodes.call("BIT_COUNT", among(bits)), expression=_long(vote))
             for vote, bits in _fewest_counts(votes)
         ]
         if len(terms) < 3:
@@ -132,15 +129,8 @@ class Lookups:
         for condition, share in shares.items():
             region = self._cells[condition.attribute].region(condition)
             amounts.setdefault(condition.attribute, []).append((region, share))
-        return nodes.total(
-            [
-                element(
-                    table_of(self._cells[name].totals(own), "BIGINT"),
-                    nodes.column(self._codes[name]),
-                )
-                for name, own in amounts.items()
-            ]
-        )
+        tables = {k: table_of(self._cells[k].totals(own), "BIGINT") for k, own in amounts.items()}
+        return nodes.total([element(t, nodes.column(self._codes[k])) for k, t in tables.items()])
 
 
 def _fewest_counts(votes: Mapping[int, int]) -> list[tuple[int, int]]:

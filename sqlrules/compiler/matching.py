@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from sqlglot import exp
@@ -137,13 +138,8 @@ class Matcher:
         return attribute.kind.is_number and math.isfinite(stand_in) and stand_in == int(stand_in)
 
     def among(self, attribute: Attribute, values: list[Value]) -> Constants:
-        column = self.columns[attribute.name]
-        return Constants(
-            values,
-            lambda value: self._constant(value, column),
-            self.operands.dialect,
-            longest_list=self._longest_list,
-        )
+        spell = partial(self._constant, column=self.columns[attribute.name])
+        return Constants(values, spell, self.operands.dialect, longest_list=self._longest_list)
 
     def constants(self, condition: Condition, operator: Operator) -> list[Value]:
         """What a condition compares the value to with one operator."""
@@ -168,9 +164,7 @@ class Matcher:
         )
 
     def _comparisons(self, condition: Condition, attribute: Attribute) -> Node:
-        def value() -> Node:
-            return self.value(attribute)
-
+        value = partial(self.value, attribute)
         tests: list[Node] = [
             _NODES[c.operator](this=value(), expression=self._bound(c, attribute))
             for c in condition.comparisons
@@ -181,7 +175,7 @@ class Matcher:
         if barred := self.constants(condition, Operator.NE):
             tests.append(self.among(attribute, barred).lack(value()))
         if condition.has(Operator.IS_NOT_NULL):
-            tests.append(nodes.negate(nodes.is_null(value())))
+            tests.append(nodes.is_given(value()))
         if not condition.has(Operator.IS_NULL):
             return nodes.all_of(tests)
         return nodes.any_of([*([nodes.all_of(tests)] if tests else []), nodes.is_null(value())])
@@ -234,13 +228,11 @@ class Matcher:
         return self._marked[attribute.name]
 
     def _marks(self, condition: Condition, attribute: Attribute, column: Column) -> list[Node]:
+        def mark() -> Node:
+            return self.operands.mark(column, self.model.missing) or exp.Null()
+
         def marked(*marks: str) -> Node:
-            mark = self._input(
-                attribute,
-                "mark",
-                lambda: self.operands.mark(column, self.model.missing) or exp.Null(),
-            )
-            return nodes.is_in(mark, [nodes.string(text) for text in marks])
+            return nodes.is_in(self._input(attribute, "mark", mark), list(map(nodes.string, marks)))
 
         # An imported model has no record of V.
         if not self.by_blocks or self.model.imported:

@@ -62,17 +62,12 @@ def write_lers_rules(model: RuleModel) -> str:
         values = _spelled(rule, closed(condition, model.attribute[condition.attribute]))
         return WrittenPair(condition.attribute, Word(values, quoted=condition.attribute in quoted))
 
-    return "".join(
-        str(
-            WrittenRule(
-                rule.strength,
-                rule.domain_size,
-                tuple(pair(rule, condition) for condition in rule.conditions),
-                WrittenPair(model.target.name, Word(format_value(rule.label))),
-            )
-        )
-        for rule in model.rules
-    )
+    def written(rule: Rule) -> WrittenRule:
+        conditions = tuple(pair(rule, condition) for condition in rule.conditions)
+        decision = WrittenPair(model.target.name, Word(format_value(rule.label)))
+        return WrittenRule(rule.strength, rule.domain_size, conditions, decision)
+
+    return "".join(str(written(rule)) for rule in model.rules)
 
 
 def _spelled(rule: Rule, condition: Condition) -> str:
@@ -124,24 +119,20 @@ def read_lers_rules(text: str) -> RuleModel:
     labels = dict.fromkeys(label for (label,) in decision.values.values())
     limits.check(len(labels), limits.CLASSES, "classes", "split the file")
 
-    def condition(pair: WrittenPair) -> Condition:
-        return _condition(attributes[pair.name], meanings[pair.name].values[pair.value])
+    def read(number: int, rule: WrittenRule) -> Rule:
+        (label,) = decision.values[rule.decision.value]
+        conditions = tuple(
+            _condition(attributes[pair.name], meanings[pair.name].values[pair.value])
+            for pair in rule.conditions
+        )
+        return Rule(number, label, conditions, rule.strength, rule.domain_size)
 
     return RuleModel(
         IMPORTED,
         Attribute(written[0].decision.name, decision.type),
         tuple(attributes.values()),
         tuple(map(Concept, labels)),
-        tuple(
-            Rule(
-                number,
-                decision.values[rule.decision.value][0],
-                tuple(map(condition, rule.conditions)),
-                rule.strength,
-                rule.domain_size,
-            )
-            for number, rule in enumerate(written, 1)
-        ),
+        tuple(read(number, rule) for number, rule in enumerate(written, 1)),
         closed_range=True,
         origin=Origin(version=VERSION),
     )

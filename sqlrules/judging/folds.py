@@ -14,23 +14,22 @@ from sqlrules.errors import OptionError
 from sqlrules.model.column import Column, working_prefix
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
-from sqlrules.syntax.operands import literal
 
 Split = tuple[Table, Table]
 
 
 def split_where(table: Table, test: Node) -> Split:
     """A row for which `test` is NULL is a training row."""
-    not_test = nodes.template("CASE WHEN $test THEN 1 ELSE 0 END = 0", test=test)
+    not_test = nodes.is_in(nodes.one_if(test.copy()), [nodes.number(0)])
     return table.where(not_test), table.where(test)
 
 
 def groups_on_both_sides(table: Table, test: Node, group: str) -> int:
     """How many groups have rows both within `test` and outside it."""
     unit = table.operands.label(table.column(group))
-    given = nodes.negate(nodes.is_null(unit.copy()))
+    given = nodes.is_given(unit.copy())
     groups = table.select(nodes.aliased({"one": nodes.number(1)}), where=given, group_by=[unit])
-    side = nodes.when(test.copy(), nodes.number(1), nodes.number(0))
+    side = nodes.one_if(test.copy())
     groups.set("having", exp.Having(this=nodes.template("MIN($x) < MAX($x)", x=side)))
     query = nodes.select([nodes.count_rows()], nodes.subquery(groups, "both_sides"))
     return int(table.engine.fetch(query)[0][0])
@@ -80,11 +79,11 @@ def _turn(training: Training, shuffled: Node, copies: Copies | None) -> Node:
         sizes = [copies.originals_of[concept.label] for concept in training.classes]
         turn = nodes.template(f"DENSE_RANK() {order}", **parts)
         if copies.one_in:
-            one_in = _of_class(training, [copies.one_in[c.label] for c in training.classes])
+            one_in = training.of_class([copies.one_in[c.label] for c in training.classes])
             block = f"CAST(CEIL(ROW_NUMBER() {order} / $one_in) AS BIGINT)"
             turn = nodes.template(block, one_in=one_in, **parts)
     # Each class goes on dealing where the one before stopped.
-    return nodes.total([_of_class(training, [0, *accumulate(sizes[:-1])]), turn])
+    return nodes.total([training.of_class([0, *accumulate(sizes[:-1])]), turn])
 
 
 def _deal_groups(
@@ -96,12 +95,11 @@ def _deal_groups(
     key = nodes.when(nodes.is_null(given), shuffled, _shuffled(table, [group], seed))
     table, unit = table.extended("unit", key)
     parts = {"unit": table.operands.raw(unit)}
-    ((units,),) = table.engine.fetch(
-        table.select([nodes.template("COUNT(DISTINCT $unit)", **parts)])
-    )
+    distinct = nodes.template("COUNT(DISTINCT $unit)", **parts)
+    ((units,),) = table.engine.fetch(table.select([distinct]))
     if count > units:
         raise OptionError(f"--folds must be from 2 to the number of groups, {units:,}")
-    place = _of_class(training, range(len(training.classes)))
+    place = training.of_class(range(len(training.classes)))
     rarest = nodes.template("MAX($place) OVER (PARTITION BY $unit)", place=place, **parts)
     table, stratum = table.extended("stratum", rarest)
     parts["stratum"] = table.operands.raw(stratum)
@@ -115,7 +113,7 @@ def _deal_counts(training: Training, shuffled: Node, count: int) -> tuple[Table,
     before = nodes.template(
         "$start + SUM($rows) OVER (PARTITION BY $label ORDER BY $shuffled"
         " ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) - $rows",
-        start=_of_class(training, [0, *accumulate(c.cases for c in training.classes[:-1])]),
+        start=training.of_class([0, *accumulate(c.cases for c in training.classes[:-1])]),
         rows=table.rows(),
         label=training.label(),
         shuffled=shuffled,
@@ -138,11 +136,6 @@ def _deal_counts(training: Training, shuffled: Node, count: int) -> tuple[Table,
 
 def _modulo(turn: Node, count: int) -> Node:
     return nodes.template(f"CAST(($turn) % {count} AS BIGINT)", turn=turn)
-
-
-def _of_class(training: Training, numbers: Sequence[int]) -> Node:
-    labels = (literal(c.label, training.table.engine.dialect) for c in training.classes)
-    return nodes.case(zip(labels, map(nodes.number, numbers), strict=True), of=training.label())
 
 
 def _shuffled(table: Table, names: Sequence[str], seed: int) -> Node:

@@ -69,7 +69,7 @@ def refuse_unknown(model: RuleModel, table: Table, policy: Unknown) -> None:
     first = nodes.select(
         [nodes.column("complaint")],
         nodes.subquery(complaints, "complaints"),
-        where=nodes.negate(nodes.is_null(nodes.column("complaint"))),
+        where=nodes.is_given(nodes.column("complaint")),
         limit=1,
     )
     for (complaint,) in table.engine.fetch(first):

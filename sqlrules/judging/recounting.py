@@ -8,7 +8,7 @@ from typing import Any
 from sqlrules import tuning
 from sqlrules.algorithms import ALGORITHMS
 from sqlrules.cases.counts import Firings, with_counts
-from sqlrules.cases.stand_ins import with_stand_ins
+from sqlrules.cases.stand_ins import replace_stand_ins, with_stand_ins
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError
@@ -28,7 +28,7 @@ def recount(
     vote = vote_of(model)
     counted = _count(vote.to_recount(refit=refit), table)
     label = table.unqualified.label(table.column(model.target.name))
-    labelled = table.where(nodes.negate(nodes.is_null(label)))
+    labelled = table.where(nodes.is_given(label))
     if vote.uses_stand_ins:
         counted = with_stand_ins(counted, labelled, anew=refit)
     if vote.uses_stand_ins and not refit:
@@ -63,13 +63,9 @@ def _filling_missing(model: RuleModel, name: str, table: Table) -> RuleModel:
 
     This table's missing values do not show that training had any.
     """
-    attributes = (
-        replace(a, stand_in=replace(a.stand_in, for_missing=True))
-        if a.stand_in and a.name == name
-        else a
-        for a in model.attributes
-    )
-    filling = replace(model, attributes=tuple(attributes))
+    stand_ins = {a.name: a.stand_in for a in model.attributes if a.stand_in}
+    stand_ins[name] = replace(stand_ins[name], for_missing=True)
+    filling = replace_stand_ins(model, stand_ins)
     if not filling.stand_ins[name].for_missing:
         return model  # a rule names the missing value
     missing = table.where(nodes.is_null(table.unqualified.value(table.column(name))))

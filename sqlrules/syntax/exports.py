@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sqlglot import exp
 
+from sqlrules.batching import batches
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect, check_lengths
 from sqlrules.syntax.nodes import Node
@@ -79,23 +80,21 @@ def _through_json(
 ) -> exp.Select:
     """SQLite's only lateral join is a table-valued function, so the answers pass through one."""
 
-    def call(function: str, *arguments: Node) -> Node:
-        return exp.Anonymous(this=function, expressions=list(arguments))
-
     def exact(cast: Node) -> Node:
         # JSON would round a real number to 15 digits.
         real = cast.args["to"].is_type(*exp.DataType.REAL_TYPES)
-        return call("JSON", call("LOWER", call("QUOTE", cast))) if real else cast
+        return nodes.call("JSON", nodes.call("LOWER", nodes.call("QUOTE", cast))) if real else cast
 
     items = list(map(exact, outputs.values()))
-    starts = range(0, len(items), _JSON_ITEMS)
-    groups = [call("JSON_ARRAY", *items[start : start + _JSON_ITEMS]) for start in starts]
-    packed = call("JSON_ARRAY", call("JSON_ARRAY", *groups))
+    groups = [nodes.call("JSON_ARRAY", *batch) for batch in batches(items, _JSON_ITEMS)]
+    packed = nodes.call("JSON_ARRAY", nodes.call("JSON_ARRAY", *groups))
     row = exp.Subquery(this=select({"answers": packed}, None, {}))
-    each = exp.Table(this=call("JSON_EACH", row), alias=exp.TableAlias(this=nodes.name(_ANSWERS)))
+    each = exp.Table(
+        this=nodes.call("JSON_EACH", row), alias=exp.TableAlias(this=nodes.name(_ANSWERS))
+    )
     places = ("$[{}][{}]".format(*divmod(index, _JSON_ITEMS)) for index in range(len(items)))
     unpacked = {
-        name: call("JSON_EXTRACT", nodes.column("value", _ANSWERS), nodes.string(place))
+        name: nodes.call("JSON_EXTRACT", nodes.column("value", _ANSWERS), nodes.string(place))
         for name, place in zip(outputs, places, strict=True)
     }
     return _beside(source, nodes.aliased(unpacked), each, dialect)

@@ -11,6 +11,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
+from sqlrules.batching import batches
 from sqlrules.errors import OptionError
 
 Node = exp.Expr
@@ -129,6 +130,14 @@ def is_null(node: Node) -> Node:
     return exp.Is(this=node, expression=exp.Null())
 
 
+def is_given(node: Node) -> Node:
+    return negate(is_null(node))
+
+
+def one_if(test: Node) -> Node:
+    return when(test, number(1), number(0))
+
+
 def negate(node: Node) -> Node:
     return exp.Not(this=exp.Paren(this=node))
 
@@ -181,7 +190,7 @@ def greatest(terms: Sequence[Node]) -> Node:
     def largest(group: Sequence[Node]) -> Node:
         return exp.Greatest(this=group[0], expressions=list(group[1:]), ignore_nulls=True)
 
-    return _grouped(largest, terms, lambda node: node) if terms else number(0)
+    return _in_groups(largest, terms, lambda node: node) if terms else number(0)
 
 
 def _chain(operator: type[exp.Binary], terms: Sequence[Node]) -> Node:
@@ -191,14 +200,14 @@ def _chain(operator: type[exp.Binary], terms: Sequence[Node]) -> Node:
             joined = operator(this=joined, expression=term)
         return joined
 
-    return _grouped(join, terms, lambda node: exp.Paren(this=node))
+    return _in_groups(join, terms, lambda node: exp.Paren(this=node))
 
 
-def _grouped(
+def _in_groups(
     join: Callable[[Sequence[Node]], Node], terms: Sequence[Node], wrap: Callable[[Node], Node]
 ) -> Node:
     while len(terms) > _CHAIN:
-        groups = (terms[start : start + _CHAIN] for start in range(0, len(terms), _CHAIN))
+        groups = batches(terms, _CHAIN)
         terms = [wrap(join(group)) if len(group) > 1 else group[0] for group in groups]
     return join(terms) if len(terms) > 1 else terms[0]
 
@@ -253,8 +262,13 @@ def count_rows() -> Node:
     return exp.Count(this=exp.Star(), big_int=True)
 
 
-def counted(query: Node, names: Collection[str], count: str | None = None) -> exp.Select:
-    """The distinct values of some columns of a query, and their rows or total `count`, as `n`."""
+def grouped(query: Node, keys: Collection[str], totals: Mapping[str, Node]) -> exp.Select:
+    """The distinct values of some columns of a query, each with its `totals`."""
+    outputs = [*map(column, keys), *aliased(totals)]
+    return select(outputs, subquery(query, "grouped"), group_by=list(map(column, keys)))
+
+
+def counted(query: Node, keys: Collection[str], count: str | None = None) -> exp.Select:
+    """As `grouped`, with their rows or their total `count` as `n`."""
     rows = count_rows() if count is None else cast(exp.Sum(this=column(count)), "BIGINT")
-    outputs = [*map(column, names), *aliased({"n": rows})]
-    return select(outputs, subquery(query, "counted"), group_by=list(map(column, names)))
+    return grouped(query, keys, {"n": rows})

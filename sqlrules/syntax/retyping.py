@@ -30,12 +30,8 @@ def as_learned(
     if kind is Kind.TEXT:
         return as_symbol(operands, column, [str(symbol) for symbol in known])
     # Text is converted whatever it was cast from, and SQLite converts every value.
-    asks = (
-        column.assumed
-        and column.kind is not Kind.TEXT
-        and dialect.holds
-        and not dialect.flexible_typing
-    )
+    converted = column.kind is Kind.TEXT or dialect.flexible_typing
+    asks = column.assumed and dialect.holds and not converted
     if kind.is_time:
         moment = _any_moment(operands, column, kind) if asks else operands.exactly(column, kind)
         # Only a comparison with an end of the calendar can tell it from what lies beyond.
@@ -66,9 +62,8 @@ def label_as_learned(operands: Operands, column: Column, model: RuleModel) -> No
     if model.target.kind.is_time:
         return operands.label(column, model.target.kind)
     # `*` and `-` are labels there, never marks.
-    return as_learned(
-        Operands(operands.dialect, operands.alias), column, model.target, model.labels
-    )
+    unmarked = Operands(operands.dialect, operands.alias)
+    return as_learned(unmarked, column, model.target, model.labels)
 
 
 def fits_a_double(attribute: Attribute, known: Sequence[Any]) -> bool:

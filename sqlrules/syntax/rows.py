@@ -49,9 +49,7 @@ def unpivoted(
     }
     inside = exp.LT(this=place.copy(), expression=nodes.number(len(places)))
     query = nodes.select(nodes.aliased({"place": place, **spread, **carried}), source, where=inside)
-    for alias, count in {
-        "high": -(-len(places) // _UNION),
-        "low": min(len(places), _UNION),
-    }.items():
+    digits = {"high": -(-len(places) // _UNION), "low": min(len(places), _UNION)}
+    for alias, count in digits.items():
         query.append("joins", exp.Join(this=nodes.numbers(count, "digit", alias), kind="CROSS"))
     return query

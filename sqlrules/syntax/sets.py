@@ -12,6 +12,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from sqlrules.batching import batches
 from sqlrules.syntax import nodes
 from sqlrules.syntax.bins import search
 from sqlrules.syntax.dialects import Dialect
@@ -42,8 +43,7 @@ class Constants:
         self._spell = spell
         self._plain = dialect.name != "duckdb" or len(values) <= longest_list
         self._width = max(_SMALLEST_PAGE, isqrt(len(values)))
-        ordered = [] if self._plain else sorted(values)
-        self._pages = [ordered[i : i + self._width] for i in range(0, len(ordered), self._width)]
+        self._pages = [] if self._plain else batches(sorted(values), self._width)
 
     def hold(self, value: Node) -> Node:
         """True where the value is one of them, and otherwise false or NULL."""
@@ -58,7 +58,7 @@ class Constants:
         absent = nodes.negate(self.hold(value))
         if self._plain:
             return absent
-        return nodes.all_of([nodes.negate(nodes.is_null(value.copy())), absent])
+        return nodes.all_of([nodes.is_given(value.copy()), absent])
 
     def page(self, value: Node) -> Node:
         """The number, from 1, of the only page that can hold the value."""
@@ -95,8 +95,7 @@ def look_up(value: Node, pairs: Sequence[tuple[Node, Node]], otherwise: Node) ->
     if len(pairs) <= _LONGEST_CASE:
         return nodes.case(pairs, otherwise, of=value)
     # One level of search only, because SQLite limits how deeply expressions nest.
-    width = max(_LONGEST_CASE, isqrt(len(pairs)))
-    pages = [pairs[i : i + width] for i in range(0, len(pairs), width)]
+    pages = batches(pairs, max(_LONGEST_CASE, isqrt(len(pairs))))
     firsts = [page[0][0].copy() for page in pages[1:]]
     cases = [nodes.case(page, of=value.copy()) for page in pages]
     found = search(value, firsts, cases.__getitem__, below=exp.LT, ways=len(pages))

@@ -116,7 +116,7 @@ class _Speller:
             return None
         moment = self._operands.converted(self._text(), self._column, Kind.TIMESTAMP)
         if not moments:
-            return nodes.when(nodes.negate(nodes.is_null(self._text())), self._fail())
+            return nodes.when(nodes.is_given(self._text()), self._fail())
         return self._look_up(moment, moments, self._text())
 
     def clock(self) -> Node | None:

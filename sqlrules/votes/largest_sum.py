@@ -62,7 +62,7 @@ class LargestSum(Classifier):
     def tie(self, *also: Node) -> Node:
         if len(self.contenders) < 2:
             return exp.false()
-        ones = [nodes.when(self.wins(k), nodes.number(1), nodes.number(0)) for k in self.contenders]
+        ones = [nodes.one_if(self.wins(k)) for k in self.contenders]
         shared = exp.GT(this=nodes.total(ones), expression=nodes.number(1))
         return nodes.when(nodes.all_of([shared, *also]), exp.true(), exp.false())
 

@@ -20,6 +20,7 @@ from sharing import empty_database
 from sqlrules.cases.profile import profile
 from sqlrules.learners.exact import approximations, bitmaps, coding, parallel, peeling
 from sqlrules.learners.exact.inspection import approximation_sizes, block_sizes, count_conflicts
+from sqlrules.listener import Listener
 from sqlrules.options import Options
 
 
@@ -170,8 +171,8 @@ def test_inspection(sample, chosen, in_parts):
         patch.object(approximations, "FRONTIER", 10 if in_parts else 10**6),
     ):
         training = profile(sample.table(con), "y", options, Recorder())
-        blocks = block_sizes(training, options)
-        sizes = approximation_sizes(training, options)
+        blocks = block_sizes(training, options, Listener())
+        sizes = approximation_sizes(training, options, Listener())
         conflicts = count_conflicts(training, options)
     assert [(as_pairs(found.pair), found.cases, found.by_class) for found in blocks] == [
         ((pair,), len(block), tuple(len(block & sets.concept(label)) for label in sets.classes))

@@ -12,7 +12,6 @@ from sqlrules.model import Attribute, Missing
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
-from sqlrules.syntax.operands import literal
 
 # A CASE costs time for each value, to build and to plan, and a rank costs a sort of the rows.
 _ALWAYS_A_CASE = 64
@@ -44,27 +43,23 @@ class Coding:
 def assign_codes(training: Training, scales: Sequence[Scale], missing: Missing) -> list[Coding]:
     codings, lost = [], 1
     for number, (attribute, scale) in enumerate(zip(training.attributes, scales, strict=True), 1):
-        marked = mark_of(training, attribute, missing) is not None
+        marked = training.mark(attribute, missing) is not None
         first_value = lost + 2 + (len(training.classes) if marked else 0)
         codings.append(Coding(number, attribute, scale, lost, first_value))
         lost = first_value + scale.bins
     return codings
 
 
-def mark_of(training: Training, attribute: Attribute, missing: Missing) -> Node | None:
-    return training.table.operands.mark(training.table.column(attribute.name), missing)
-
-
 def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing) -> Node:
     """A query of the class, the number of equal rows, and the code of each attribute."""
     inputs = {"label": training.label(), "n": training.table.rows()}
-    keys = {"class": _class_code(training)}
+    keys = {"class": training.of_class(range(len(training.classes)), nodes.column("label"))}
     outputs: list[Node] = [nodes.column("class"), nodes.column("n")]
     for coding in codings:
         name, value = coding.column, f"v{coding.number}"
         inputs[value] = training.value(coding.attribute)
         absent = nodes.number(coding.lost)
-        if (mark := mark_of(training, coding.attribute, missing)) is not None:
+        if (mark := training.mark(coding.attribute, missing)) is not None:
             inputs[f"m{coding.number}"] = mark
             marks = [(DO_NOT_CARE, coding.lost + 1), (ATTRIBUTE_CONCEPT, coding.lost + 2)]
             branches = [(nodes.string(text), nodes.number(code)) for text, code in marks]
@@ -94,12 +89,7 @@ def coded_cases(training: Training, codings: Sequence[Coding], missing: Missing)
         outputs += nodes.aliased({name: nodes.cast(code, "INTEGER")})
     read = training.table.engine.dialect.fence(training.table.select(nodes.aliased(inputs)))
     coded = nodes.select([*nodes.aliased(keys), nodes.column("n")], nodes.subquery(read, "inputs"))
-    collapsed = nodes.select(
-        [*map(nodes.column, keys), *nodes.aliased({"n": nodes.template("CAST(SUM(n) AS BIGINT)")})],
-        nodes.subquery(coded, "coded"),
-        group_by=[nodes.column(key) for key in keys],
-    )
-    return nodes.select(outputs, nodes.subquery(collapsed, "collapsed"))
+    return nodes.select(outputs, nodes.subquery(nodes.counted(coded, keys, "n"), "collapsed"))
 
 
 def _is_looked_up(training: Training, scale: Scale) -> bool:
@@ -108,12 +98,3 @@ def _is_looked_up(training: Training, scale: Scale) -> bool:
     if training.table.engine.dialect.constant_lists:
         most = _LARGEST_CASE  # a list is one cheap constant
     return scale.bins < scale.distinct or scale.bins <= min(most, _LARGEST_CASE)
-
-
-def _class_code(training: Training) -> Node:
-    dialect = training.table.engine.dialect
-    branches = [
-        (literal(concept.label, dialect), nodes.number(index))
-        for index, concept in enumerate(training.classes[:-1])
-    ]
-    return nodes.case(branches, nodes.number(len(branches)), of=nodes.column("label"))

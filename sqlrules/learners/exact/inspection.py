@@ -8,7 +8,6 @@ from sqlglot import exp
 from sqlrules.cases.profile import Training
 from sqlrules.learners.exact.approximations import approximate, approximation_cases
 from sqlrules.learners.exact.blocks import open_blocks
-from sqlrules.learners.exact.coding import mark_of
 from sqlrules.listener import Listener
 from sqlrules.model import Condition, Value
 from sqlrules.options import Options
@@ -36,31 +35,23 @@ def count_conflicts(training: Training, options: Options) -> int:
     inputs = {}
     for index, attribute in enumerate(training.attributes):
         inputs[f"v{index}"] = training.value(attribute)
-        if (mark := mark_of(training, attribute, options.null_means)) is not None:
+        if (mark := training.mark(attribute, options.null_means)) is not None:
             inputs[f"m{index}"] = mark
     if len(training.classes) == 1:
         return 0
     # Not every engine has MIN and MAX of a boolean.
     label = nodes.cast(training.label(), "VARCHAR")
-    read = training.table.select(
-        nodes.aliased({**inputs, "label": label, "n": training.table.rows()})
-    )
-    alike = nodes.select(
-        nodes.aliased({"n": nodes.template("SUM(n)")}),
-        nodes.subquery(read, "inputs"),
-        group_by=[nodes.column(name) for name in inputs],
-    )
+    outputs = nodes.aliased({**inputs, "label": label, "n": training.table.rows()})
+    alike = nodes.counted(training.table.select(outputs), inputs, "n")
     mixed = nodes.template("MIN($label) <> MAX($label)", label=nodes.column("label"))
     alike.set("having", exp.Having(this=mixed))
     total = nodes.select([exp.Sum(this=nodes.column("n"))], nodes.subquery(alike, "alike"))
     return int(training.table.engine.fetch(total)[0][0] or 0)
 
 
-def block_sizes(
-    training: Training, options: Options, listener: Listener | None = None
-) -> list[BlockSize]:
+def block_sizes(training: Training, options: Options, listener: Listener) -> list[BlockSize]:
     """Every pair, in pair order, with the size of its block."""
-    with open_blocks(training, options, listener or Listener()) as blocks:
+    with open_blocks(training, options, listener) as blocks:
         return [
             BlockSize(blocks.condition([blocks.pair(pair)]), sum(counts), tuple(counts))
             for pair, counts in blocks.ask("block_sizes")
@@ -68,10 +59,9 @@ def block_sizes(
 
 
 def approximation_sizes(
-    training: Training, options: Options, listener: Listener | None = None
+    training: Training, options: Options, listener: Listener
 ) -> list[ApproximationSizes]:
     """The sizes of each class's approximations, of the kind that the options name."""
-    listener = listener or Listener()
     alphas = [Fraction(1), options.threshold, Fraction(0)]
     with open_blocks(training, options, listener) as blocks:
         approximate(blocks, alphas, options.approximation, listener)

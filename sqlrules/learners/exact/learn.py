@@ -30,11 +30,9 @@ def learn_exact(training: Training, options: Options, listener: Listener) -> Rul
     progress.foresee(options.max_cuts)
     with open_blocks(training, options, listener) as blocks:
         _note_cuts(blocks, options, listener)
+        reasons: dict[int, str] = {}
         if training.algorithm == "prism":
-            complexes, reasons = (
-                _prism(blocks, concepts, progress, options, listener),
-                dict[int, str](),
-            )
+            complexes = _prism(blocks, concepts, progress, options, listener)
         else:
             complexes, reasons = _lem2(blocks, concepts, progress, options, listener)
         listener.progress("Counting the rules")
@@ -113,9 +111,8 @@ def _prism(
 
     def prepare(blocks: Blocks) -> Cover:
         on_bitmaps = fits_bitmaps(blocks) and not options.trace
-        remaining = (RemainingBitmap if on_bitmaps else prism.RemainingRows)(
-            blocks, options.criterion
-        )
+        search = RemainingBitmap if on_bitmaps else prism.RemainingRows
+        remaining = search(blocks, options.criterion)
 
         def cover(concept: int) -> list[Complex]:
             trace = PrismTrace(blocks, concept, options, listener)

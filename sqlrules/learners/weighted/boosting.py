@@ -88,11 +88,8 @@ class Boosting:
             gain = sum(gains.values())
             gained += gain
             self._stalled = not gain
-            if (
-                gain < stage.haste * gained
-                or (thorough and not gain)
-                or len(ensemble.rules) >= plenty
-            ):
+            faded = gain < stage.haste * gained or (thorough and not gain)
+            if faded or len(ensemble.rules) >= plenty:
                 return
             concepts = [k for k in everyone if not gain or goal_of(k, cases.classes) in gains]
 

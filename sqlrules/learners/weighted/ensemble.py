@@ -88,11 +88,8 @@ class Ensemble(Generic[V]):
                 odds = np.exp(twin.supports(concept))
                 chances = np.minimum(odds / twin._total, 1)
                 lacking = due[concept] - rows @ chances
-                if (
-                    abs(lacking)
-                    > tuning.CALIBRATION_TOLERANCE * min(due[concept], due.sum() - due[concept])
-                    + 1e-9
-                ):
+                rarer = min(due[concept], due.sum() - due[concept])
+                if abs(lacking) > tuning.CALIBRATION_TOLERANCE * rarer + 1e-9:
                     step = np.clip(lacking / (rows @ (chances * (1 - chances)) + 1e-9), -1, 1)
                     twin.bases[concept] += step
                     twin._total = twin._total + odds * np.expm1(step)
@@ -117,20 +114,20 @@ class Ensemble(Generic[V]):
 
     def total_odds(self, shifts: Floats) -> Floats:
         """The denominator of the softmax, after adding `shifts` to the bases."""
-        return np.asarray(sum(np.exp(own + shifts[k]) for k, own in self.all_supports()))
+        return np.asarray(sum(np.exp(own + shifts[k]) for k, own in self._all_supports()))
 
     def log_total(self) -> Floats:
         """What to subtract from a support to get the log of a probability."""
         return np.log(self._total)
 
-    def all_supports(self) -> Iterator[tuple[int, Floats]]:
+    def _all_supports(self) -> Iterator[tuple[int, Floats]]:
         # One class at a time, because classes by patterns may not fit in memory.
         return ((concept, self.supports(concept)) for concept in range(self.classes))
 
     def winners(self, shifts: Floats | None = None) -> Integers:
         """The likeliest class under each pattern, after adding `shifts` to the bases."""
         best, winners = np.full(len(self._total), -np.inf), np.zeros(len(self._total), np.int64)
-        for concept, supports in self.all_supports():
+        for concept, supports in self._all_supports():
             supports += 0 if shifts is None else shifts[concept]
             winners[supports > best] = concept
             np.maximum(best, supports, out=best)
@@ -139,7 +136,7 @@ class Ensemble(Generic[V]):
     def support_of(self, concepts: Integers) -> Floats:
         """Under each pattern, the support of the class that is given for it."""
         chosen = np.zeros(len(concepts))
-        for concept, supports in self.all_supports():
+        for concept, supports in self._all_supports():
             np.copyto(chosen, supports, where=concepts == concept)
         return chosen
 
@@ -155,19 +152,15 @@ class Ensemble(Generic[V]):
         rivals = np.maximum(self._total - np.exp(self.supports(concept)), self._total * 1e-13)
         if self.classes == 2:
             rivals = np.ones(len(rivals))
-        return OneVsRest(
-            self, concept, list(dict.fromkeys([*self.weights[concept], *newcomers])), rivals
-        )
+        rules = list(dict.fromkeys([*self.weights[concept], *newcomers]))
+        return OneVsRest(self, concept, rules, rivals)
 
     def accept(self, regression: "OneVsRest[V]", solution: Solution) -> None:
-        self.bases[regression.concept] = solution.weights[0]
-        votes = zip(
-            regression.rules, solution.weights[1:].tolist(), solution.active[1:], strict=True
-        )
-        self.weights[regression.concept] = {
-            rule: weight for rule, weight, active in votes if active
-        }
-        self._total = regression.rivals + np.exp(self.supports(regression.concept))
+        concept, weights = regression.concept, solution.weights.tolist()
+        self.bases[concept] = weights[0]
+        votes = zip(regression.rules, weights[1:], solution.active[1:], strict=True)
+        self.weights[concept] = {rule: weight for rule, weight, active in votes if active}
+        self._total = regression.rivals + np.exp(self.supports(concept))
 
     def refit(self, tolerance: float, sweeps: int) -> None:
         """Fit each class in turn. A rule that drops out gets another chance in each sweep."""
@@ -194,9 +187,8 @@ class OneVsRest(Regression, Generic[V]):
         self.concept, self.rules, self.rivals = concept, rules, rivals
         self.column = {rule: index + 1 for index, rule in enumerate(rules)}
         patterns, offsets = ensemble.patterns, -np.log(rivals)
-        members, group = patterns.groups(
-            rules, np.rint(offsets / tuning.OFFSET_STEP).astype(np.int64)
-        )
+        steps = np.rint(offsets / tuning.OFFSET_STEP).astype(np.int64)
+        members, group = patterns.groups(rules, steps)
         rows = np.bincount(group, patterns.rows).astype(np.float64)
         hits = np.bincount(group, patterns.rows * (patterns.concept == concept)).astype(np.float64)
         self.signs = np.array([1.0, *(1 if rule.concept == concept else -1 for rule in rules)])

@@ -72,10 +72,8 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
     ensemble = final.calibrated(ensemble, balanced=options.balanced)
     model = final.weighed(ensemble, list(ensemble.rules))
 
-    limits = {
-        name: getattr(options, name) for name in ("max_rules", "max_conditions", "min_strength")
-    }
-    given = " and ".join(f"{flag_of(name)} {limit}" for name, limit in limits.items() if limit)
+    limits = ("max_rules", "max_conditions", "min_strength")
+    given = " and ".join(f"{flag_of(k)} {n}" for k in limits if (n := getattr(options, k)))
     if given and (wrong := final.error_rate(ensemble)):
         listener.note(f"within {given}, the rules get {wrong:.1%} of the training rows wrong")
     if not model.rules:
@@ -157,12 +155,8 @@ class FinalFit:
         model, votes = self.model, ensemble.rules
         bases = np.rint((ensemble.bases - ensemble.bases.min()) * WEIGHT_SCALE)
         classes = (replace(c, base=int(base)) for c, base in zip(model.classes, bases, strict=True))
-        rules = (
-            replace(
-                model.rules[place.rule], weight=max(round(votes.get(place, 0) * WEIGHT_SCALE), 1)
-            )
-            for place in places
-        )
+        weights = {p: max(round(votes.get(p, 0) * WEIGHT_SCALE), 1) for p in places}
+        rules = (replace(model.rules[p.rule], weight=weight) for p, weight in weights.items())
         return replace(model, classes=tuple(classes), rules=tuple(rules))
 
     def error_rate(self, ensemble: Ensemble[Place]) -> float:

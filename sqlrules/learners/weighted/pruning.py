@@ -8,6 +8,7 @@ than the errors on the training labels, and needs no rows held back.
 import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -126,9 +127,8 @@ def _shrinking(
         if shorten and not path.ensemble.rules.keys() <= path.shorter.keys():
             path.shorter = {rule: [*cases.language.simpler(rule)] for rule in path.ensemble.rules}
             offered = [draft for rule, drafts in path.shorter.items() for draft in (rule, *drafts)]
-            teacher.read(
-                case_patterns(cases, sorted([*teacher.rules, *offered], key=teacher.goal_of))
-            )
+            offered = sorted([*teacher.rules, *offered], key=teacher.goal_of)
+            teacher.read(case_patterns(cases, offered))
             path.ensemble.read(teacher.patterns)
         path.shrink_to(path.size * (1 - tuning.STRIDE))
 
@@ -151,35 +151,30 @@ class _Elimination:
             self._losses[[not rules for rules in ensemble.weights]] = np.inf
             concept = int(self._losses.argmin())
             rules = ensemble.weights[concept]
-            regression = ensemble.one_vs_rest(
-                concept, [d for r in rules for d in self.shorter.get(r, ())]
-            )
+            shorter = [draft for rule in rules for draft in self.shorter.get(rule, ())]
+            regression = ensemble.one_vs_rest(concept, shorter)
             self._losses[concept], solution = self._cheapest_drop(regression)
             if self._losses[concept] == self._losses.min():
                 ensemble.accept(regression, solution)
-                left += sum(map(self.size_of, ensemble.weights[concept])) - sum(
-                    map(self.size_of, rules)
-                )
+                left -= sum(map(self.size_of, rules))
+                left += sum(map(self.size_of, ensemble.weights[concept]))
 
     def _cheapest_drop(self, regression: OneVsRest[Draft]) -> tuple[float, Solution]:
-        whole = regression.solve(
-            regression.start.active, regression.start.weights, tuning.PRUNING_TOLERANCE
-        )
+        solve = partial(regression.solve_positive, tolerance=tuning.PRUNING_TOLERANCE)
+        start = regression.start
+        whole = regression.solve(start.active, start.weights, tuning.PRUNING_TOLERANCE)
         sizes = np.array([1, *map(self.size_of, regression.rules)])
         estimates, weights = regression.losses_of_dropping(whole)
         best = math.inf, whole
         for column in ranking(estimates / sizes)[: tuning.DROPS_TO_TRY]:
             # The estimate errs low for a pure rule, so each is checked while it could still win.
             if estimates[column] / sizes[column] < best[0]:
-                trial = regression.solve_positive(
-                    switched(whole.active, column), weights[column], tuning.PRUNING_TOLERANCE
-                )
+                trial = solve(switched(whole.active, column), weights[column])
                 best = min(best, ((trial.loss - whole.loss) / sizes[column], trial), key=_rounded)
-        for start, saved in sorted(
-            self._shortened(regression, whole),
-            key=lambda s: round((s[0].loss - whole.loss) / s[1], 6),
-        )[: tuning.DROPS_TO_TRY]:
-            trial = regression.solve_positive(start.active, start.weights, tuning.PRUNING_TOLERANCE)
+        ways = list(self._shortened(regression, whole))
+        ways.sort(key=lambda way: round((way[0].loss - whole.loss) / way[1], 6))
+        for start, saved in ways[: tuning.DROPS_TO_TRY]:
+            trial = solve(start.active, start.weights)
             best = min(best, ((trial.loss - whole.loss) / saved, trial), key=_rounded)
         return best
 

@@ -89,9 +89,8 @@ def _is_nearly_flawless(cases: Cases, ensemble: Ensemble[Draft]) -> bool:
         return False
     patterns, kept = ensemble.patterns, cases.kept
     wrong = ensemble.winners(-np.log(kept)) != patterns.concept
-    return bool(
-        np.average(wrong, weights=patterns.rows / kept[patterns.concept]) < tuning.FEW_ERRORS
-    )
+    errors = np.average(wrong, weights=patterns.rows / kept[patterns.concept])
+    return bool(errors < tuning.FEW_ERRORS)
 
 
 def _model(
@@ -125,9 +124,8 @@ def _fill_missing(
     if not variants:
         return scales, kept
     trial = ensemble.copy()
-    trial.patterns = case_patterns(
-        cases, [*votes, *(d for rules in variants.values() for d, _ in rules)]
-    )
+    offered = [draft for rules in variants.values() for draft, _ in rules]
+    trial.patterns = case_patterns(cases, [*votes, *offered])
 
     def loss(rules: Iterable[tuple[Draft, float]]) -> float:
         trial.hold(merged(rules))
@@ -135,11 +133,8 @@ def _fill_missing(
 
     unfilled = loss(votes.items())
     for index, rules in variants.items():
-        margin = (
-            -tuning.FEW_MISSING_NATS
-            if scales[index].missing < tuning.AMPLE_MISSING
-            else tuning.AMPLE_MISSING_NATS
-        )
+        few = scales[index].missing < tuning.AMPLE_MISSING
+        margin = -tuning.FEW_MISSING_NATS if few else tuning.AMPLE_MISSING_NATS
         if loss(rules) + margin < unfilled:
             scales[index] = replace(scales[index], missing=0)
             given = Block(index, span(1, language.last[index]))

@@ -108,19 +108,17 @@ def _gaps(model: RuleModel, bounds: Sequence[_Bound], evidence: Evidence) -> Nod
     by_class = odds(list(sums))
     for place, bound in enumerate(bounds):
         inside = matcher.condition(replace(bound.condition, comparisons=(bound.comparison,)))
-        outputs[f"value{place}"] = nodes.when(
-            near[place].copy(), table.operands.value(bound.scale.column)
-        )
-        outputs[f"inside{place}"] = _one_if(inside)
-        own = [literal(label, dialect) for label in [bound.rule.label]]
+        value = table.operands.value(bound.scale.column)
+        outputs[f"value{place}"] = nodes.when(near[place].copy(), value)
+        outputs[f"inside{place}"] = nodes.one_if(inside)
+        is_hit = nodes.is_in(nodes.column("label"), [literal(bound.rule.label, dialect)])
+        weight = min(bound.rule.vote / WEIGHT_SCALE, 25)
         for name, cell in {
             "value": nodes.column(f"value{place}"),
             "inside": nodes.column(f"inside{place}"),
-            "hit": _one_if(nodes.is_in(nodes.column("label"), own)),
+            "hit": nodes.one_if(is_hit),
             "odds": by_class[model.labels.index(bound.rule.label)].copy(),
-            "weight": nodes.cast(
-                nodes.number(f"{min(bound.rule.vote / WEIGHT_SCALE, 25):e}"), "DOUBLE"
-            ),
+            "weight": nodes.cast(nodes.number(f"{weight:e}"), "DOUBLE"),
             "side": nodes.number(1 if bound.is_upper else -1),
         }.items():
             cells[name].append(cell)
@@ -146,10 +144,6 @@ def _near(bound: _Bound, matcher: Matcher) -> Node:
     own = [Condition(bound.condition.attribute, (comparison,)) for comparison in comparisons]
     rest = [c for c in bound.rule.conditions if c != bound.condition]
     return nodes.all_of(list(map(matcher.condition, [*own, *rest])))
-
-
-def _one_if(test: Node) -> Node:
-    return nodes.when(test, nodes.number(1), nodes.number(0))
 
 
 def supports(model: RuleModel, matcher: Matcher) -> dict[str, Node]:
