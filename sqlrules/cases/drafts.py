@@ -111,9 +111,8 @@ class Language:
         comparisons = self._bounds(block) if scale.numeric else self._symbols(block)
         if block.codes & 1:
             comparisons.append(Comparison(Operator.IS_NULL))
-        return Condition(
-            scale.column.name, tuple(comparisons or [Comparison(Operator.IS_NOT_NULL)])
-        )
+        comparisons = comparisons or [Comparison(Operator.IS_NOT_NULL)]
+        return Condition(scale.column.name, tuple(comparisons))
 
     def _bounds(self, block: Block) -> list[Comparison]:
         scale, (first, last) = self.scales[block.attribute], ends(block)
@@ -173,9 +172,8 @@ class Masks:
         for attribute, bits in users.items():
             refused = ~np.array([language.admitted(block) for block in bits])
             mask = all_bits - np.array(list(bits.values())) @ refused
-            lookups.append(
-                self._lookup(f"codes[{attribute + 1}]", language.starts[attribute], mask)
-            )
+            start = language.starts[attribute]
+            lookups.append(self._lookup(f"codes[{attribute + 1}]", start, mask))
         if len(set(goals)) > 1:
             mask = np.zeros(max(goals) + 1, np.int64)
             np.add.at(mask, list(goals), 1 << np.arange(len(drafts)))

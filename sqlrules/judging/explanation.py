@@ -120,16 +120,11 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
         elif sum(condition not in met for condition in rule.conditions) == 1:
             near.append(rule)
     near.sort(key=lambda rule: -vote.complete(rule))
-    classes = [
-        ClassSupport(
-            concept.label,
-            supports[k],
-            probabilities[k] if probabilities else None,
-            concept.base,
-            tuple(sorted(voted[concept.label], key=lambda rule: -rule.vote)),
-        )
-        for k, concept in enumerate(model.classes)
-    ]
+    classes = []
+    for k, concept in enumerate(model.classes):
+        rules = tuple(sorted(voted[concept.label], key=lambda rule: -rule.vote))
+        chance = probabilities[k] if probabilities else None
+        classes.append(ClassSupport(concept.label, supports[k], chance, concept.base, rules))
     won = classes[winner]
     return Explanation(
         row,
@@ -140,7 +135,5 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
         won.probability,
         tuple(sorted(classes, key=lambda other: (-other.support, other is not won))),
         tuple(described(rule, vote.complete(rule)) for rule in near[:_NEAR_MISSES]),
-        tuple(
-            UnknownValue(name, cell, model.stand_ins[name].value) for name, cell in cells.items()
-        ),
+        tuple(UnknownValue(k, cell, model.stand_ins[k].value) for k, cell in cells.items()),
     )

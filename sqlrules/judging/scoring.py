@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from sqlrules import limits
 from sqlrules.cases.counts import Counts, Firings, label_of, period_of, read_labels
@@ -38,8 +38,7 @@ _TYPES = dict.fromkeys(("period", "label", "match_kind", "flags"), "VARCHAR")
 _TYPES |= {"predicted": "INTEGER", "tie": "BOOLEAN"}
 
 
-@dataclass(frozen=True)
-class _Outcome:
+class _Outcome(NamedTuple):
     period: str | None
     actual: Value
     predicted: Value
@@ -107,9 +106,8 @@ class Scoreboard:
                 outcomes[_Outcome(period, labels[text], model.labels[k], kind, tie)] += n
         if not outcomes:
             lacking = f"{table.name} has no row with a {model.target.name} to score against"
-            raise InputError(
-                f"{lacking}: {self._imputation}" if self._imputation.imputed else lacking
-            )
+            why = f": {self._imputation}" if self._imputation.imputed else ""
+            raise InputError(lacking + why)
         periods = len({outcome.period for outcome in outcomes})
         limits.check(periods, limits.PERIODS, "values of --by", "group them, for example by month")
         if classifier.vote.gives_probabilities:
@@ -180,13 +178,11 @@ class Scoreboard:
         if not vote_of(model).gives_probabilities:
             return evaluation
 
-        def run(name: str, parameters: Any = ()) -> list[tuple[Any, ...]]:
-            return self._workspace.fetch(load_sql(f"judging/{name}"), parameters)
-
-        bands = run("calibration", {"class": 1 if len(labels) == 2 else None})
+        parameters: Any = {"class": 1 if len(labels) == 2 else None}
+        bands = self._workspace.fetch(load_sql("judging/calibration"), parameters)
         return replace(
             evaluation,
-            class_auc={labels[k]: auc for k, auc in run("auc")},
+            class_auc={labels[k]: auc for k, auc in self._workspace.fetch(load_sql("judging/auc"))},
             log_loss=self._loss / confusion.total(),
             calibration=tuple(Band(*band) for band in bands),
         )

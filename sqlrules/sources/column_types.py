@@ -7,10 +7,16 @@ from sqlrules.errors import InputError
 from sqlrules.model import Kind, kind_of
 from sqlrules.model.values import CAPITAL_BOOLEANS
 from sqlrules.sources.cells import Spelling
-from sqlrules.sources.conventions import DATE_SHAPES, NUMBER_SHAPES, AmbiguousError, Dates, Numbers
-from sqlrules.sources.found import Found, Typed
+from sqlrules.sources.conventions import (
+    DATE_SHAPES,
+    NUMBER_SHAPES,
+    AmbiguousError,
+    Dates,
+    Numbers,
+    Typed,
+)
 from sqlrules.sources.reading import Reading
-from sqlrules.sources.survey import Shape
+from sqlrules.sources.survey import Found, Shape
 
 _BOOLEANS = {Shape.BOOLEAN, Shape.CAPITAL_BOOLEAN}
 # Above this share of numbers or dates, the rest of a column looks like a mistake.

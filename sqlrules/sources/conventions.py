@@ -5,12 +5,12 @@ Numbers have either decimal mark, and dates have the day or the month first.
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from sqlrules.errors import InputError
 from sqlrules.sources import spellings
 from sqlrules.sources.cells import Spelling
-from sqlrules.sources.found import Found, Typed
-from sqlrules.sources.survey import Shape
+from sqlrules.sources.survey import Found, Shape
 
 _WHOLE = {Shape.INTEGER, Shape.LONG_INTEGER, Shape.GROUPED_INTEGER}
 _PLAIN = {Shape.INTEGER, Shape.LONG_INTEGER, Shape.POINT, Shape.POINT_OR_THOUSANDS}
@@ -29,6 +29,17 @@ _EITHER_ORDER = {*_ISO, Shape.OTHER_DATE, Shape.DAY_OR_MONTH_FIRST}
 _ONE_ORDER = {"day": {Shape.DAY_FIRST}, "month": {Shape.MONTH_FIRST}}
 _PATTERNS = {"day": spellings.DAY_FIRST, "month": spellings.MONTH_FIRST}
 DATE_SHAPES = _EITHER_ORDER.union(*_ONE_ORDER.values())
+
+
+@dataclass(frozen=True)
+class Typed:
+    """How one column is read."""
+
+    type: str
+    sql: str
+    faithful: bool = True
+    note: str | None = None  # why it may not have been read as its author meant
+    levels: tuple[str, ...] = ()
 
 
 class AmbiguousError(InputError):

@@ -1,8 +1,9 @@
 """Looks at every cell of a text file, so that no late value can surprise a column's type."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
+from functools import cached_property
 from string import Template
 from typing import Any, NamedTuple
 
@@ -86,6 +87,42 @@ class Seen(NamedTuple):
 
 
 Shapes = dict[Shape, Seen]
+
+
+@dataclass(frozen=True)
+class Found:
+    """One column, as the survey found it."""
+
+    name: str
+    cell: str  # SQL for its text
+    shapes: Shapes
+    spelling: Spelling
+    marks: bool = False  # `*` and `-` in it are marks
+    required: str | None = None  # the type that a model or the file's header gives it
+    levels: tuple[str, ...] = ()  # those of the model's attribute
+    needed: bool = True  # False where it is only passed on, so doubt about it stops nothing
+
+    @cached_property
+    def values(self) -> Shapes:
+        """Its shapes, but for those that stand for a missing number, date or boolean."""
+        missing = {Shape.LOST}
+        if self.marks:
+            missing.add(Shape.MARK)
+        if self.spelling is not Spelling.NUMBERS or self.required:
+            missing.add(Shape.ABSENT)
+        return {shape: seen for shape, seen in self.shapes.items() if shape not in missing}
+
+    @property
+    def tidied(self) -> str:
+        """SQL for its text without padding. A column that has none pays nothing."""
+        untidy = any(seen.untidy for seen in self.shapes.values())
+        return tidy(self.cell) if untidy else self.cell
+
+    @property
+    def given(self) -> str:
+        """SQL for the text of its values, and NULL where it has none."""
+        gaps = {Shape.LOST, Shape.MARK, Shape.ABSENT} & set(self.shapes)
+        return spellings.given(self.tidied) if gaps else self.tidied
 
 
 def survey(

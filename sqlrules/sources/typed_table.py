@@ -16,9 +16,8 @@ from sqlrules.model import Attribute, kind_of
 from sqlrules.model.column import Column, match_name, working_prefix
 from sqlrules.sources.cells import Cells, Spelling
 from sqlrules.sources.column_types import Typist
-from sqlrules.sources.found import Found
 from sqlrules.sources.reading import Reading
-from sqlrules.sources.survey import Shape, survey
+from sqlrules.sources.survey import Found, Shape, survey
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 

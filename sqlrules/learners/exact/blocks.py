@@ -141,9 +141,8 @@ class Blocks:
 def open_blocks(training: Training, options: Options, listener: Listener) -> Iterator[Blocks]:
     listener.progress("Finding values and cutpoints")
     engine = training.table.engine
-    codings = assign_codes(
-        training, complete_scales(training, options.max_cuts), options.null_means
-    )
+    scales = complete_scales(training, options.max_cuts)
+    codings = assign_codes(training, scales, options.null_means)
     with open_workspace(engine) as workspace:
         listener.progress("Coding the cases")
         columns = {coding.column: "INTEGER" for coding in codings}
@@ -173,11 +172,9 @@ def _describe(workspace: Workspace, codings: Sequence[Coding]) -> None:
         for place, index in enumerate(c.pair_order())
         if place != index
     ]
-    workspace.run(
-        """CREATE TABLE attributes (
-            attribute INTEGER, numeric BOOLEAN, lost INTEGER, first_value INTEGER, bins INTEGER);
-        CREATE TABLE places (code INTEGER, place INTEGER)"""
-    )
+    integers = dict.fromkeys(("lost", "first_value", "bins"), "INTEGER")
+    workspace.create("attributes", {"attribute": "INTEGER", "numeric": "BOOLEAN", **integers})
+    workspace.create("places", {"code": "INTEGER", "place": "INTEGER"})
     for table, rows in (("attributes", attributes), ("places", places)):
         if rows:
             workspace.insert(table, rows)

@@ -67,8 +67,6 @@ def approximation_sizes(
         approximate(blocks, alphas, options.approximation, listener)
         sizes = approximation_cases(blocks)
     return [
-        ApproximationSizes(
-            concept.label, concept.cases, *(sizes.get((alpha, index), 0) for alpha in range(3))
-        )
-        for index, concept in enumerate(training.classes)
+        ApproximationSizes(c.label, c.cases, *(sizes.get((alpha, k), 0) for alpha in range(3)))
+        for k, c in enumerate(training.classes)
     ]
