@@ -21,21 +21,17 @@ MOST_PAIRED, NEIGHBOUR_CELLS = 20, 400_000  # of equal rows; of the rows searche
 
 # -- The sample
 
-WHOLE_ROWS, SAMPLE_ROWS = (
-    60_000,
-    20_000,
-)  # a table of so many rows is searched whole, else on these,
+WHOLE_ROWS, SAMPLE_ROWS = 60_000, 20_000  # so many rows are searched whole, and more on these,
 ROWS_A_CLASS, ROWS_A_SYMBOL = 60, 30  # or on enough for each class and each value of a column,
 AMPLE_ROWS_A_CLASS = 2_000  # or, up to the size of a whole table, on this many for each class,
 FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 5_000, 400_000, 6_000_000  # within these bounds
+MOST_SAMPLED = 0.8  # a sample that would be more of the table than this is all of it
 RARE = 0.1  # a class with less than this part of an equal share gets cuts and protection of its own
 # A plain draw keeps or drops equal rows together. It is redone if the average drawn row has this
 # many equals, or if its size is off by this many standard deviations.
 CLUMPING, DEVIATIONS = 1.5, 4
 LITTLE_EVIDENCE = 0.05  # weights or groups that leave less of the rows are probably a mistake
-LEAK_ERRORS = (
-    0.02  # a column gives the class away if it leaves this share of a blind guess's errors
-)
+LEAK_ERRORS = 0.02  # a column gives the class away if it leaves this share of a guess's errors
 
 # -- The second sample
 
@@ -79,7 +75,7 @@ CENTRING_SLACK = 3.0  # the nats that centring a rule's thresholds may cost
 
 class Stage(NamedTuple):
     only_trees: bool  # no paths are grown, unless the search stalls
-    haste: float  # stop once a round adds less than this share of the stage's gains so far
+    stop_at: float  # stop once a round adds less than this share of the stage's gains so far
     goal: int  # about how many cases a class's goal holds
     # On a large table nearly everything is significant, so a comparison must also matter: it must
     # gain this many nats for each row of the sample.
@@ -88,12 +84,12 @@ class Stage(NamedTuple):
     caution: float = 3.5
 
 
-EXHAUSTIVE = Stage(only_trees=False, haste=0, goal=6_000)
-SKETCH = Stage(only_trees=True, haste=0.15, goal=12_000)
-CAREFUL = Stage(only_trees=False, haste=0.03, goal=6_000)
-BRISK = Stage(only_trees=True, haste=0.1, goal=12_000)
-PILOT = Stage(only_trees=True, haste=0.015, goal=12_000, caution=1.5)
-FOCUSED = Stage(only_trees=True, haste=0.1, goal=25_000, matters=2.5e-5, caution=1.5)
+EXHAUSTIVE = Stage(only_trees=False, stop_at=0, goal=6_000)
+FIRST_TREES = Stage(only_trees=True, stop_at=0.15, goal=12_000)
+PATHS_AND_TREES = Stage(only_trees=False, stop_at=0.03, goal=6_000)
+TREES = Stage(only_trees=True, stop_at=0.1, goal=12_000)
+PILOT = Stage(only_trees=True, stop_at=0.015, goal=12_000, caution=1.5)
+FOCUSED = Stage(only_trees=True, stop_at=0.1, goal=25_000, matters=2.5e-5, caution=1.5)
 FEW_CELLS, MANY_CELLS = 150_000, 10_000_000  # cases by columns by goals, which choose the stages
 # A goal must show each symbol several times, and all the goals must be quick to read together.
 GOAL_A_SYMBOL, LEAST_GOAL, ALL_GOALS = 15, 200, 150_000
@@ -110,10 +106,7 @@ DROPS_TO_TRY = 3
 STANDARD_ERRORS, ROOTS_OF_ERRORS = 2.5, 0.165
 STRIDE = 0.03  # a model is judged each time that this share of its size has gone
 CHANCE_SHARE = 0.4  # in noise, a rule or comparison gains this share of the log of the codes
-FEWEST_FOUND, FOUND_FAULTS = (
-    4,
-    0.2,
-)  # a rare class is found with these rows and this share of faults
+FEWEST_FOUND, FOUND_FAULTS = 4, 0.2  # a rare class is found with these rows and so few faults
 PRUNING_TOLERANCE = 0.05
 
 # -- The whole table
@@ -122,6 +115,7 @@ FEW_ERRORS, MOST_BOUNDS = 0.02, 40  # thresholds are placed on it for a model wi
 THRESHOLD_REACH, THRESHOLD_SLACK = 2, 2  # by so many bins at most, and to gain so many nats
 MOST_PATTERNS = 100_000  # that the final fit fetches
 HEAVY_TAIL = 4.0  # there, the prior pulls no harder on a weight past this many nats
+SHRINKAGES = [percent / 100 for percent in range(97, 50, -3)]  # tried on the weights, in turn
 OPTIMISM = 2.0  # the nats by which each rule and comparison flatters the training rows
 LEAST_WEIGHT = 0.05  # a rule that moves the odds by less than about 5% is not worth reading,
 LEAST_GAIN = 3.0  # nor is one that gains fewer nats once the thresholds are placed

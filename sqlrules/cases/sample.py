@@ -172,7 +172,7 @@ def _wanted_rows(training: Training, rows: float) -> float:
 def _rates(rows: Mapping[Value, float], wanted: float, *, balanced: bool) -> dict[Value, float]:
     """The share of each class to draw. Rare classes get more, which only shifts the bases."""
     common = wanted / sum(rows.values())
-    if common > 0.8:
+    if common > tuning.MOST_SAMPLED:
         return dict.fromkeys(rows, 1.0)
     least = wanted / len(rows) / (2 if balanced else 8)
     # Powers of two keep the distinct rates, and so the branches of the query, few.

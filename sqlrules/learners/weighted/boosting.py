@@ -88,7 +88,7 @@ class Boosting:
             gain = sum(gains.values())
             gained += gain
             self._stalled = not gain
-            faded = gain < stage.haste * gained or (thorough and not gain)
+            faded = gain < stage.stop_at * gained or (thorough and not gain)
             if faded or len(ensemble.rules) >= plenty:
                 return
             concepts = [k for k in everyone if not gain or goal_of(k, cases.classes) in gains]

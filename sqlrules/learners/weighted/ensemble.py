@@ -67,7 +67,7 @@ class Ensemble(Generic[V]):
         """
         prior = _log_shares(self.patterns, self.classes)
         best, least = self, self.loss() + optimism
-        for scale in np.arange(97, 50, -3) / 100:
+        for scale in tuning.SHRINKAGES:
             trial = self.copy()
             trial.bases = scale * self.bases + (1 - scale) * prior
             trial.hold({rule: weight * scale for rule, weight in self.rules.items()})

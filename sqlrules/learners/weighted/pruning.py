@@ -22,14 +22,14 @@ from sqlrules.learners.weighted.regression import Solution, ranking, switched
 
 
 @dataclass(frozen=True)
-class Judge:
+class ErrorRate:
     """Counts errors as they would be in a table whose classes had other shares than the sample."""
 
     factors: Floats  # what a sampled row of each class counts for
     rows: float  # how many independent rows an error rate is as good as
 
     @classmethod
-    def of(cls, shares: Floats, evidence: Floats, rates: Floats) -> "Judge":
+    def of(cls, shares: Floats, evidence: Floats, rates: Floats) -> "ErrorRate":
         """`evidence` is each class's rows in the table, of which the sample has `rates`."""
         shares = shares * (evidence > 0) / (shares @ (evidence > 0))
         evidence = np.maximum(evidence, 1e-9)
@@ -61,15 +61,15 @@ def prune(teacher: Ensemble[Draft], cases: Cases, *, shorten: bool) -> Ensemble[
     evidence, importance, _ = np.array(list(cases.sample.totals.values()), float).T
     # Judging by balanced accuracy too protects the rules of a class that is too rare to win.
     views = [np.ones(cases.classes)] + [importance] * (not cases.options.balanced)
-    judges = [Judge.of(shares, evidence, cases.kept) for shares in views]
+    rates = [ErrorRate.of(shares, evidence, cases.kept) for shares in views]
     rare = [k for k, label in enumerate(cases.sample.totals) if label in cases.sample.rare]
     best = ensemble = teacher
     least, price, is_real = math.inf, None, False
     found = _found_classes(teacher, rare)
     for size, ensemble in _shrinking(teacher, cases, shorten=shorten):
-        errors = [judge.errors(ensemble, teacher) for judge in judges]
+        errors = [rate.errors(ensemble, teacher) for rate in rates]
         if price is None:
-            price = sum(map(Judge.allowance, judges, errors))
+            price = sum(map(ErrorRate.allowance, rates, errors))
         is_real = is_real or _beats_chance(ensemble, size, cases)
         if not _found_classes(ensemble, found) >= found:
             return best

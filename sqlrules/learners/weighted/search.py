@@ -37,12 +37,12 @@ def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleMode
     for stage in later:
         boosting.cover(stage)
 
-    unhurried = not [first, *later][-1].only_trees
-    ensemble = prune(boosting.ensemble, cases, shorten=unhurried)
+    with_paths = not [first, *later][-1].only_trees
+    ensemble = prune(boosting.ensemble, cases, shorten=with_paths)
     excess = max(len(ensemble.rules) - (cases.options.max_rules or limits.RULES), 0)
     ensemble = keep_at_most(ensemble, len(ensemble.rules) - excess)
     trace.changes(boosting.ensemble.rules, ensemble, "pruning")
-    if unhurried or excess:
+    if with_paths or excess:
         boosting.settle(ensemble, thorough=excess > 0)
 
     filled, votes = _fill_missing(cases, ensemble, without_redundancy(cases, ensemble.rules))
@@ -59,10 +59,14 @@ def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleMode
 def _stages(cases: Cases, ensemble: Ensemble[Draft]) -> list[tuning.Stage]:
     cells = cases.count * len(cases.language.scales) * len(ensemble.goals)
     if cells > tuning.MANY_CELLS:
-        return [tuning.SKETCH, tuning.BRISK]
+        return [tuning.FIRST_TREES, tuning.TREES]
     if not cases.sample.is_whole:
-        return [tuning.PILOT, tuning.BRISK]
-    return [tuning.EXHAUSTIVE] if cells <= tuning.FEW_CELLS else [tuning.SKETCH, tuning.CAREFUL]
+        return [tuning.PILOT, tuning.TREES]
+    return (
+        [tuning.EXHAUSTIVE]
+        if cells <= tuning.FEW_CELLS
+        else [tuning.FIRST_TREES, tuning.PATHS_AND_TREES]
+    )
 
 
 def _refocus(blank: RuleModel, cases: Cases, ensemble: Ensemble[Draft]) -> bool:
