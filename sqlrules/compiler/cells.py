@@ -41,7 +41,10 @@ class Partition:
         self._list_type = _list_type(
             attribute.kind, matcher.columns[attribute.name].kind, self._points
         )
-        if attribute.kind.is_ordered:
+        self._direct = self._direct_range()
+        if self._direct:
+            self.by_code = [*map(self._cell, self._direct), self._missing]
+        elif attribute.kind.is_ordered:
             self.by_code = list(range(self._missing + 1))
         else:
             self.by_code = [0, *range(1, self._missing, 2), self._missing]
@@ -53,7 +56,7 @@ class Partition:
 
     @property
     def search_steps(self) -> int:
-        searched = self.attribute.kind.is_ordered and not self._is_whole
+        searched = self.attribute.kind.is_ordered and not self._direct
         return len(self._points).bit_length() if searched else 0
 
     def region(self, condition: Condition) -> Region:
@@ -83,9 +86,9 @@ class Partition:
 
         if not self._points:
             code = nodes.number(1)
-        elif self._is_whole:
-            edges = [edge for p in self._points for edge in (math.ceil(p) - 1, math.floor(p))]
-            code = nodes.total([bin_of(value, edges, "BIGINT", dialect), nodes.number(1)])
+        elif self._direct:
+            place = bin_of(value, self._direct[:-1], "BIGINT", dialect)
+            code = nodes.total([place, nodes.number(1)])
         elif self.attribute.kind.is_ordered:
             list_type = str(self._list_type)
             below = bin_of(value, self._points, list_type, dialect, stage)
@@ -103,15 +106,15 @@ class Partition:
             (name, nodes.when(nodes.is_null(value), nodes.number(len(self.by_code)), code)),
         ]
 
-    @property
-    def _is_whole(self) -> bool:
-        """Whether the cells are ranges of whole numbers, so few that each can be listed."""
-        if self._list_type != "DOUBLE" or not self._points:
-            return False
-        narrow = (
-            self._points[0] > -(2**53) and self._points[-1] < self._points[0] + WIDEST_LISTED - 2
-        )
-        return narrow and self._points[-1] < 2**53 and self._matcher.is_whole(self.attribute)
+    def _direct_range(self) -> range | None:
+        """The whole numbers around the constants, if they are so few that each can be a code."""
+        whole = self._matcher.is_whole(self.attribute)
+        if not whole or not self._points or self._list_type != "DOUBLE":
+            return None
+        low, high = self._points[0], self._points[-1]
+        if not high - low < WIDEST_LISTED / 2:
+            return None
+        return range(math.floor(low) - 1, math.ceil(high) + 2)
 
     def _cell(self, value: Any) -> int:
         place = bisect_left(self._points, value)

@@ -38,9 +38,13 @@ def bin_of(
     if listed and type_name == "BIGINT" and edges[-1] < min(edges[0] + WIDEST_LISTED, 2**62):
         values = range(edges[0], edges[-1] + 2)
         ends = {"low": nodes.number(values[0]), "high": nodes.number(values[-1])}
-        place = "CAST(LEAST(GREATEST($x, $low), $high) AS BIGINT) - ($low) + 1"
-        bins = table_of((bisect_left(edges, v) for v in values), "INTEGER")
-        return element(bins, nodes.template(place, x=value, **ends))
+        place = nodes.template(
+            "CAST(LEAST(GREATEST($x, $low), $high) AS BIGINT) - ($low)", x=value, **ends
+        )
+        bins = [bisect_left(edges, v) for v in values]
+        if bins == list(range(len(values))):
+            return place
+        return element(table_of(bins, "INTEGER"), nodes.total([place, nodes.number(1)]))
     if not listed:
         return search(value, constants(), nodes.number)
     steps = [1 << power for power in reversed(range(len(edges).bit_length()))]
