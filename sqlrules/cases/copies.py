@@ -82,16 +82,15 @@ def find_copies(table: Table, target: Attribute, attributes: Sequence[Attribute]
         return None
     if not _classes_vary(found, whole) and not _have_neighbours(table, attributes, whole):
         return Copies({label: int(c.distinct) for label, c in classes.items()})
+    if not whole.conflicting_pairs:
+        return None  # a list of the possible cases, which may well repeat each of them equally
     # Chance makes equal rows here, but never in multiples.
     one_in = {
         label: int(c.divisor) if c.distinct >= tuning.FEWEST_DISTINCT else 1
         for label, c in classes.items()
     }
     copies = Copies({k: int(c.rows) // one_in[k] for k, c in classes.items()}, one_in)
-    is_planned = not whole.conflicting_rows and all(
-        c.rows == c.distinct * c.divisor and c.divisor > tuning.MOST_EVEN_COPIES for c in found
-    )
-    return None if copies.originals == whole.rows or is_planned else copies
+    return None if copies.originals == whole.rows else copies
 
 
 def _classes_vary(classes: Sequence[_Repeats], whole: _Repeats) -> bool:

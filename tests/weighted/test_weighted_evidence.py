@@ -203,3 +203,9 @@ def test_a_column_has_one_role(con):
         learn(con, weight="n", count="n")
     with pytest.raises(OptionError, match="--group does not apply to mlem2"):
         sqlrules.learn(con, "t", "class", algorithm="mlem2", group="n")
+
+
+@pytest.mark.parametrize("times", [3, 10])
+def test_a_list_of_the_possible_cases_may_repeat_each_equally(con, times):
+    create(con, "t", 100 * times, "'u' || i % 100 AS code, md5(code) < '8' AS class")
+    assert "copies" not in notes(con)
