@@ -13,6 +13,7 @@ LEAST_COPIES, FEWEST_COPIED, LEAST_COPIED = 0.05, 5, 0.03
 # A table with fewer distinct rows is a list of the possible cases, and a class with fewer may have
 # a common divisor by chance.
 FEWEST_DISTINCT = 20
+SHORT_LIST, OFTEN = 100, 10  # so is one with fewer rows, each this often, that one code tells apart
 CONFLICTING = 0.2  # equal rows are observations if this share of the average class conflicts,
 CHANCE_SLACK, FEWEST_NEIGHBOURS = 3, 5  # or are this many times what so many neighbours suggest
 MOST_RIVALS_OF_A_CODE = 3  # other columns often follow from a code, so few of its values count

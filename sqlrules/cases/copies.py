@@ -40,6 +40,17 @@ class _Repeats(NamedTuple):
         return spread and self.rows - self.distinct >= tuning.LEAST_COPIES * self.rows
 
 
+class _Neighbours(NamedTuple):
+    """A column's row of neighbours.sql."""
+
+    place: int
+    pairs: float  # of rows that differ in it alone
+    seen: int  # the distinct rows that make those pairs
+    of_any_two: float  # the chance that two rows agree in it
+    of_unequal_two: float  # and that two which are not equal do
+    on_a_grid: bool
+
+
 @dataclass(frozen=True)
 class Copies:
     originals_of: Mapping[Value, int]  # each class's rows that are not copies
@@ -113,16 +124,20 @@ def _have_neighbours(table: Table, attributes: Sequence[Attribute], whole: _Repe
         table.engine.pull(query, workspace, "distinct_rows", types)
         parts = {"count": len(values), "values": ", ".join(values), "most": tuning.MOST_PAIRED}
         found = workspace.fetch(load_sql("cases/neighbours").format(**parts))
-    for place, pairs, seen, of_any_two, of_unequal_two, on_a_grid in found:
-        attribute = attributes[place]
-        is_code = (on_a_grid or not attribute.numeric) and not KEY_NAME.search(attribute.name)
-        if is_code and of_unequal_two < of_any_two / 2:  # the other columns follow from it
-            rivals = min(1 / of_any_two - 1, tuning.MOST_RIVALS_OF_A_CODE)
+    rows = [_Neighbours(*row) for row in found]
+    codes = [row for row in rows if row.on_a_grid or not attributes[row.place].numeric]
+    is_short = whole.distinct < tuning.SHORT_LIST and whole.rows >= tuning.OFTEN * whole.distinct
+    if is_short and len(rows) - len(codes) < 2 and any(not code.of_unequal_two for code in codes):
+        return True  # a few products, say, each with its price: one code tells the rows apart
+    for row in rows:
+        is_code = row in codes and not KEY_NAME.search(attributes[row.place].name)
+        if is_code and row.of_unequal_two < row.of_any_two / 2:  # the others follow from it
+            rivals = min(1 / row.of_any_two - 1, tuning.MOST_RIVALS_OF_A_CODE)
         else:
-            rivals = 1 / max(of_unequal_two, 1e-18) - 1
+            rivals = 1 / max(row.of_unequal_two, 1e-18) - 1
         # Both rows of a pair must have been drawn.
-        explained = tuning.CHANCE_SLACK * pairs / rate**2 >= rivals * whole.equal_pairs
-        if explained and seen >= tuning.FEWEST_NEIGHBOURS:
+        explained = tuning.CHANCE_SLACK * row.pairs / rate**2 >= rivals * whole.equal_pairs
+        if explained and row.seen >= tuning.FEWEST_NEIGHBOURS:
             return True
     return False
 

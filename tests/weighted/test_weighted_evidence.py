@@ -73,6 +73,7 @@ def test_copies_of_noise_give_hardly_any_rule(con, rows, columns, times):
         f"{COARSE}, (a > 2) <> (b * c > 8) AS class",
         f"{COARSE}, a // 2 AS half, a * 10 + b AS both_, (a > 2) <> (b * c > 8) AS class",
         "floor(u(0) * 80)::INTEGER AS a, a % 10 AS b, hash(a) % 2 = 0 AS class",
+        "'p' || floor(u(0) * 40) AS product, hash(product) % 999 / 7 AS price, price > 60 AS class",
         f"floor(u(0) ** 3 * 90) * pi() AS a, sqrt(a) AS b, {noisy('a > 50')}",
         "if(u(0) < 0.5, 0, u(1)) AS a, if(a = 0, 0, u(2)) AS b, a = 0 OR b > 0.8 AS class",
     ],
