@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import shutil
 import signal
 import subprocess
@@ -23,8 +22,8 @@ WRITES = {
 }
 
 
-def start(db, arguments, **how):
-    command = [sys.executable, "-m", "sqlrules", arguments[0], db, *arguments[1:]]
+def start(db, arguments, program=("-m", "sqlrules"), **how):
+    command = [sys.executable, *program, arguments[0], db, *arguments[1:]]
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **how
     )
@@ -88,14 +87,18 @@ def test_killed_or_interrupted_at_random_moments(original, fresh, write):
 
 
 def no_room_past(size):
-    """Writes past this size fail as they do on a full disk, without needing one to fill."""
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    """Writes past this size fail as they do on a full disk, without needing one to fill.
+
+    The command sets its own limit: `preexec_fn` would fork all the address space of the tests.
+    """
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
+    return ("-c", f"{limit}; import sqlrules.__main__")
 
 
 @pytest.mark.parametrize("write", WRITES)
 def test_no_room_for_the_database(original, fresh, write):
     db = fresh()
-    status, errors = finish(start(db, WRITES[write], preexec_fn=no_room_past(600)))
+    status, errors = finish(start(db, WRITES[write], no_room_past(600)))
     assert (status, len(errors)) == (1, 1), errors
     assert state(db) == state(original)
 
@@ -104,7 +107,7 @@ def test_no_room_for_the_database(original, fresh, write):
 def test_no_room_for_the_output(original, tmp_path, name):
     (tmp_path / name).write_text("precious")
     arguments = ["classify", "customers", "--output", tmp_path / name, "--replace"]
-    status, errors = finish(start(original, arguments, preexec_fn=no_room_past(50_000)))
+    status, errors = finish(start(original, arguments, no_room_past(50_000)))
     assert (status, len(errors)) == (1, 1), errors
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "precious")]
 
