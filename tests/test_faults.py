@@ -90,9 +90,10 @@ def no_room_past(size):
     """Writes past this size fail as they do on a full disk, without needing one to fill.
 
     The command sets its own limit: `preexec_fn` would fork all the address space of the tests.
+    It writes no bytecode, which Python would leave cut short for the next command to trip on.
     """
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
-    return ("-c", f"{limit}; import sqlrules.__main__")
+    return ("-B", "-c", f"{limit}; import sqlrules.__main__")
 
 
 @pytest.mark.parametrize("write", WRITES)

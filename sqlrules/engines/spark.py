@@ -53,7 +53,7 @@ class SparkEngine(Engine):
     driver_errors = tuple(_driver_errors())
 
     def __init__(self, session: Any) -> None:
-        self.session = session
+        self.connection = self.session = session
         self._deferred: list[Callable[[], None]] | None = None
 
     @classmethod

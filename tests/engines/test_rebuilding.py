@@ -17,7 +17,8 @@ WHERE = "id < 200 AND (id BETWEEN 0 AND 999 AND CAST(id AS VARCHAR) NOT IN ('a',
 @pytest.fixture
 def served(people):
     OLD.save(people.connection, "m")
-    OLD.classify(people.connection, "people", view="live", where=WHERE)
+    where = WHERE.replace("VARCHAR", "STRING") if people.name == "spark" else WHERE
+    OLD.classify(people.connection, "people", view="live", where=where)
     return people
 
 
