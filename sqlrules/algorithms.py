@@ -26,6 +26,14 @@ ALGORITHMS = {
     algorithm.name: algorithm
     for algorithm in (
         Algorithm(
+            "ordered",
+            "a list of rules, of which the first that matches decides",
+            "sqlrules.votes.first_match:FirstMatchVote",
+            "sqlrules.learners.ordered.learn:learn_ordered",
+            frozenset({"max_cuts", "weight", "group", "balanced"}),
+            "sqlrules.learners.ordered.lines:refit",
+        ),
+        Algorithm(
             "weighted",
             "covering rules, with fitted weights",
             _ADDITIVE,

@@ -64,6 +64,14 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """What a line of an ordered model knows of the rows that it decides, by class."""
+
+    cases: Mapping[Value, int] = field(hash=False)  # a class that has none is left out
+    probabilities: Mapping[Value, float] = field(hash=False)  # those left out share the rest
+
+
+@dataclass(frozen=True)
 class Rule:
     """If all conditions hold, vote for `label`. Ids count from 1."""
 
@@ -73,6 +81,7 @@ class Rule:
     strength: int = 0  # training rows that match and have the label
     domain_size: int = 0  # training rows that match
     weight: int | None = None  # a weighted model's fitted vote
+    outcome: Outcome | None = None  # in an ordered model
 
     @property
     def specificity(self) -> int:
@@ -149,6 +158,7 @@ class RuleModel:
     attributes: tuple[Attribute, ...]  # every column that was learned from, used or not
     classes: tuple[Concept, ...]  # in class order, which breaks ties
     rules: tuple[Rule, ...]
+    last_line: Rule | None = None  # an ordered model's ELSE, which has no conditions and the id 0
     marks: bool = False  # `*` and `-` are LERS marks, not text
     missing: Missing = Missing.LOST
     only_class: Value | None = None  # the one class that rules were learned for
