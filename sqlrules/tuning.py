@@ -122,6 +122,13 @@ LEAST_GAIN = 3.0  # nor is one that gains fewer nats once the thresholds are pla
 FINAL_TOLERANCE, CALIBRATION_TOLERANCE = 0.002, 5e-4
 MOST_SWEEPS, SWEPT_PATTERNS = 30, 100_000_000  # classes are fitted in turn, as far as these allow
 
+# -- The probabilities of an ordered list
+
+# A line's shares are estimated as if it also had this many rows with the table's shares and, where
+# the table is all noise, this many more for its class and for each of its comparisons.
+PRIOR_ROWS, PRIOR_ROWS_A_CHOICE = 1.0, 3.0
+MOST_RESCALING = 1.5  # of a class's odds on every line, to give it its share of the table again
+
 # -- Time and memory
 
 HISTOGRAM_ENTRIES = 1_000_000  # in one query's result

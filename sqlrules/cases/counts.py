@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from sqlrules.compiler.classifier import Classifier
 from sqlrules.compiler.layers import chain
 from sqlrules.compiler.lookups import RULES_A_WORD, Lookups
 from sqlrules.compiler.matching import Matcher
@@ -15,6 +16,7 @@ from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
 from sqlrules.model import RuleModel, Value, parse_value
+from sqlrules.model.votes import Voting, vote_of
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
@@ -140,10 +142,51 @@ class Firings:
         return counts
 
 
+def pull_decisions(
+    model: RuleModel, table: Table, workspace: Workspace, sums: Mapping[str, Node]
+) -> None:
+    """Make the workspace's table `decisions`: a table's rows, by the line that decides them.
+
+    Its columns are `label`, `line` (from 1), the number of rows `n`, and the totals of `sums`.
+    """
+    sums = {**({"n": table.rows()} if table.count else {}), **sums}
+    classifier = Classifier.over(table, model, Voting())
+    keep = {"label": label_of(model, table), **sums}
+    decided = classifier.select({"line": classifier.line()}, table.from_clause(), keep)
+    totals = {name: nodes.cast(exp.Sum(this=nodes.column(name)), "BIGINT") for name in sums}
+    totals = {"n": nodes.count_rows(), **totals}
+    types = {"label": "VARCHAR", "line": "INTEGER"}
+    query = nodes.grouped(decided, types, totals)
+    table.engine.pull(query, workspace, "decisions", types | dict.fromkeys(totals, "BIGINT"))
+
+
+def count_decisions(
+    model: RuleModel, workspace: Workspace, table: str, period: str = "NULL"
+) -> dict[str | None, Counts]:
+    """The counts of an ordered model's lines in each period, from a table like `decisions`."""
+    labels, lines = read_labels(workspace, table, model), model.lines
+    by_period: dict[str | None, Counts] = {}
+    for when, text, place, n in workspace.fetch(
+        f"SELECT {period}, label, line, sum(n) FROM {table} WHERE label IS NOT NULL GROUP BY ALL"
+    ):
+        counts, line = by_period.setdefault(when, Counts()), lines[place - 1]
+        counts.cases[labels[text]] += n
+        counts.domain_size[line.id] += n
+        counts.strength[line.id] += n * (labels[text] == line.label)
+    return by_period
+
+
+def count_rules(model: RuleModel, table: Table, workspace: Workspace) -> Counts | None:
+    """The counts that a model stores, or None if the table has no labelled row."""
+    if not vote_of(model).is_ordered:
+        return Firings(model, table, workspace).counts().get(None)
+    pull_decisions(model, table, workspace, {})
+    return count_decisions(model, workspace, "decisions").get(None)
+
+
 def with_counts(model: RuleModel, counts: Counts) -> RuleModel:
     classes = (replace(concept, cases=counts.cases[concept.label]) for concept in model.classes)
-    rules = (
+    return replace(model, classes=tuple(classes)).with_lines(
         replace(rule, strength=counts.strength[rule.id], domain_size=counts.domain_size[rule.id])
-        for rule in model.rules
+        for rule in model.lines
     )
-    return replace(model, classes=tuple(classes), rules=tuple(rules))

@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 
 from sqlglot import exp
 
-from sqlrules.cases.copies import Copies
+from sqlrules.cases.copies import Copies, find_copies
 from sqlrules.engines.table import Table
-from sqlrules.model import Attribute, Value
+from sqlrules.model import Attribute, RuleModel, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine, to_float32
 from sqlrules.queries import load_sql
@@ -190,6 +190,14 @@ def read_evidence(
     if copies:
         evidence = evidence.without(copies, attributes, group)
     return evidence.grouped_by(group) if group else evidence
+
+
+def evidence_as_learned(model: RuleModel, table: Table) -> Evidence:
+    """Of other labelled rows, with the weights and the groups that a model was learned with."""
+    names, options = {column.name for column in table.columns}, model.origin.options
+    described = table, model.target, tuple(a for a in model.attributes if a.name in names)
+    weight, group = options.get("weight"), options.get("group")
+    return read_evidence(*described, find_copies(*described), weight=weight, group=group)
 
 
 def _double(number: float) -> Node:

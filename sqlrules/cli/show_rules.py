@@ -7,7 +7,7 @@ from sqlrules.api.model import Model
 from sqlrules.cli.options import Format, RulesStyle
 from sqlrules.cli.output import escape_markdown, print_records, print_rows
 from sqlrules.model import Missing
-from sqlrules.model.text import rule_text, stand_ins_text
+from sqlrules.model.text import stand_ins_text
 from sqlrules.model.votes import vote_of
 from sqlrules.printing import percent, printable
 
@@ -25,14 +25,14 @@ def print_rules(model: Model, chosen: RulesStyle) -> None:
     if style in (Format.csv, Format.json):
         header = ("rule_id", "class", "text", *_FIGURES, "weight")
         figures = attrgetter(*_FIGURES, "vote")
-        rows = [(r.id, r.label, rule_text(model, r), *figures(r)) for r in model.rules]
+        rows = [(r.id, r.label, vote.line(r), *figures(r)) for r in model.rules]
         print_records([dict(zip(header, row, strict=True)) for row in rows], header, style)
         return
-    lines = []
-    for rule in model.rules:
-        cells = (column(rule) for column in vote.columns.values())
+    columns, lines = vote.columns, []
+    for rule in model.lines:
+        cells = (column(rule) for column in columns.values())
         shown = (percent(cell) if isinstance(cell, float) else cell for cell in cells)
-        lines.append([str(rule.id), *shown, vote.line(rule)])
-    print_rows(["id", *vote.columns, "rule"], lines, style)
-    for line in filter(None, (vote.footer, stand_ins_text(model))):
+        lines.append([vote.number(rule), *shown, vote.line(rule)])
+    print_rows(["id", *columns, "rule"], lines, style)
+    for line in filter(None, (vote.footer, *vote.remarks, stand_ins_text(model))):
         print(f"\n{escape_markdown(line)}" if style is Format.markdown else printable(line))

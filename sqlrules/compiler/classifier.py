@@ -1,7 +1,7 @@
 """A model as one SELECT: match its rules, take its vote, and name the answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pkgutil import resolve_name
@@ -84,8 +84,8 @@ class Classifier(ABC):
         """The working columns that the other methods read."""
 
     @abstractmethod
-    def outcomes(self) -> Sequence[tuple[Node, int]]:
-        """Tests, of which the first that holds gives the class. The last is taken to hold."""
+    def winner(self, answer: Callable[[int], Node]) -> Node:
+        """The constant that `answer` gives for the predicted class."""
 
     @abstractmethod
     def match_kinds(self) -> Mapping[str, Node]:
@@ -104,6 +104,10 @@ class Classifier(ABC):
 
     def probability(self, k: int | None = None) -> Node:
         """Only for a vote that `gives_probabilities`."""
+        raise NotImplementedError
+
+    def line(self) -> Node:
+        """Only for a vote that `is_ordered`: the deciding one of the model's `lines`, from 1."""
         raise NotImplementedError
 
     @cached_property
@@ -127,7 +131,7 @@ class Classifier(ABC):
     def answers(self, wanted: Answers) -> dict[str, Node]:
         """The added columns, each as a cast to its type."""
         model, dialect = self.model, self.dialect
-        label = self._winner(lambda k: label_constant(model.labels[k], model, dialect))
+        label = self.winner(lambda k: label_constant(model.labels[k], model, dialect))
         target = self.matcher.columns.get(model.target.name)
         columns = {
             "prediction": exp.Cast(this=label, to=label_type(model, dialect, target)),
@@ -149,16 +153,12 @@ class Classifier(ABC):
 
     def class_index(self) -> Node:
         """The prediction's place in the model's classes."""
-        return self._winner(nodes.number)
+        return self.winner(nodes.number)
 
     def match_kind(self) -> Node:
         """How the rules matched, whether or not on stand-ins."""
         branches = [(test, nodes.string(kind)) for kind, test in self.match_kinds().items()]
         return nodes.case(branches, nodes.string("none"))
-
-    def _winner(self, answer: Callable[[int], Node]) -> Node:
-        *branches, (_, last) = ((test, answer(k)) for test, k in self.outcomes())
-        return nodes.case(branches, last)
 
     def comment(self, rule: Rule) -> str | None:
         return f"rule {rule.id}: {self.vote.line(rule)}" if self.commented else None

@@ -101,6 +101,17 @@ class Lookups:
         fields = ", ".join(f"w{w} BIGINT" for w in words)
         return element(table_of(rows, f"STRUCT({fields})"), code)
 
+    def first_match(self) -> Node:
+        """The place, from 1, of the first rule that matches, or else the place after the last."""
+        branches = []
+        for index, name in enumerate(self.words):
+            word = nodes.column(name)
+            # Subtracting 1 flips the bits up to the lowest that is set.
+            lowest = nodes.template("CAST(BIT_COUNT(XOR($w, $w - 1)) AS INTEGER)", w=word)
+            place = nodes.total([nodes.number(index * RULES_A_WORD), lowest])
+            branches.append((exp.NEQ(this=word, expression=_long(0)), place))
+        return nodes.case(branches, nodes.number(len(self._places) + 1))
+
     def sum_votes(self, votes: Mapping[int, int]) -> Node:
         """The sum of the votes, given by rule id, of the rules that match."""
         by_word: dict[int, dict[int, int]] = {}

@@ -23,6 +23,7 @@ from sqlrules.model import (
     Missing,
     Operator,
     Origin,
+    Outcome,
     Rule,
     RuleModel,
     StandIn,
@@ -31,7 +32,6 @@ from sqlrules.model import (
     parse_value,
 )
 from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS
-from sqlrules.model.text import rule_text
 from sqlrules.model.votes import Vote, vote_of
 
 FORMAT_VERSION = 2
@@ -68,12 +68,13 @@ def check_version(version: object, what: str) -> None:
 
 
 def to_document(model: RuleModel) -> Document:
+    vote = vote_of(model)
     return {
         "format_version": FORMAT_VERSION,
         **_write_head(model),
         "edited": model.edited,
         "origin": asdict(model.origin),
-        "rules": [_write_rule(model, rule) for rule in model.rules],
+        "rules": [_write_rule(vote, rule) for rule in model.rules],
         "checksum": "" if model.stale else checksum(model),
     }
 
@@ -103,6 +104,24 @@ def _write_head(model: RuleModel) -> Document:
         "missing": str(model.missing),
         "only_class": _text(model.only_class),
         "closed_range": model.closed_range,
+        **(_write_list(model, model.last_line) if model.last_line else {}),
+    }
+
+
+def _write_list(model: RuleModel, last: Rule) -> Document:
+    """What an ordered model has that the store's table of rules has no place for."""
+    counts = {"strength": last.strength, "domain_size": last.domain_size, "weight": last.vote}
+    outcome = {"outcome": _write_outcome(last.outcome)} if last.outcome else {}
+    return {
+        "last_line": {"class": format_value(last.label), **counts, **outcome},
+        "outcomes": {str(r.id): _write_outcome(r.outcome) for r in model.rules if r.outcome},
+    }
+
+
+def _write_outcome(outcome: Outcome) -> Document:
+    return {
+        "cases": {format_value(label): n for label, n in outcome.cases.items()},
+        "probabilities": {format_value(label): p for label, p in outcome.probabilities.items()},
     }
 
 
@@ -133,10 +152,10 @@ def _write_stand_in(stand_in: StandIn) -> Document:
     return {"value": format_value(stand_in.value), "for_missing": stand_in.for_missing, **seen}
 
 
-def _write_rule(model: RuleModel, rule: Rule) -> Document:
+def _write_rule(vote: Vote, rule: Rule) -> Document:
     return {
         "id": rule.id,
-        "text": rule_text(model, rule),
+        "text": vote.line(rule),
         "class": format_value(rule.label),
         "strength": rule.strength,
         "domain_size": rule.domain_size,
@@ -232,7 +251,36 @@ def _read_model(document: Document) -> RuleModel:
             rules[rule_id] = _read_rule(record, rule_id, vote, seen)
         except (ValueError, NotFoundError) as error:
             raise ValueError(f"rule {rule_id}: {error}") from None
-    return replace(model, rules=tuple(rules[rule_id] for rule_id in sorted(rules)))
+    model = replace(model, rules=tuple(rules[rule_id] for rule_id in sorted(rules)))
+    return _read_list(document, model) if vote.is_ordered else model
+
+
+def _read_list(document: Document, model: RuleModel) -> RuleModel:
+    record, outcomes = _field(document, "last_line", dict), _field(document, "outcomes", dict, {})
+    try:
+        last_line = _read_rule(record | {"conditions": []}, 0, vote_of(model), {})
+    except (ValueError, NotFoundError) as error:
+        raise ValueError(f"last_line: {error}") from None
+    model = replace(model, last_line=last_line)
+    labels = {format_value(label): label for label in model.labels}
+    records = [*(outcomes.get(str(rule.id)) for rule in model.rules), record.get("outcome")]
+    return model.with_lines(
+        replace(line, outcome=_read_outcome(outcome, labels))
+        for line, outcome in zip(model.lines, records, strict=True)
+    )
+
+
+def _read_outcome(record: Any, labels: Mapping[str, Value]) -> Outcome | None:
+    """None for a rule that was added by hand. A class that was removed by hand is passed over."""
+    if record is None:
+        return None
+    cases, chances = _field(record, "cases", dict), _field(record, "probabilities", dict)
+    if not all(isinstance(p, int | float) and 0 < p <= 1 for p in chances.values()):
+        raise ValueError("a probability must be a number above 0, and at most 1")
+    return Outcome(
+        {labels[text]: _field(cases, text, int) for text in cases if text in labels},
+        {labels[text]: p for text, p in chances.items() if text in labels},
+    )
 
 
 def _read_attribute(record: Any, target: Attribute | None) -> Attribute:

@@ -1,10 +1,11 @@
 """The one model that every learner makes and every format, store and compiler reads."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from sqlrules.model.values import Kind, Value, kind_of, shortest_float32
 
@@ -70,6 +71,19 @@ class Outcome:
     cases: Mapping[Value, int] = field(hash=False)  # a class that has none is left out
     probabilities: Mapping[Value, float] = field(hash=False)  # those left out share the rest
 
+    def rest(self, classes: int) -> float:
+        """The probability of each class that is left out, or 0 if none is."""
+        left_out = classes - len(self.probabilities)
+        return (1 - math.fsum(self.probabilities.values())) / left_out if left_out else 0
+
+    def supports(self, classes: int) -> dict[Value, int]:
+        """Logs of the odds against the least likely class. Those left out have 0."""
+        least = self.rest(classes) or min(self.probabilities.values())
+        return {
+            label: round(math.log(probability / least) * WEIGHT_SCALE)
+            for label, probability in self.probabilities.items()
+        }
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -80,7 +94,7 @@ class Rule:
     conditions: tuple[Condition, ...]
     strength: int = 0  # training rows that match and have the label
     domain_size: int = 0  # training rows that match
-    weight: int | None = None  # a weighted model's fitted vote
+    weight: int | None = None  # a weighted model's fitted vote, or an ordered one's support
     outcome: Outcome | None = None  # in an ordered model
 
     @property
@@ -180,6 +194,17 @@ class RuleModel:
     def cases(self) -> int:
         """The rows that the rules' numbers were counted on: 0 if nothing says."""
         return sum(concept.cases for concept in self.classes)
+
+    @property
+    def lines(self) -> tuple[Rule, ...]:
+        """The rules, and then the last line if there is one."""
+        return (*self.rules, self.last_line) if self.last_line else self.rules
+
+    def with_lines(self, lines: Iterable[Rule]) -> Self:
+        """The model with one of these in the place of each of its `lines`."""
+        rules = list(lines)
+        last_line = rules.pop() if self.last_line else None
+        return replace(self, rules=tuple(rules), last_line=last_line)
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:

@@ -14,6 +14,8 @@ from sqlrules.model.rules import Condition, Rule, RuleModel
 from sqlrules.model.text import conclusion_text, rule_text, stand_ins_text, summary_text
 from sqlrules.model.values import Value
 
+Figure = int | float | str | None  # a count, a share, or a number as it should be shown
+
 
 class Unknown(StrEnum):
     """What a row gets for a value that training gave no evidence about."""
@@ -63,14 +65,8 @@ class Vote(ABC):
     has_partial_matches: ClassVar[bool] = False
     reads_marks: ClassVar[bool] = False  # LERS's `*` and `-` meet conditions
     fits_lers_files: ClassVar[bool] = False
+    is_ordered: ClassVar[bool] = False  # a row counts for one line only: the first that it matches
 
-    # A table of rules has these between a rule's id and its text: counts, and shares as floats.
-    columns: ClassVar[Mapping[str, Callable[[Rule], int | float | None]]] = {
-        "strength": attrgetter("strength"),
-        "domain": attrgetter("domain_size"),
-        "precision": attrgetter("precision"),
-        "weight": attrgetter("vote"),
-    }
     # What `explain` says: for each match kind, of a rule that voted, and of one that nearly did.
     reasons: ClassVar[Mapping[str, str]] = {
         "complete": "Only rules whose conditions all hold vote.",
@@ -123,9 +119,23 @@ class Vote(ABC):
     def to_recount(self, *, refit: bool) -> RuleModel:
         """The model without what new counts decide, or an error if counts cannot complete it."""
 
+    def number(self, rule: Rule) -> str:
+        """A rule's id as people see it. The last line has none."""
+        return "" if rule is self.model.last_line else str(rule.id)
+
     def line(self, rule: Rule) -> str:
         """A rule as it reads among the others."""
         return rule_text(self.model, rule)
+
+    @property
+    def columns(self) -> Mapping[str, Callable[[Rule], Figure]]:
+        """What a table of rules has between a rule's id and its text, by heading."""
+        return {
+            "strength": attrgetter("strength"),
+            "domain": attrgetter("domain_size"),
+            "precision": attrgetter("precision"),
+            "weight": attrgetter("vote"),
+        }
 
     def figures(self, rule: Rule) -> str:
         """What follows a rule's line in the listing."""
@@ -133,7 +143,7 @@ class Vote(ABC):
 
     @property
     def otherwise(self) -> str:
-        """The line after the last rule."""
+        """What follows the model's `lines`, if they leave a row undecided."""
         return f"OTHERWISE {conclusion_text(self.model, self.default)}"
 
     @property
@@ -141,10 +151,18 @@ class Vote(ABC):
         """`otherwise`, with what else the reader of a table of rules needs."""
         return self.otherwise
 
+    @property
+    def remarks(self) -> list[str]:
+        """Sentences without which the rules could be misread."""
+        return []
+
     def listing(self) -> str:
         """The whole model, as it prints."""
-        lines = [f"{r.id}. {self.line(r)}  ({self.figures(r)})" for r in self.model.rules]
-        lines += filter(None, (self.otherwise, stand_ins_text(self.model)))
+        lines = [
+            f"{self.number(r)}{'. ' if self.number(r) else ''}{self.line(r)}  ({self.figures(r)})"
+            for r in self.model.lines
+        ]
+        lines += filter(None, (self.otherwise, *self.remarks, stand_ins_text(self.model)))
         return "\n".join([summary_text(self.model), *lines])
 
     @property

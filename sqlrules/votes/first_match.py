@@ -1,18 +1,127 @@
 """The first-match vote: the rules are a list, and the first one that a row matches decides it."""
 
-from sqlrules.model import RuleModel, Value
-from sqlrules.model.votes import Vote
+from collections.abc import Callable, Container, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import ClassVar
+
+from sqlrules.model import Condition, Rule, RuleModel, Value
+from sqlrules.model.lists import rate, unpredicted, unpredicted_note
+from sqlrules.model.text import conclusion_text, counted, premise_text, value_text
+from sqlrules.model.votes import Figure, Vote
+from sqlrules.printing import first_few, percent
+
+_CLEARLY_RARER = 0.35  # of two classes, one with at most this share is what the list is about
+_MOST_WATCHED = 2
+_SHARES_SHOWN = 6
 
 
 class FirstMatchVote(Vote):
     classifier = "sqlrules.votes.first_match_sql:FirstMatchClassifier"
-    gives_probabilities = uses_stand_ins = True
-    prose = "The first rule whose conditions all hold decides. Other rows get <b>{default}</b>."
+    gives_probabilities = uses_stand_ins = is_ordered = True
+    otherwise = ""
+    prose = (
+        "Read from the top: the first rule whose conditions all hold decides a row, so each rule "
+        "is about the rows that the rules above it leave. A row that matches no rule gets "
+        "<b>{default}</b>.\nA missing value meets no condition, unless the condition says so."
+    )
+    reasons: ClassVar[Mapping[str, str]] = {
+        "complete": "The first rule whose conditions all hold decides.",
+        "none": "No rule matches, so the last line decides.",
+    }
 
     @property
     def default(self) -> Value:
-        assert self.model.last_line
-        return self.model.last_line.label
+        return self.model.lines[-1].label
+
+    def cast(self, met: Container[Condition], match_kind: str) -> dict[int, int]:
+        first = next(line for line in self.model.lines if all(c in met for c in line.conditions))
+        return {first.id: first.vote}
 
     def to_recount(self, *, refit: bool) -> RuleModel:
-        return self.model
+        """Ids become places again, and a closing rule with no conditions becomes the last line."""
+        *rules, last_line = self.model.lines
+        if rules and not rules[-1].conditions:
+            last_line = replace(rules.pop(), id=0)
+        numbered = (replace(rule, id=place) for place, rule in enumerate(rules, 1))
+        return self.model.with_lines([*numbered, last_line])
+
+    def line(self, rule: Rule) -> str:
+        model, conclusion = self.model, conclusion_text(self.model, rule.label)
+        if rule is model.last_line:
+            return f"{'ELSE' if model.rules else 'ALWAYS'} {conclusion}"
+        start = "IF" if rule.id == model.rules[0].id else "ELSE IF"
+        return f"{start} {premise_text(rule)} THEN {conclusion}"
+
+    @cached_property
+    def _shares(self) -> dict[Value, float]:
+        rows = sum(line.domain_size for line in self.model.lines)
+        return {c.label: c.cases / rows for c in self.model.classes if c.cases and rows}
+
+    @cached_property
+    def watched(self) -> list[Value]:
+        """The classes whose rate every line shows, whatever its own class."""
+        if not self.model.rules:
+            return []
+        if never := unpredicted(self.model):
+            return never if len(never) <= _MOST_WATCHED or self._has_one_answer else []
+        rarer = [label for label, share in self._shares.items() if share <= _CLEARLY_RARER]
+        return rarer if len(self.model.classes) == 2 else []
+
+    @property
+    def _has_one_answer(self) -> bool:
+        return len({line.label for line in self.model.lines}) == 1
+
+    def _lift(self, line: Rule, label: Value | None = None) -> str | None:
+        label = line.label if label is None else label
+        here, share = rate(line, label), self._shares.get(label)
+        if here is None or not share:
+            return None
+        return f"{here / share:,.{0 if here / share >= 99.95 else 1}f}"
+
+    @cached_property
+    def columns(self) -> Mapping[str, Callable[[Rule], Figure]]:
+        columns: dict[str, Callable[[Rule], Figure]] = {
+            "rows": attrgetter("domain_size"),
+            "right": attrgetter("precision"),
+        }
+        # The lift of a class that nearly every row has says nothing.
+        if not (self.watched and self._has_one_answer):
+            columns["lift"] = self._lift
+        never = unpredicted(self.model)
+        for label in self.watched[:_MOST_WATCHED]:
+            columns[f"{value_text(label)} rate"] = partial(rate, label=label)
+            if label in never:
+                columns[f"{value_text(label)} lift"] = partial(self._lift, label=label)
+        return columns
+
+    def figures(self, rule: Rule) -> str:
+        cells = ((heading, column(rule)) for heading, column in self.columns.items())
+        shown = (
+            f"{heading} {percent(cell) if isinstance(cell, float) else cell}"
+            for heading, cell in cells
+            if isinstance(cell, float | str)
+        )
+        return ", ".join([counted(rule.domain_size, "row"), *shown])
+
+    @property
+    def footer(self) -> str:
+        if not (self.model.rules and self._shares):
+            return ""
+        shares = [f"{value_text(label)} {percent(s)}" for label, s in self._shares.items()]
+        return f"Lift is against the class's share of all rows: {first_few(shares, _SHARES_SHOWN)}."
+
+    @property
+    def remarks(self) -> list[str]:
+        options = self.model.origin.options
+        never = unpredicted_note(self.model, balanced=bool(options.get("balanced")))
+        remarks = [f"{never}."] if never else []
+        why = ["every class counts equally (--balanced)"] if options.get("balanced") else []
+        why += [f"rows count by {options['weight']} (--weight)"] if options.get("weight") else []
+        if why and any(2 * line.strength < line.domain_size for line in self.model.lines):
+            remarks.append(
+                "A line can be right on under half of its rows, because its class is the best "
+                f"answer when {' and '.join(why)}."
+            )
+        return remarks

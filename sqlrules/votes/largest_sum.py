@@ -34,6 +34,14 @@ class LargestSum(Classifier):
     def sum_of(self, k: int | None = None) -> Node:
         """The working column with the support of class `k`, or with the largest."""
 
+    @abstractmethod
+    def outcomes(self) -> Sequence[tuple[Node, int]]:
+        """Tests, of which the first that holds gives the class. The last is taken to hold."""
+
+    def winner(self, answer: Callable[[int], Node]) -> Node:
+        *branches, (_, last) = ((test, answer(k)) for test, k in self.outcomes())
+        return nodes.case(branches, last)
+
     @cached_property
     def lookups(self) -> Lookups | None:
         if self.commented or not self.vote.voting.support:

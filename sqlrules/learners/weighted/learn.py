@@ -8,9 +8,8 @@ import numpy as np
 
 from sqlrules import tuning
 from sqlrules.cases.cases import open_cases
-from sqlrules.cases.copies import find_copies
 from sqlrules.cases.counts import Firings, with_counts
-from sqlrules.cases.evidence import Evidence, read_evidence
+from sqlrules.cases.evidence import Evidence, evidence_as_learned
 from sqlrules.cases.profile import Training
 from sqlrules.cases.stand_ins import imputes_training_rows, with_stand_ins
 from sqlrules.engines.connect import open_workspace
@@ -86,14 +85,10 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
 
 def refit(model: RuleModel, table: Table) -> RuleModel:
     """New bases and weights from labelled rows. A rule that does not help gets weight 1."""
-    names, options = {column.name for column in table.columns}, model.origin.options
-    described = table, model.target, tuple(a for a in model.attributes if a.name in names)
-    weight, group = options.get("weight"), options.get("group")
-    evidence = read_evidence(*described, find_copies(*described), weight=weight, group=group)
     with open_workspace(table.engine) as workspace:
-        final = FinalFit(model, evidence, workspace)
+        final = FinalFit(model, evidence_as_learned(model, table), workspace)
     ensemble = final.fit(dict.fromkeys(final.places, 0.0))
-    ensemble = final.calibrated(ensemble, balanced=bool(options.get("balanced")))
+    ensemble = final.calibrated(ensemble, balanced=bool(model.origin.options.get("balanced")))
     return final.weighed(ensemble, final.places)
 
 

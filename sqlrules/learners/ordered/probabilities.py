@@ -1,0 +1,66 @@
+"""Each line's probabilities, which must hold on new rows although the line was picked on these."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlrules import tuning
+from sqlrules.model import Value
+
+Array = NDArray[np.float64]
+
+_SCALINGS = 20
+_LEAST = 1e-9
+_LEAD = 1.02  # the least that still shows in the supports, which are whole numbers
+_DIGITS = 4
+_MOST_LISTED = 20  # of more classes, a line lists only those that it has rows of
+
+
+def estimate(worth: Array, evidence: Array, sizes: Array, answers: Sequence[int]) -> Array:
+    """By line and class: an m-estimate, which adds rows that have the table's shares.
+
+    `worth` is by line and class. Each line has its rows of `evidence`, its comparisons in `sizes`,
+    and the place of its class in `answers`.
+    """
+    shares, masses = worth.sum(axis=0) / worth.sum(), worth.sum(axis=1) / worth.sum()
+    own = _normalised(np.where(masses[:, None] > 0, worth, shares))
+    # Chance flatters a line only as far as the table is noisy: Gini's impurity left by the list.
+    noise = (1 - masses @ (own**2).sum(axis=1)) / max(1 - shares @ shares, _LEAST)
+    added = tuning.PRIOR_ROWS + tuning.PRIOR_ROWS_A_CHOICE * (1 + sizes) * noise
+    shrunk = own * evidence[:, None] + shares * added[:, None]
+
+    # Small lines mostly have the rarer class, which shrinking them must not make rarer still.
+    factors, most = np.ones_like(shares), tuning.MOST_RESCALING
+    for _ in range(_SCALINGS):
+        means = np.maximum(masses @ _normalised(shrunk * factors), _LEAST)
+        factors = np.clip(factors * shares / means, 1 / most, most)
+    chances = np.maximum(_normalised(shrunk * factors), _LEAST)
+
+    for line, answer in enumerate(answers):
+        # A class that someone chose against the rows keeps its low probability.
+        if worth[line, answer] == worth[line].max():
+            rival = np.delete(chances[line], answer).max(initial=0)
+            chances[line, answer] = max(chances[line, answer], rival * _LEAD)
+    return _normalised(chances)
+
+
+def listed(chances: Array, rows: Array, answer: int, labels: Sequence[Value]) -> dict[Value, float]:
+    """One line's probabilities as an `Outcome` holds them: short numbers that add up to 1."""
+    kept = (rows > 0) | (len(labels) <= _MOST_LISTED)
+    top = int(chances.argmax())
+    kept[[answer, top]] = True
+    short = {int(k): _short(chances[k]) for k in np.flatnonzero(kept)}
+    others = math.fsum(p for k, p in short.items() if k != top) + _short(chances[~kept].sum())
+    short[top] = round(1 - others, 14)
+    return {labels[k]: p for k, p in short.items()}
+
+
+def _short(probability: float) -> float:
+    return float(f"{probability:.{_DIGITS}g}")
+
+
+def _normalised(amounts: Array) -> Array:
+    shares: Array = amounts / amounts.sum(axis=1, keepdims=True)
+    return shares

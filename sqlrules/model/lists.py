@@ -1,0 +1,38 @@
+"""What the reader of an ordered list needs to know about its classes."""
+
+from sqlrules.model.rules import Rule, RuleModel
+from sqlrules.model.text import conclusion_text, value_text
+from sqlrules.model.values import Value
+from sqlrules.printing import first_few
+
+_CLASSES_NAMED = 5
+
+
+def rate(line: Rule, label: Value) -> float | None:
+    """The share of a line's rows that have the class."""
+    if label == line.label:
+        return line.precision
+    if not (line.outcome and line.domain_size):
+        return None
+    return line.outcome.cases.get(label, 0) / line.domain_size
+
+
+def unpredicted(model: RuleModel) -> list[Value]:
+    """The classes that have rows, and that no line answers."""
+    answered = {line.label for line in model.lines}
+    return [c.label for c in model.classes if c.cases and c.label not in answered]
+
+
+def unpredicted_note(model: RuleModel, *, balanced: bool) -> str:
+    """A clause that says which classes are never predicted; empty if all are, or with no rule."""
+    labels = unpredicted(model)
+    if not (labels and model.rules):
+        return ""
+    if len(labels) == 1:
+        fact = f"{conclusion_text(model, labels[0])} is never predicted"
+    else:
+        named = first_few(list(map(value_text, labels)), _CLASSES_NAMED)
+        fact = f"{len(labels):,} classes are never predicted ({named})"
+    if balanced:
+        return fact
+    return f"{fact}; --balanced would predict a rare class where it is concentrated"
