@@ -11,11 +11,19 @@ from sqlrules.model.rules import (
     RuleModel,
     StandIn,
 )
-from sqlrules.model.values import Value, format_value
+from sqlrules.model.values import NUMBER, Value, format_value
 from sqlrules.printing import first_few
 
-_PLAIN = re.compile(r"[^\s,'()]+( [^\s,'()]+)*")
-_KEYWORDS = re.compile(r"(^| )(and|or|then|null|missing)( |$)", re.IGNORECASE)
+_SIGNS = "<>=≤≥≠"
+_WORD = rf"[^\s,'(){_SIGNS}]+"
+_PLAIN = re.compile(rf'(?!"){_WORD}( {_WORD})*')
+_KEYWORDS = re.compile(r"(^| )(and|or|then|else|null|missing)( |$)", re.IGNORECASE)
+# A name may hold more than a value, as in `width (cm)`, since no list is made of names.
+_MISLEADING_NAME = re.compile(
+    rf"[{_SIGNS}]|(^|\s)(and|or|then|else)(\s|$)|^(if|not)\s|\snot$|!$"
+    rf"|^[\s'\"(]|\s$|^({NUMBER})?$",
+    re.IGNORECASE,
+)
 _MIRRORED = {Operator.GE: "<=", Operator.GT: "<"}
 _STAND_INS_SHOWN = 12
 
@@ -28,8 +36,15 @@ def value_text(value: Value) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def name_text(name: str) -> str:
+    """A column's name, quoted only where it could be taken for a value or for part of the rule."""
+    if _MISLEADING_NAME.search(name) or name.count("(") != name.count(")"):
+        return '"' + name.replace('"', '""') + '"'
+    return name
+
+
 def condition_text(condition: Condition) -> str:
-    name = condition.attribute
+    name = name_text(condition.attribute)
     first, *others = condition.comparisons
     if not others and first.value is not None:
         return f"{name} {first.operator} {value_text(first.value)}"
@@ -61,7 +76,7 @@ def premise_text(rule: Rule) -> str:
 
 
 def conclusion_text(model: RuleModel, label: Value) -> str:
-    return f"{model.target.name} = {value_text(label)}"
+    return f"{name_text(model.target.name)} = {value_text(label)}"
 
 
 def rule_text(model: RuleModel, rule: Rule) -> str:
@@ -92,7 +107,7 @@ def stand_in_text(stand_in: StandIn | None) -> str:
 def stand_ins_text(model: RuleModel) -> str:
     """The stand-ins that a row could be given, on one line; empty if there are none."""
     named = [
-        f"{name} = {value_text(stand_in.value)}"
+        f"{name_text(name)} = {value_text(stand_in.value)}"
         for name, stand_in in model.stand_ins.items()
         if stand_in.applies
     ]

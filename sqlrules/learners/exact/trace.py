@@ -10,7 +10,7 @@ from sqlrules.learners.exact.blocks import Blocks, Pair, in_block, listed, query
 from sqlrules.learners.exact.coding import Coding
 from sqlrules.learners.exact.coverage import Complex
 from sqlrules.listener import Listener
-from sqlrules.model.text import condition_text, value_text
+from sqlrules.model.text import condition_text, name_text, value_text
 from sqlrules.model.values import ATTRIBUTE_CONCEPT, DO_NOT_CARE, LOST
 from sqlrules.options import Options
 
@@ -40,7 +40,7 @@ class _Trace:
         self.shown = _CANDIDATES_SHOWN if self._on else 1
         if self._on:
             target, found = blocks.training.target, blocks.training.classes[concept]
-            self._say(f"{target.name} = {value_text(found.label)}: {found.cases} case(s)")
+            self._say(f"{name_text(target.name)} = {value_text(found.label)}: {found.cases} case(s)")
 
     def _text(self, *pairs: Pair) -> str:
         texts = (condition_text(self._blocks.condition([pair])) for pair in pairs)
