@@ -1,10 +1,7 @@
 """Work that engines or words of bits limit, in parts."""
 
 from collections.abc import Sequence
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
+def batches[T](items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -72,7 +72,7 @@ class Options:
             exact = Fraction(str(self.alpha))
             # Python's 5 / 6 is a little more than five sixths.
             return exact.limit_denominator(10**6) if isinstance(self.alpha, float) else exact
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             raise OptionError(
                 "--alpha must be a fraction or a number, such as 2/3 or 0.5"
             ) from None

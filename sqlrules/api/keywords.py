@@ -4,17 +4,16 @@ Each has its type, then the command line's name for its value unless it is a fla
 """
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import wraps
-from typing import Annotated, Any, ParamSpec, SupportsFloat, TypedDict, TypeVar, get_args
+from typing import Annotated, Any, SupportsFloat, TypedDict, get_args
 
 from sqlrules.algorithms import FOR_LARGE_TABLES, FOR_SMALL_TABLES, LEARNERS, SMALL_TABLE
 from sqlrules.errors import OptionError, flag_of
 from sqlrules.listener import Listener
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Names = str | Sequence[str] | None
 
 _ALGORITHMS = (
@@ -131,24 +130,29 @@ class Call:
         self.listener = listener or Listener()
         self.given = {name: value for name, value in options.items() if value is not None}
 
-    def on(self, connection: object, source: object) -> "Call":
+    def on(self, connection: object, source: object) -> Call:
         return Call(connection, source, self.options, self.listener)
 
-    def pick(self, group: type[T]) -> T:
+    def pick[T](self, group: type[T]) -> T:
         """A dataclass, made of the keywords that are its fields."""
         names = {field.name for field in fields(group)}  # type: ignore[arg-type]
         return group(**{name: value for name, value in self.given.items() if name in names})
 
 
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    """Annotations may name types that only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
+
+
 def parameters_of(function: Callable[..., Any]) -> tuple[list[inspect.Parameter], dict[str, Any]]:
     """A function's own parameters, and the keywords that its `**options: Unpack[...]` declares."""
-    own = list(inspect.signature(function).parameters.values())
+    own = list(_signature(function).parameters.values())
     if own[-1].kind is not inspect.Parameter.VAR_KEYWORD:
         return own, {}
     return own[:-1], get_args(own[-1].annotation)[0].__annotations__
 
 
-def with_keywords(function: Callable[P, T]) -> Callable[P, T]:
+def with_keywords[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Spell out `**options` for `help` and notebooks, and refuse any keyword that it lacks."""
     parameters, declared = parameters_of(function)
     for name, annotation in declared.items():
@@ -156,7 +160,7 @@ def with_keywords(function: Callable[P, T]) -> Callable[P, T]:
         default = flag_of(name).startswith("--no-") if kind is bool else "" if kind is str else None
         keyword = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
         parameters.append(keyword.replace(annotation=kind))
-    signature = inspect.signature(function).replace(parameters=parameters)
+    signature = _signature(function).replace(parameters=parameters)
 
     @wraps(function)
     def checked(*arguments: P.args, **keywords: P.kwargs) -> T:

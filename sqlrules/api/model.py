@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from sqlrules.api import keywords
 from sqlrules.api.keywords import Call, with_keywords
@@ -15,8 +15,6 @@ from sqlrules.model.votes import vote_of
 if TYPE_CHECKING:
     from sqlrules.judging.evaluation import Evaluation
     from sqlrules.judging.explanation import Explanation
-
-Frame = TypeVar("Frame")
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,7 +91,7 @@ class Model(RuleModel):
         return classify(self, call, Destination(into, view, in_place, output, replace))
 
     @with_keywords
-    def classify_frame(
+    def classify_frame[Frame](
         self,
         frame: Frame,
         *,
@@ -125,7 +123,7 @@ class Model(RuleModel):
         by: str | None = None,
         listener: Listener | None = None,
         **options: Unpack[keywords.EvaluateOptions],
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """Score the model and each rule on a labelled table, and for each value of SQL `by`.
 
         >>> model.evaluate(con, "customers").accuracy
@@ -144,7 +142,7 @@ class Model(RuleModel):
         limit: int = 20,
         listener: Listener | None = None,
         **options: Unpack[keywords.ExplainOptions],
-    ) -> "list[Explanation]":
+    ) -> list[Explanation]:
         """Say why each row that `where` selects gets its class, for up to `limit` rows.
 
         >>> (why,) = model.explain(con, "customers", where="months = 3")

@@ -27,7 +27,7 @@ class Cut(NamedTuple):
     above: Comparison
 
     @classmethod
-    def at(cls, threshold: Value, *, strict: bool) -> "Cut":
+    def at(cls, threshold: Value, *, strict: bool) -> Cut:
         """Below it lie the values `<= threshold` or, if it is strict, those `< threshold`."""
         below, above = (Operator.LT, Operator.GE) if strict else (Operator.LE, Operator.GT)
         return cls(Comparison(below, threshold), Comparison(above, threshold))

@@ -27,12 +27,12 @@ class Draft(NamedTuple):
     concept: int  # the class, by its place in class order
     blocks: tuple[Block, ...] = ()  # one an attribute, in the attributes' order
 
-    def narrowed(self, block: Block) -> "Draft":
+    def narrowed(self, block: Block) -> Draft:
         codes = dict(self.blocks)
         codes[block.attribute] = codes.get(block.attribute, -1) & block.codes
         return Draft(self.concept, tuple(Block(*item) for item in sorted(codes.items())))
 
-    def without(self, attribute: int) -> "Draft":
+    def without(self, attribute: int) -> Draft:
         return Draft(self.concept, tuple(b for b in self.blocks if b.attribute != attribute))
 
 

@@ -61,7 +61,7 @@ class Histograms:
     code: Integers
     sums: Floats  # the evidence for, the evidence against and, if they matter, the class's rows
 
-    def where(self, kept: Flags) -> "Histograms":
+    def where(self, kept: Flags) -> Histograms:
         columns = self.draft[kept], self.attribute[kept], self.code[kept]
         return Histograms(self.drafts, *columns, self.sums.compress(kept, axis=1))
 
@@ -70,7 +70,7 @@ class Histograms:
         changes = (self.draft[1:] != self.draft[:-1]) | (self.attribute[1:] != self.attribute[:-1])
         return np.flatnonzero(np.append(len(self.code) > 0, changes))
 
-    def within(self, max_conditions: int | None) -> "Histograms":
+    def within(self, max_conditions: int | None) -> Histograms:
         """Without the attributes that would make a draft longer than that."""
         if max_conditions is None or not len(self.code):
             return self
@@ -81,8 +81,8 @@ class Histograms:
         return self.where(is_open[self.draft, self.attribute])
 
     def with_siblings(
-        self, siblings: Sequence[Draft], parents: "Histograms", places: Sequence[int]
-    ) -> "Histograms":
+        self, siblings: Sequence[Draft], parents: Histograms, places: Sequence[int]
+    ) -> Histograms:
         """Add what is left of each draft's parent without it. Sums are exact, so this is too."""
         firsts = np.searchsorted(parents.draft, places)
         lengths = np.searchsorted(parents.draft, places, side="right") - firsts

@@ -46,7 +46,7 @@ class Scale:
     missing: float = 0  # the rows of evidence that have no value
 
     @classmethod
-    def of_symbols(cls, column: Column, symbols: Sequence[Any]) -> "Scale":
+    def of_symbols(cls, column: Column, symbols: Sequence[Any]) -> Scale:
         ordered = sorted(symbols)
         return cls(column, ordered, ordered, distinct=len(ordered))
 

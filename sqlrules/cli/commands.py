@@ -375,7 +375,7 @@ def diff(
     print_difference(before, after, difference, style)
 
 
-def _full_name(engine: "Engine", created: str | None, source: str) -> str:
+def _full_name(engine: Engine, created: str | None, source: str) -> str:
     from sqlrules.api.replacing import full_path
     from sqlrules.engines.connect import writer_for
     from sqlrules.sources.tables import parse_path

@@ -43,7 +43,7 @@ class Classifier(ABC):
     @staticmethod
     def over(
         table: Table, model: RuleModel, voting: Voting, *, alias: str | None = None
-    ) -> "Classifier":
+    ) -> Classifier:
         """A classifier of `table`, checked to have the columns that the rules test."""
         columns = {a.name: table.column(a.name) for a in model.used_attributes}
         columns |= {c.name: c for c in table.columns if c.name == model.target.name}
@@ -60,7 +60,7 @@ class Classifier(ABC):
         *,
         commented: bool = False,
         unknown: Node | None = None,
-    ) -> "Classifier":
+    ) -> Classifier:
         """A classifier of a table that cannot be inspected.
 
         `unknown` is a macro's parameter, which takes the place of that option in `voting`.

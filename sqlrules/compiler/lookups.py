@@ -45,7 +45,7 @@ class Lookups:
             self._add_tables(part, words)
 
     @classmethod
-    def if_faster(cls, rules: Sequence[Rule], matcher: Matcher) -> "Lookups | None":
+    def if_faster(cls, rules: Sequence[Rule], matcher: Matcher) -> Lookups | None:
         model, attributes = matcher.model, matcher.model.used_attributes
         worth = model.condition_count > COMPARISONS_AN_ATTRIBUTE * len(attributes)
         if not worth or not matcher.operands.dialect.constant_lists:

@@ -27,7 +27,7 @@ class UnknownValues:
         self.columns: dict[str, Node] = {}  # the working columns that were asked for
 
     @classmethod
-    def over(cls, table: Table, model: RuleModel) -> "UnknownValues":
+    def over(cls, table: Table, model: RuleModel) -> UnknownValues:
         """For a query of its own, which `select` gives."""
         columns = {name: table.column(name) for name in model.stand_ins}
         matcher = Matcher(model, columns, table.operands, prefix="sr__", stand_ins=True)

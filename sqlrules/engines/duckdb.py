@@ -128,7 +128,7 @@ class DuckDBEngine(Engine):
     def columns_of(self, query: Node | str) -> tuple[Column, ...]:
         """The columns that a query would give."""
         relation = self.result(query)
-        return tuple(map(_column, relation.columns, relation.types))
+        return tuple(map(_column, relation.columns, relation.types, strict=True))
 
     def find(self, path: Path) -> Relation | None:
         found = self.fetch(load_sql("duckdb/relation"), [list(path)])

@@ -48,7 +48,7 @@ class Inputs:
         """`home` is the database and schema of the view that holds this SQL, if one does."""
         try:
             statement = sqlglot.parse_one(sql, dialect="duckdb")
-        except (SqlglotError, RecursionError):
+        except SqlglotError, RecursionError:
             for word in {*words_in(sql, "duckdb")}:
                 self._name((word,), home)
                 self._call(word, home)

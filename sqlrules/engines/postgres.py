@@ -184,7 +184,7 @@ class PostgresEngine(Engine):
 
     def pull(self, query: Node, workspace: Receiver, table: str, types: Mapping[str, str]) -> None:
         names = [f"c{index}" for index in range(len(types))]
-        outputs = ", ".join(map(_copied, names, types.values()))
+        outputs = ", ".join(map(_copied, names, types.values(), strict=True))
         rows = f"SELECT {outputs} FROM ({self.sql(query)}) AS pulled({', '.join(names)})"
         workspace.create(table, types)
         with TemporaryDirectory(prefix="sqlrules-") as folder:

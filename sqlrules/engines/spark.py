@@ -65,7 +65,7 @@ class SparkEngine(Engine):
 
         try:
             session = SparkSession(connection=url)
-        except (PySparkException, ValueError):
+        except PySparkException, ValueError:
             # The client's own message repeats the token.
             raise InputError(
                 f"cannot read the URL {concealed(url)}; write sc://HOST:PORT/;token=..."

@@ -52,7 +52,7 @@ class Workspace(DuckDBEngine):
         finally:
             self._spare.append(connection)
 
-    def branch(self, schema: str) -> "Workspace":
+    def branch(self, schema: str) -> Workspace:
         """A connection for another thread. It sees these tables, and makes its own in `schema`."""
         branch = copy(self)
         branch.connection = self.connection.cursor()

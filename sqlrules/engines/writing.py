@@ -189,7 +189,7 @@ class Writer(ABC):
                 served = recipe["model"].casefold()
                 if served == (model or served).casefold() and recipe.keys() >= _RECIPE_KEYS:
                     views[Relation(path, is_view=True)] = recipe
-            except (ValueError, TypeError, KeyError, AttributeError):
+            except ValueError, TypeError, KeyError, AttributeError:
                 continue  # someone rewrote the comment, so the view is no longer ours
         return views
 

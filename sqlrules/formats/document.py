@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlrules import limits
 from sqlrules.algorithms import ALGORITHMS
@@ -37,7 +37,6 @@ from sqlrules.model.votes import Vote, vote_of
 FORMAT_VERSION = 2
 
 Document = dict[str, Any]
-T = TypeVar("T")
 
 _LARGEST_COUNT = 10**13  # sums of votes must fit 64 bits
 _ORDER = (*LOWER_BOUNDS, *UPPER_BOUNDS, Operator.EQ, Operator.NE, *Operator)
@@ -184,7 +183,7 @@ def from_document(document: Any) -> RuleModel:
     return replace(model, stale=checksum(model) != document.get("checksum"))
 
 
-def _field(record: Any, key: str, kind: type[T], default: T | None = None) -> T:
+def _field[T](record: Any, key: str, kind: type[T], default: T | None = None) -> T:
     value = record.get(key) if isinstance(record, dict) else None
     value = default if value is None else value
     if not isinstance(value, kind) or (kind is int and abs(value) > _LARGEST_COUNT):  # type: ignore[arg-type]
@@ -203,7 +202,7 @@ def _value(cell: Any, attribute: Attribute) -> Value:
         if not isinstance(cell, str | int | float):
             raise ValueError
         return parse_value(format_value(cell), attribute.kind)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         fault = f"{cell!r} is not a value of {attribute.name!r} ({attribute.kind})"
         raise ValueError(fault) from None
 

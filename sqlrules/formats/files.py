@@ -53,7 +53,7 @@ def codec(encoding: str | None) -> str:
     try:
         name = codecs.lookup(encoding or "utf-8").name
         "a".encode(name)  # refuses codecs such as `hex`, which are not for text
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise OptionError(f"unknown --encoding {encoding!r}; try cp1252 or utf-16") from None
     return "utf-8-sig" if name == "utf-8" else name
 
@@ -141,7 +141,7 @@ def _unseen(draft: Path) -> Iterator[Path]:
             stack.callback(os.close, descriptors)
             file = os.open(draft.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
             stack.callback(os.close, file)
-        except (AttributeError, OSError):
+        except AttributeError, OSError:
             file = None
         if file is None:
             draft.touch(exist_ok=False)

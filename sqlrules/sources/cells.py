@@ -40,7 +40,7 @@ class Cells:
     declared: Mapping[str, Column] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     # A slower way to read the file where DuckDB refuses it, which succeeds or names the line.
-    reread: "Callable[[], Cells] | None" = None
+    reread: Callable[[], Cells] | None = None
 
     @property
     def columns(self) -> list[str]:

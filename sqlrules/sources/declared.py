@@ -64,5 +64,5 @@ def read_arff(file: File, reading: Reading) -> Cells:
 def _complaint(error: Exception) -> str:
     try:
         return " ".join(str(error).split())[:200]
-    except (TypeError, ValueError):  # the library's message breaks on a value with a `%`
+    except TypeError, ValueError:  # the library's message breaks on a value with a `%`
         return f"bad value at line {getattr(error, 'line', '?')}"

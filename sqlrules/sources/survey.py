@@ -79,7 +79,7 @@ class Seen(NamedTuple):
     unformatted: str | None  # one that --date-format does not fit
     not_boolean: str | None
 
-    def __or__(self, other: "Seen") -> "Seen":
+    def __or__(self, other: Seen) -> Seen:
         """The larger of each number and flag, and the earlier of each example."""
         pairs: Any = zip(self, other, strict=True)
         facts: list[Any] = [max(a, b) if isinstance(a, int) else a or b for a, b in pairs]
@@ -187,7 +187,7 @@ def _look(
     sample = max(_SAMPLE_ROWS, _SAMPLE_CELLS // len(shapes))
     run(f"(FROM {cells.source} LIMIT {sample})", [Known.NOTHING] * len(shapes), "'data'")
     if sum(rows.values()) == sample:
-        run(cells.source, list(map(_known, shapes, kinds)), "NULL")
+        run(cells.source, list(map(_known, shapes, kinds, strict=True)), "NULL")
     return shapes, rows
 
 

@@ -114,6 +114,6 @@ def load_for_recount(engine: Engine, name: str, listener: Listener) -> RuleModel
     try:
         (head,) = heads
         document = json.loads(head["definition"]) | {"rules": records, "checksum": head["checksum"]}
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         raise InputError("the model's row in sqlrules.models is damaged") from None
     return from_document(document)

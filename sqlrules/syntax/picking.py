@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from statistics import mode
-from typing import TypeVar
 
 from sqlrules.syntax import nodes
 from sqlrules.syntax.bins import element, table_of
@@ -10,10 +9,8 @@ from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.sets import look_up
 
-T = TypeVar("T")
 
-
-def pick(place: Node, values: Sequence[T], spell: Callable[[T], Node]) -> Node:
+def pick[T](place: Node, values: Sequence[T], spell: Callable[[T], Node]) -> Node:
     """`values[place - 1]` in any dialect. The commonest value needs no branch."""
     usual = mode(values)
     others = {i: spell(value) for i, value in enumerate(values, 1) if value != usual}

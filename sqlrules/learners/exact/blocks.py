@@ -86,7 +86,7 @@ class Blocks:
             raise CancelledError
         return self.workspace.fetch(query(name, **parts))
 
-    def for_thread(self, schema: str) -> "Blocks":
+    def for_thread(self, schema: str) -> Blocks:
         """The same blocks for another thread, whose tables go to a new schema."""
         workspace = self.workspace.branch(schema)
         workspace.run("CREATE TABLE cases AS FROM main.cases")

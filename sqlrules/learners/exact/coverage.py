@@ -34,7 +34,7 @@ class Complex:
         """The same for rules that differ only in the order or merging of their conditions."""
         return self.concept, frozenset(pair.id for pair in narrowest(self.pairs))
 
-    def merged(self) -> "Complex":
+    def merged(self) -> Complex:
         """With the intervals on each attribute as one condition, at the place of the first."""
         groups: dict[tuple[int, int], list[Pair]] = {}
         for pair in narrowest(self.pairs):

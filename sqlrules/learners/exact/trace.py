@@ -40,7 +40,9 @@ class _Trace:
         self.shown = _CANDIDATES_SHOWN if self._on else 1
         if self._on:
             target, found = blocks.training.target, blocks.training.classes[concept]
-            self._say(f"{name_text(target.name)} = {value_text(found.label)}: {found.cases} case(s)")
+            self._say(
+                f"{name_text(target.name)} = {value_text(found.label)}: {found.cases} case(s)"
+            )
 
     def _text(self, *pairs: Pair) -> str:
         texts = (condition_text(self._blocks.condition([pair])) for pair in pairs)
@@ -110,7 +112,7 @@ class Lem2Trace(_Trace):
             f"SELECT codes, n FROM traced ORDER BY codes, class LIMIT {_CASES_SHOWN + 1}"
         )
         for codes, n in cases if len(cases) <= _CASES_SHOWN else ():
-            values = ", ".join(map(_code_text, self._blocks.codings, codes))
+            values = ", ".join(map(_code_text, self._blocks.codings, codes, strict=True))
             self._say(f"    ({values})" + (f" {n} times" if n > 1 else ""))
 
     def _remove(self, pairs: Sequence[Pair]) -> None:

@@ -55,7 +55,9 @@ def fitted(
         int(earned.argmax()) if relabel and earned.any() else places[line.label]
         for line, earned in zip(model.lines, worth, strict=True)
     ]
-    sizes = np.array([sum(len(c.comparisons) for c in line.conditions) for line in model.lines])
+    sizes = np.array(
+        [sum(len(c.comparisons) for c in line.conditions) for line in model.lines], float
+    )
     chances = estimate(worth, counts.evidence.sum(axis=1), sizes, answers)
     lines = []
     for place, (line, answer) in enumerate(zip(model.lines, answers, strict=True)):

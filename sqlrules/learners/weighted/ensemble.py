@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import copy
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -24,10 +24,7 @@ class Voter(Hashable, Protocol):
     def concept(self) -> int: ...
 
 
-V = TypeVar("V", bound=Voter)
-
-
-class Ensemble(Generic[V]):
+class Ensemble[V: Voter]:
     """The weights are fitted one class at a time against the rest, held as they are.
 
     Two classes make a single regression, in which the second one's rules vote against the first.
@@ -84,7 +81,7 @@ class Ensemble(Generic[V]):
         for _ in range(tuning.MOST_SWEEPS):
             twin.read(patterns)
             settled = True
-            for concept in np.flatnonzero(due)[: 1 if self.classes == 2 else None]:
+            for concept in np.flatnonzero(due).tolist()[: 1 if self.classes == 2 else None]:
                 odds = np.exp(twin.supports(concept))
                 chances = np.minimum(odds / twin._total, 1)
                 lacking = due[concept] - rows @ chances
@@ -147,7 +144,7 @@ class Ensemble(Generic[V]):
         own = self.support_of(self.patterns.concept)
         return float(self.patterns.rows @ (self.log_total() - own))
 
-    def one_vs_rest(self, concept: int, newcomers: Sequence[V] = ()) -> "OneVsRest[V]":
+    def one_vs_rest(self, concept: int, newcomers: Sequence[V] = ()) -> OneVsRest[V]:
         # The subtraction loses all its digits where this class is certain.
         rivals = np.maximum(self._total - np.exp(self.supports(concept)), self._total * 1e-13)
         if self.classes == 2:
@@ -155,7 +152,7 @@ class Ensemble(Generic[V]):
         rules = list(dict.fromkeys([*self.weights[concept], *newcomers]))
         return OneVsRest(self, concept, rules, rivals)
 
-    def accept(self, regression: "OneVsRest[V]", solution: Solution) -> None:
+    def accept(self, regression: OneVsRest[V], solution: Solution) -> None:
         concept, weights = regression.concept, solution.weights.tolist()
         self.bases[concept] = weights[0]
         votes = zip(regression.rules, weights[1:], solution.active[1:], strict=True)
@@ -178,7 +175,7 @@ class Ensemble(Generic[V]):
                 return
 
 
-class OneVsRest(Regression, Generic[V]):
+class OneVsRest[V: Voter](Regression):
     """One class's regression on its rules and some newcomers. Rule i has column i + 1."""
 
     def __init__(

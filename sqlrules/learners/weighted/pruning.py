@@ -29,7 +29,7 @@ class ErrorRate:
     rows: float  # how many independent rows an error rate is as good as
 
     @classmethod
-    def of(cls, shares: Floats, evidence: Floats, rates: Floats) -> "ErrorRate":
+    def of(cls, shares: Floats, evidence: Floats, rates: Floats) -> ErrorRate:
         """`evidence` is each class's rows in the table, of which the sample has `rates`."""
         shares = shares * (evidence > 0) / (shares @ (evidence > 0))
         evidence = np.maximum(evidence, 1e-9)
@@ -69,7 +69,7 @@ def prune(teacher: Ensemble[Draft], cases: Cases, *, shorten: bool) -> Ensemble[
     for size, ensemble in _shrinking(teacher, cases, shorten=shorten):
         errors = [rate.errors(ensemble, teacher) for rate in rates]
         if price is None:
-            price = sum(map(ErrorRate.allowance, rates, errors))
+            price = sum(map(ErrorRate.allowance, rates, errors, strict=True))
         is_real = is_real or _beats_chance(ensemble, size, cases)
         if not _found_classes(ensemble, found) >= found:
             return best
