@@ -4,7 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from sqlrules import Model
-from sqlrules.model import Attribute, Comparison, Concept, Condition, Operator, Rule, StandIn
+from sqlrules.model import (
+    Attribute,
+    Comparison,
+    Concept,
+    Condition,
+    Operator,
+    Outcome,
+    Rule,
+    StandIn,
+)
 
 ROOT = Path(__file__).parent.parent
 HOBBY = ROOT / "docs" / "examples" / "hobby.csv"
@@ -56,6 +65,18 @@ def make_model(types, labels, rules, algorithm="mlem2", bases=None, **fields):
         tuple(Concept(label, 1, (bases or {}).get(label, 0)) for label in labels),
         tuple(built),
         **fields,
+    )
+
+
+def make_list(types, rules, last):
+    """An ordered model. Each rule is (label, conditions), and `last` is the last line's label."""
+    labels = list(dict.fromkeys([last, *(label for label, _ in rules)]))
+    model = make_model(types, labels, [(*rule, 1) for rule in rules], "ordered")
+    model = replace(model, last_line=Rule(0, last, (), 1, 1))
+    sure = 0.75 if len(labels) > 1 else 1.0
+    return model.with_lines(
+        replace(line, weight=1, outcome=Outcome({line.label: 1}, {line.label: sure}))
+        for line in model.lines
     )
 
 

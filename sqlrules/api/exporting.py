@@ -1,16 +1,19 @@
 """A model as SQL for an engine that we have no connection to."""
 
 import re
+from pkgutil import resolve_name
 from uuid import uuid4
 
 from sqlglot import exp
 
+from sqlrules.algorithms import LEARNERS
 from sqlrules.api.inputs import as_asked
 from sqlrules.api.keywords import Call
 from sqlrules.compiler.answers import Answers
 from sqlrules.compiler.standalone import export_sql
 from sqlrules.errors import OptionError
 from sqlrules.model import RuleModel
+from sqlrules.model.votes import vote_of, vote_type
 from sqlrules.sources.tables import parse_path
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import dialect_named
@@ -32,6 +35,19 @@ def to_dbt(model: RuleModel, table: str, dialect: str, call: Call) -> str:
     sql = _export(model, exp.Table(this=exp.Var(this=slot)), dialect, call)
     # dbt runs the file as a Jinja template, in which every tag starts with a brace.
     return sql.replace("{", "{{ '{' }}").replace(slot, reference)
+
+
+def to_expression(model: RuleModel, style: str, dialect: str, call: Call) -> str:
+    """One bare expression, in a `style` that the model's vote has."""
+    if style not in vote_of(model).expressions:
+        able = (name for name in LEARNERS if style in vote_type(name).expressions)
+        raise OptionError(
+            f"--format {style} is not available for {model.algorithm} rules; use --format sql, "
+            f"or learn with --algorithm {' or '.join(able)}"
+        )
+    vote = vote_of(*as_asked(model, call))
+    sql: str = resolve_name(vote.expressions[style])(vote, dialect_named(dialect), call.listener)
+    return sql
 
 
 def _export(

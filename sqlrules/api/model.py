@@ -218,6 +218,24 @@ class Model(RuleModel):
 
         return to_dbt(self, table, dialect, Call(None, table, options))
 
+    @with_keywords
+    def to_case(
+        self,
+        dialect: str = "duckdb",
+        *,
+        listener: Listener | None = None,
+        **options: Unpack[keywords.ExpressionOptions],
+    ) -> str:
+        """An ordered model's prediction as one bare CASE, in any of sqlglot's dialects.
+
+        >>> ordered = sqlrules.learn(con, "customers", "churned", algorithm="ordered")
+        >>> con.sql(f"SELECT {ordered.to_case()} FROM customers WHERE months = 3").fetchall()
+        [(True,)]
+        """
+        from sqlrules.api.exporting import to_expression
+
+        return to_expression(self, "case", dialect, Call(None, None, options, listener))
+
     def to_json(self) -> str:
         """The whole model, which `sqlrules.import_model` reads back exactly.
 

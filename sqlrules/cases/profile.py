@@ -14,16 +14,17 @@ from sqlrules.batching import batches
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
 from sqlrules.listener import Listener
-from sqlrules.model import Attribute, Concept, Kind, Missing, Value
+from sqlrules.model import Attribute, Concept, Kind, Missing, RuleModel, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine
+from sqlrules.model.votes import vote_type
 from sqlrules.options import Options
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import literal
 
-# PostgreSQL allows 1,664 outputs a query, and a column takes up to four.
-_COLUMNS_A_PASS = 400
+# PostgreSQL allows 1,664 outputs a query, and a column takes up to five.
+_COLUMNS_A_PASS = 330
 _NEARLY_UNIQUE = 0.9
 KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key))$|[a-z]I[dD]$")
 
@@ -36,6 +37,7 @@ class Statistics:
     low: Value | None = None
     high: Value | None = None
     distinct: int | None = None  # an estimate, for symbolic columns alone
+    untidy: int = 0  # rows; see `Attribute.untidy`
 
 
 @dataclass(frozen=True)
@@ -90,25 +92,27 @@ def profile(
     symbolic = {table.column(name).name for name in options.symbolic}
     thresholds = LEARNERS[algorithm].thresholds
     numeric = {c.name for c in candidates if c.kind.is_ordered and thresholds} - symbolic
-    statistics = _statistics(table, candidates, numeric)
+    # Only bare expressions compare a column as it is stored.
+    statistics = _statistics(
+        table, candidates, numeric, untidy=bool(vote_type(algorithm).expressions)
+    )
     attributes = []
     for column in candidates:
         found = statistics[column.name]
+        attribute = replace(_attribute(column), untidy=bool(found.untidy))
         reason = None if found.given else "it has no values"
         if not reason and not options.include and rows >= SMALL_TABLE:
             reason = _why_a_key(table, column, found, rows)
         if reason:
             left_out[column.name] = reason
         elif column.name in numeric:
-            attributes.append(
-                replace(_attribute(column), numeric=True, low=found.low, high=found.high)
-            )
+            attributes.append(replace(attribute, numeric=True, low=found.low, high=found.high))
         else:
             fix = f"leave it out with --exclude {column.name}"
             what = f"distinct values in column {column.name!r}"
             if (found.distinct or 0) > limits.DISTINCT_VALUES / 2:
                 limits.check(_count_distinct(table, column), limits.DISTINCT_VALUES, what, fix)
-            attributes.append(_attribute(column))
+            attributes.append(attribute)
     for name, reason in left_out.items():
         listener.note(f"left out column {name!r}: {reason}")
     if not attributes and len(classes) > 1:
@@ -151,6 +155,15 @@ def count_classes(table: Table, decision: Column) -> tuple[tuple[Concept, ...], 
     limits.check(len(counts), limits.CLASSES, f"classes in {decision.name!r}", "check --target")
     order: list[Any] = sorted(counts, key=lambda label: (-counts[label], label))
     return tuple(Concept(label, counts[label]) for label in order), unlabelled
+
+
+def with_untidy(model: RuleModel, table: Table) -> RuleModel:
+    """The model, knowing also which of its tested columns are untidy in this table."""
+    tidy = [a.name for a in model.used_attributes if not a.untidy]
+    found = _statistics(table, list(map(table.column, tidy)), (), untidy=True)
+    untidy = {name for name in tidy if found[table.column(name).name].untidy}
+    attributes = (replace(a, untidy=a.untidy or a.name in untidy) for a in model.attributes)
+    return replace(model, attributes=tuple(attributes))
 
 
 def _is_continuous(counts: Mapping[Any, int], kind: Kind) -> bool:
@@ -198,7 +211,7 @@ def _candidates(
 
 
 def _statistics(
-    table: Table, columns: Sequence[Column], numeric: Collection[str]
+    table: Table, columns: Sequence[Column], numeric: Collection[str], *, untidy: bool
 ) -> dict[str, Statistics]:
     dialect, value = table.engine.dialect, table.operands.value
     statistics: dict[str, Statistics] = {}
@@ -211,6 +224,8 @@ def _statistics(
                 outputs[column, "high"] = exp.Max(this=value(column))
             if column.name not in numeric and column.kind is not Kind.BOOLEAN:
                 outputs[column, "distinct"] = dialect.apply(dialect.distinct, value(column))
+            if untidy and (test := table.operands.untidy(column)):
+                outputs[column, "untidy"] = exp.Count(this=nodes.when(test, nodes.number(1)))
         (row,) = table.engine.fetch(table.select(list(outputs.values())))
         fields: dict[str, dict[str, Any]] = {}
         for (column, field), cell in zip(outputs, row, strict=True):

@@ -224,7 +224,8 @@ def export(
     database: Database,
     name: ModelName = None,
     style: Annotated[
-        ExportFormat, Option("--format", help="A SELECT, a dbt model, or the whole model.")
+        ExportFormat,
+        Option("--format", help="A SELECT, a bare CASE, a dbt model, or the whole model."),
     ] = ExportFormat.sql,
     dialect: Annotated[
         str | None, Option("--dialect", metavar="NAME", help="Any of sqlglot's. Default: DB's own.")
@@ -239,18 +240,24 @@ def export(
     overwrite: Replace = False,
     **options: Unpack[keywords.AnswerOptions],
 ) -> None:
-    """Write a model as one standalone SELECT, as a dbt model, or as JSON."""
+    """Write a model as one standalone SELECT, a bare CASE, a dbt model, or JSON."""
     from sqlrules.formats.files import write_text
 
     with Session(database) as session:
         session.check_output(output)
         model = session.load(name)
         own_dialect = session.store.dialect_name
+    given = {"dialect": dialect, "table": table, **options}
+    taken = {ExportFormat.json: (), ExportFormat.case: ("dialect", "unknown")}.get(style, given)
+    for option, value in given.items():
+        if value is not None and option not in taken:
+            raise OptionError(f"{flag_of(option)} does not apply to --format {style}")
     if style is ExportFormat.json:
-        for option, value in {"dialect": dialect, "table": table, **options}.items():
-            if value is not None:
-                raise OptionError(f"{flag_of(option)} does not apply to --format json")
         text = model.to_json()
+    elif style is ExportFormat.case:
+        unknown = options.get("unknown")
+        text = model.to_case(dialect or own_dialect, listener=session.console, unknown=unknown)
+        text += "\n"
     elif table is None:
         raise OptionError("name the table that the SQL will classify with --table")
     else:

@@ -29,6 +29,7 @@ class RulesStyle(StrEnum):
 
 class ExportFormat(StrEnum):
     sql = "sql"
+    case = "case"
     dbt = "dbt"
     json = "json"
 

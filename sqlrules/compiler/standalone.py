@@ -40,8 +40,8 @@ def export_sql(
     if upper_case:
         header.append("Names are in upper case; export with --table '\"name\"' to keep theirs.")
         for name in query.find_all(exp.Identifier):
-            if id(name) not in as_typed and re.fullmatch("[a-z_][a-z0-9_$]*", name.name):
-                name.set("this", name.name.upper())
+            if id(name) not in as_typed:
+                name.set("this", exports.engine_name(name.name))
     exports.respell(query, dialect)
     header += exports.requirements(dialect)
     lines = [f"-- {nodes.comment_text(line)}" for line in header]

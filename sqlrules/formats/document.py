@@ -140,6 +140,7 @@ def _write_attribute(attribute: Attribute) -> Document:
         "levels": list(attribute.levels),
         "concept_values": by_class,
         "stand_in": attribute.stand_in and _write_stand_in(attribute.stand_in),
+        "untidy": attribute.untidy,
     }
     return {"name": attribute.name, "type": attribute.type} | {
         key: value for key, value in optional.items() if value
@@ -300,6 +301,7 @@ def _read_attribute(record: Any, target: Attribute | None) -> Attribute:
             for label in by_class
         },
         stand_in=_read_stand_in(record.get("stand_in"), attribute),
+        untidy=_field(record, "untidy", bool, False),
     )
 
 

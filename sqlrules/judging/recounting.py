@@ -8,6 +8,7 @@ from typing import Any
 from sqlrules import tuning
 from sqlrules.algorithms import ALGORITHMS
 from sqlrules.cases.counts import Firings, with_counts
+from sqlrules.cases.profile import with_untidy
 from sqlrules.cases.stand_ins import replace_stand_ins, with_stand_ins
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
@@ -37,6 +38,8 @@ def recount(
                 counted = _filling_missing(counted, name, labelled)
     if refit:
         counted = resolve_name(ALGORITHMS[model.algorithm].refit)(counted, labelled)
+    if vote.expressions:
+        counted = with_untidy(counted, labelled)
     for rule in counted.rules:
         if not rule.domain_size:
             listener.note(f"rule {rule.id} matches no row of {table.name}")

@@ -139,6 +139,9 @@ class Attribute:
     # symbolic attribute, or the smallest and the largest of a numeric one.
     concept_values: Mapping[Value, tuple[Value, ...]] = field(default_factory=dict, hash=False)
     stand_in: StandIn | None = None  # of a column that noise-tolerant rules test
+    # Training held values that a bare comparison would misread: NaN or `?` for a missing one or, in
+    # SQLite, any that is converted. That is how a table stores its values, and not what they are.
+    untidy: bool = field(default=False, compare=False)
 
     @cached_property
     def kind(self) -> Kind:

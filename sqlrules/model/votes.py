@@ -59,6 +59,9 @@ class Vote(ABC):
     voting: Voting
 
     classifier: ClassVar[str]  # its SQL, as `module:class`
+    # For each format of `export` that is one bare expression: its writer, as `module:function`.
+    # The stored predicates of a vote that has any are the tests in those expressions.
+    expressions: ClassVar[Mapping[str, str]] = {}
 
     gives_probabilities: ClassVar[bool] = False
     uses_stand_ins: ClassVar[bool] = False

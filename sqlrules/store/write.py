@@ -12,12 +12,14 @@ import sqlglot
 from sqlrules import limits
 from sqlrules.compiler.macro import macro_body, macro_parameters
 from sqlrules.compiler.matching import Matcher, assumed_columns
+from sqlrules.compiler.plain import PlainTests
 from sqlrules.engines.base import Engine, Row
 from sqlrules.engines.connect import store_for
 from sqlrules.engines.stores import Store
 from sqlrules.errors import ExistsError, OptionError
 from sqlrules.formats.document import FORMAT_VERSION, Document, to_document
 from sqlrules.model import RuleModel
+from sqlrules.model.votes import vote_of
 from sqlrules.queries import load_sql
 from sqlrules.store.read import find_name
 from sqlrules.syntax.operands import Operands
@@ -89,7 +91,9 @@ def _model_row(model: RuleModel, document: Document, name: str) -> Row:
     )
 
 
-def _rule_rows(engine: Engine, model: RuleModel, document: Document, name: str) -> list[Row]:
+def _predicates(engine: Engine, model: RuleModel) -> list[str]:
+    if vote_of(model).expressions:
+        return list(map(PlainTests(model, engine.dialect).premise, model.rules))
     operands = Operands(engine.dialect, None, marks=model.marks)
     columns = assumed_columns(model)
     matcher = Matcher(
@@ -97,6 +101,11 @@ def _rule_rows(engine: Engine, model: RuleModel, document: Document, name: str) 
     )
     conditions = {condition for rule in model.rules for condition in rule.conditions}
     tests = {condition: engine.sql(matcher.condition(condition)) for condition in conditions}
+    return [" AND ".join(tests[c] for c in rule.conditions) or "TRUE" for rule in model.rules]
+
+
+def _rule_rows(engine: Engine, model: RuleModel, document: Document, name: str) -> list[Row]:
+    rows = zip(model.rules, document["rules"], _predicates(engine, model), strict=True)
     return [
         (
             name,
@@ -108,9 +117,9 @@ def _rule_rows(engine: Engine, model: RuleModel, document: Document, name: str) 
             rule.domain_size,
             rule.precision,
             rule.vote,
-            " AND ".join(tests[condition] for condition in rule.conditions) or "TRUE",
+            predicate,
         )
-        for rule, record in zip(model.rules, document["rules"], strict=True)
+        for rule, record, predicate in rows
     ]
 
 

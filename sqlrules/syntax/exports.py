@@ -1,5 +1,6 @@
 """What a query needs in order to run on an engine that we have no connection to."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 from sqlglot import exp
@@ -39,6 +40,11 @@ def requirements(dialect: Dialect) -> list[str]:
     if dialect.name in _SETTINGS:
         lines.append(f"With hundreds of rules, first {_SETTINGS[dialect.name]}.")
     return lines
+
+
+def engine_name(name: str) -> str:
+    """Where names fold to upper case, a plain lower-case one was probably made without quotes."""
+    return name.upper() if re.fullmatch("[a-z_][a-z0-9_$]*", name) else name
 
 
 def hides_working_columns(dialect: Dialect) -> bool:

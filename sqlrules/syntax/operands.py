@@ -99,6 +99,17 @@ class Operands:
             value = nodes.cast(value, "TIMESTAMP")  # a threshold holds microseconds
         return nodes.cast(value, kind.name) if kind.is_time and kind is not column.kind else value
 
+    def untidy(self, column: Column) -> Node | None:
+        """True where `value` is not the value as it is stored; None if that cannot be."""
+        if self.dialect.flexible_typing:
+            if column.faithful and column.kind is not Kind.TEXT:
+                return None
+            quoted = (nodes.call("QUOTE", node) for node in (self.raw(column), self.value(column)))
+            return exp.NEQ(this=next(quoted), expression=next(quoted))
+        if column.kind not in (Kind.TEXT, Kind.FLOAT, Kind.DOUBLE, Kind.DECIMAL):
+            return None
+        return nodes.all_of([nodes.is_given(self.raw(column)), nodes.is_null(self.value(column))])
+
     def label(self, column: Column, kind: Kind | None = None) -> Node:
         """A target's value. `*` and `-` are labels there, never marks."""
         kind = kind or column.kind

@@ -19,6 +19,7 @@ _SHARES_SHOWN = 6
 
 class FirstMatchVote(Vote):
     classifier = "sqlrules.votes.first_match_sql:FirstMatchClassifier"
+    expressions: ClassVar[Mapping[str, str]] = {"case": "sqlrules.votes.first_match_case:case_sql"}
     gives_probabilities = uses_stand_ins = is_ordered = True
     otherwise = ""
     prose = (

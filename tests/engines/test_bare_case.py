@@ -1,0 +1,172 @@
+"""The bare CASE and the stored predicates, on real engines, against `classify`."""
+
+import json
+import random
+from dataclasses import replace
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cache
+
+import pytest
+from engines.databases import on, setting
+from engines.samples import AWKWARD, INSTANTS, UNSEEN, WORDS, classified, in_memory
+from making import condition, make_list, with_stand_ins
+
+from sqlrules.model import Attribute, StandIn
+from sqlrules.model.values import to_float32
+from sqlrules.syntax.dialects import dialect_named
+from sqlrules.syntax.plain import PlainSpelling
+
+TYPES = AWKWARD | {"Amount": "DOUBLE", "zip": "INTEGER", "plan": "VARCHAR", "ratio": "FLOAT"}
+FLOATS = [to_float32(x) for x in (0.1, 0.3, 0.7)]
+MORE = [[0.1, 0.3, 2.5, None], [1, 2, 3, 9, None], ["a", "b", "?", "new", None], [*FLOATS, None]]
+ROWS = [(*row, *map(random.Random(row[0]).choice, MORE)) for row in UNSEEN]
+THRESHOLDS = {
+    "order": [0.1, 0.2, 0.25],
+    "ratio": [0.1, 0.3, 0.7],
+    "net pay": [Decimal("-1.001"), Decimal("1.002"), Decimal("1.0025")],
+    'a"b': [2**53, 2**53 + 1],
+    "x.y": [1.0, 1.0000000000000002, 1e300],
+    "Amount": [0.1, 0.3, 2.0],
+    "2nd": [date(2020, 2, 29), date(2020, 3, 1)],
+    "sr__best": [datetime(2021, 3, 14, 2, 30, 0, micro) for micro in (0, 1)],
+    "label": [instant.replace(tzinfo=None) for instant in INSTANTS],
+}
+SYMBOLS = {"größe": WORDS[:-2], "n": [False, True], "zip": [1, 2, 3], "plan": ["a", "b"]}
+UNTIDY = ("order", "x.y", "plan")
+
+
+def random_condition(rng, name):
+    if name in SYMBOLS:
+        sign, values = rng.choice(["=", "<>"]), SYMBOLS[name]
+        parts = [p for value in rng.sample(values, rng.randint(1, 2)) for p in (sign, value)]
+    else:
+        low, high = sorted(rng.sample(THRESHOLDS[name], 2))
+        lower, upper = [rng.choice([">", ">="]), low], [rng.choice(["<", "<="]), high]
+        parts = rng.choice([lower, upper, lower + upper])
+    of_missing = [["IS NULL", None], ["IS NOT NULL", None], [*parts, "IS NULL", None]]
+    return condition(name, *(rng.choice(of_missing) if rng.random() < 0.1 else parts))
+
+
+def random_list(seed):
+    rng, names = random.Random(seed), [*THRESHOLDS, *SYMBOLS]
+    labels = rng.sample(WORDS, 6)
+    rules = [
+        (label, [random_condition(rng, name) for name in rng.sample(names, 2)])
+        for label in labels[1:]
+    ]
+    model = make_list({name: TYPES[name] for name in names}, rules, labels[0])
+    typical = THRESHOLDS | SYMBOLS | {"order": FLOATS, "ratio": FLOATS}
+    stand_ins = {
+        name: StandIn(rng.choice(values), rng.random() < 0.7, tuple(sorted(SYMBOLS.get(name, ()))))
+        for name, values in typical.items()
+    }
+    attributes = with_stand_ins(model, **stand_ins).attributes
+    return replace(model, attributes=tuple(replace(a, untidy=a.name in UNTIDY) for a in attributes))
+
+
+@cache
+def expected():
+    """Lists, each with its value of `unknown` and what `classify` predicts."""
+    database, found = in_memory(), []
+    database.create("t", TYPES, ROWS)
+    for seed in range(40):
+        model, unknown = random_list(seed), "null" if seed % 5 == 0 else None
+        rows = classified(model, database, "t", unknown=unknown)
+        found.append((model, unknown, {row["id"]: row["prediction"] for row in rows}))
+    return found
+
+
+def assert_same_predictions(dialect, run):
+    cases = [model.to_case(dialect, unknown=unknown) for model, unknown, _ in expected()]
+    rows = run(f"SELECT id, {', '.join(f'{c} AS c{i}' for i, c in enumerate(cases))} FROM t")
+    for i, (_, _, predictions) in enumerate(expected()):
+        assert {row["id"]: row[f"c{i}"] for row in rows} == predictions, cases[i]
+
+
+def test_it_predicts_what_classify_does(database):
+    # Here SQLite's driver would write a time with its zone, as training would have noted.
+    naive = database.name == "sqlite"
+    rows = [
+        [v.replace(tzinfo=None) if naive and isinstance(v, datetime) else v for v in row]
+        for row in ROWS
+    ]
+    database.create("t", TYPES, rows)
+    assert_same_predictions(database.name, database.run)
+
+
+@pytest.fixture
+def clickhouse(tmp_path):
+    setting("clickhouse")
+    from chdb.session import Session
+
+    with Session(str(tmp_path / "clickhouse")) as session:
+        yield lambda sql: [
+            json.loads(line) for line in session.query(sql, "JSONEachRow").data().splitlines()
+        ]
+
+
+def test_it_does_on_clickhouse(clickhouse, tmp_path):
+    database = in_memory()
+    database.create("t", TYPES, ROWS)
+    database.run(f"COPY t TO '{tmp_path}/t.parquet'")
+    clickhouse(f"CREATE TABLE t ENGINE = Memory AS SELECT * FROM file('{tmp_path}/t.parquet')")
+    assert_same_predictions("clickhouse", clickhouse)
+
+
+def assert_can_name_columns(words, dialect, run, quote):
+    spelling = PlainSpelling(dialect_named(dialect))
+    words = sorted({word.lower() for word in words if word.isidentifier()})
+    names = [spelling.column(Attribute(word, "INTEGER")) for word in words]
+    lines = (
+        f"CASE WHEN {x} = 7 AND {x} IN (7, 8) AND ({x} > 8 OR {x} IS NOT NULL)"
+        f" AND COALESCE({x}, 0) = 7 THEN 1 ELSE 0 END AS c{i}"
+        for i, x in enumerate(names)
+    )
+    columns = ", ".join(f"7 AS {quote(word)}" for word in words)
+    (row,) = run(f"SELECT {', '.join(lines)} FROM (SELECT {columns}) AS t")
+    assert len(words) > 100
+    assert [word for word, holds in zip(words, row.values(), strict=True) if not holds] == []
+
+
+def test_any_keyword_can_name_a_column(database):
+    duckdb = "SELECT keyword_name FROM duckdb_keywords()"
+    query = {
+        "postgres": "SELECT word FROM pg_get_keywords()",
+        "spark": "SELECT keyword FROM sql_keywords()",
+    }.get(database.name)
+    # SQLite has no list to ask for.
+    words = database.column(query) if query else in_memory().column(duckdb)
+    if database.name == "sqlite":
+        words = {*words} - {"true", "false"}  # it renames a subquery's columns of these names
+    assert_can_name_columns(words, database.name, database.run, database.quote)
+
+
+def test_any_keyword_can_on_clickhouse(clickhouse):
+    words = [row["keyword"] for row in clickhouse("SELECT keyword FROM system.keywords")]
+    assert_can_name_columns([*words, "inf", "nan"], "clickhouse", clickhouse, '"{}"'.format)
+
+
+@pytest.mark.parametrize(
+    ("type_name", "labels"),
+    [
+        ("BOOLEAN", [True, False]),
+        ("INTEGER", [10, -2]),
+        ("DECIMAL(4,2)", [Decimal("1.50"), Decimal("2.25")]),
+        ("DATE", [date(2020, 1, 1), date(2021, 1, 1)]),
+    ],
+)
+def test_the_prediction_compares_with_the_target(database, type_name, labels):
+    model = make_list({"x": "INTEGER"}, [(labels[0], [condition("x", "<=", 0)])], labels[1])
+    case = replace(model, target=Attribute("y", type_name)).to_case(database.name)
+    database.create("t", {"x": "INTEGER", "y": type_name}, list(enumerate(labels)))
+    assert database.count(f"t WHERE y = {case}") == 2
+
+
+@on("duckdb", "sqlite")
+def test_symbols_that_a_collation_would_merge_stay_apart(database):
+    database.run("CREATE TABLE t (x TEXT COLLATE NOCASE)")
+    database.insert("t", [("a",), ("A",), ("b",)])
+    model = make_list({"x": "VARCHAR"}, [("yes", [condition("x", "=", "a")])], "no")
+    case = with_stand_ins(model, x=StandIn("b", seen=("A", "a", "b"))).to_case(database.name)
+    assert database.column(f"SELECT {case} FROM t") == ["yes", "no", "no"]
