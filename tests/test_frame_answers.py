@@ -125,14 +125,6 @@ def test_what_a_frame_cannot_take_is_refused(model, frame):
         model.classify_frame(frame.assign(size="many"))
 
 
-def test_reversed_columns_are_read(con, model, frame):
-    times = pd.date_range("2020", periods=40, tz="UTC")
-    wide = frame.assign(number=np.arange(40.0), text=np.full(40, "t", dtype=object), time=times)
-    for rows in wide[::-1], {"size": np.arange(40)[::-1]}:
-        answers = model.classify(con, rows).select("size, prediction").fetchall()
-        assert sorted(answers) == list(zip(range(40), frame.y, strict=True))
-
-
 def test_a_relation_that_would_misalign_is_a_doubt(con, model, frame):
     with warnings.catch_warnings(action="error"):
         model.classify(con, frame)

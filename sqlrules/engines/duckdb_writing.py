@@ -10,7 +10,7 @@ from sqlrules.engines.base import Path, Relation
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.engines.duckdb_inputs import Inputs
 from sqlrules.engines.writing import OUR_VIEW, InPlace, Output, Writer
-from sqlrules.errors import EngineError, InputError, OptionError
+from sqlrules.errors import InputError, OptionError
 from sqlrules.queries import load_sql
 from sqlrules.syntax.scanning import trigger_uses
 
@@ -44,12 +44,6 @@ class DuckDBWriter(Writer):
             path,
         ):
             yield f"a foreign key of {'.'.join((*path[:2], child))} refers to it"
-        # Triggers came with DuckDB 2.0.
-        with self.engine.aside() as probe:
-            try:
-                probe.run("FROM duckdb_triggers() LIMIT 0")
-            except EngineError:
-                return
         for trigger, *table, sql in self.fetch(
             "SELECT trigger_name, database_name, schema_name, table_name, sql"
             " FROM duckdb_triggers() WHERE database_name = ? ORDER BY ALL",

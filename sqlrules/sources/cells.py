@@ -84,7 +84,7 @@ def utf8_path(file: File, encoding: str | None, *, skip: int = 0, copy: bool = F
     """The file below `skip` lines, in the only encoding that DuckDB reads reliably."""
     if not (copy or skip) and codec(encoding) == codec(None):
         if is_gzip(file.path):
-            # DuckDB 1.5 takes a file that was cut off for a whole one.
+            # DuckDB ignores the checksum, so it would read a damaged file.
             with read_errors(file.name), gzip.open(file.path) as packed:
                 packed.seek(0, SEEK_END)
         return file.path

@@ -76,8 +76,6 @@ def _without_objects(frame: Any) -> tuple[Any, dict[int, str]]:
 
     plain, types = frame.copy(deep=False), {}
     for place, dtype in enumerate(frame.dtypes):
-        if _runs_backwards(column := frame.iloc[:, place]):
-            plain.isetitem(place, column.copy())
         if dtype != "object" or pandas.api.types.infer_dtype(frame.iloc[:, place]) == "string":
             continue
         cells = frame.iloc[:, place].to_numpy()
@@ -94,18 +92,8 @@ def _arrays_without_objects(arrays: dict[str, Any]) -> tuple[Any, dict[int, str]
 
     plain, types = dict(arrays), {}
     for place, (name, cells) in enumerate(arrays.items()):
-        if _runs_backwards(cells):
-            plain[name] = cells.copy()
         if isinstance(cells, np.ndarray) and cells.dtype == object:
             given = np.fromiter(map(is_given, cells), dtype=bool, count=len(cells))
             if typed := typed_cells(cells, given):
                 plain[name], types[place] = typed
     return plain, types
-
-
-def _runs_backwards(column: Any) -> bool:
-    """As after `[::-1]`, which DuckDB 1.5 cannot scan."""
-    cells = getattr(column, "array", column)
-    # pandas has no public way to the NumPy array under one of its own that never copies it.
-    cells = getattr(cells, "_ndarray", getattr(cells, "_data", cells))
-    return min(getattr(cells, "strides", ()), default=0) < 0

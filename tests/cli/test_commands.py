@@ -181,9 +181,7 @@ def imported_by(*arguments):
 def test_short_commands_import_little(cli, db):
     cli("learn", db, LENSES, "--target", "contact-lenses")
     assert imported_by("--help") & {"typer", "duckdb", "sqlglot", "rich"} == {"typer"}
-    # DuckDB 1.5 itself imports these two, if it can, to bind a parameter.
-    frames = set() if duckdb.__version__.startswith("1.") else {"numpy", "pandas"}
-    assert imported_by("rules", db) & {"duckdb", "sqlglot", "rich", *frames} == {"duckdb"}
+    assert imported_by("rules", db) & {"duckdb", "sqlglot", "rich", "numpy", "pandas"} == {"duckdb"}
 
 
 def test_a_closed_pipe_is_not_an_error(shop):

@@ -3,7 +3,6 @@
 import re
 import sqlite3
 
-import duckdb
 import pytest
 from engines.databases import on
 from engines.samples import by_age
@@ -219,8 +218,6 @@ CHILD = "CREATE TABLE orders (id INTEGER REFERENCES scored (id) {});\nINSERT INT
     ("row type", "postgres", "CREATE TABLE history (old scored)", "public.history depends"),
 )
 def test_other_data_rests_on_the_destination(people, setup, reason):
-    if people.name == "duckdb" and "TRIGGER" in setup and duckdb.__version__.startswith("1."):
-        pytest.skip("DuckDB 1 has no triggers")
     people.run("CREATE TABLE scored (id INTEGER PRIMARY KEY CHECK (id > 0))")
     people.run("INSERT INTO scored VALUES (1)")
     people.script(setup)

@@ -93,10 +93,12 @@ def test_gzip(read, how):
 
 
 @pytest.mark.parametrize("rows", [3, 100_000])
-def test_a_cut_off_gzip_is_refused(read, rows):
+def test_a_cut_off_or_damaged_gzip_is_refused(read, rows):
     whole = gzip.compress(("a,b\n" + "".join(f"{n},{n}\n" for n in range(rows))).encode())
-    with pytest.raises(InputError, match="cannot read"):
-        read(whole[:-10], "t.csv.gz")
+    wrong_checksum = whole[:-8] + bytes(4) + whole[-4:]
+    for broken in whole[:-10], wrong_checksum:
+        with pytest.raises(InputError, match="cannot read"):
+            read(broken, "t.csv.gz")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "mac-roman"])

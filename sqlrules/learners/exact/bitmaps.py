@@ -50,7 +50,7 @@ class BitmapSearch:
         self._blocks.ask("bitmap_start", blocks_in_b=bitmaps, size=size, rows=rows)
         # Until the goal is empty, the queries have no joins or filters to arrange, and optimising
         # them would take longer than running them.
-        self._blocks.workspace.run("PRAGMA disable_optimizer")
+        self._blocks.workspace.run("SET SESSION enable_optimizer = false")
 
     def grow(self) -> tuple[Sequence[int], bool]:
         ((taken, inside),) = self._blocks.ask("bitmap_grow", barred=self._barred)
@@ -67,7 +67,7 @@ class BitmapSearch:
         taken = listed(self._rank_of[pair] for pair in pairs)
         left = int(self._blocks.ask("bitmap_remove", taken=taken)[0][0])
         if not left:
-            self._blocks.workspace.run("PRAGMA enable_optimizer")
+            self._blocks.workspace.run("SET SESSION enable_optimizer = true")
         return left
 
 
