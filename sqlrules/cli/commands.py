@@ -303,7 +303,7 @@ def recount(
     source: Source,
     name: ModelName = None,
     refit: Annotated[
-        bool, Option("--refit", help="Fit a weighted model's weights again too.")
+        bool, Option("--refit", help="Also fit the weights, or each line's class, again.")
     ] = False,
     style: RulesFormat = RulesStyle.table,
     **options: Unpack[keywords.CountOptions],

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlrules import tuning
 from sqlrules.algorithms import ALGORITHMS
-from sqlrules.cases.counts import Firings, with_counts
+from sqlrules.cases.counts import count_rules, with_counts
 from sqlrules.cases.profile import with_untidy
 from sqlrules.cases.stand_ins import replace_stand_ins, with_stand_ins
 from sqlrules.engines.connect import open_workspace
@@ -16,6 +16,8 @@ from sqlrules.errors import InputError
 from sqlrules.judging.scoring import evaluate
 from sqlrules.listener import Listener
 from sqlrules.model import Origin, RuleModel
+from sqlrules.model.lists import line_name
+from sqlrules.model.text import value_text
 from sqlrules.model.votes import Voting, vote_of
 from sqlrules.syntax import nodes
 
@@ -27,7 +29,10 @@ def recount(
 ) -> RuleModel:
     """The model with its counts from the table, and `options` as its record."""
     vote = vote_of(model)
-    counted = _count(vote.to_recount(refit=refit), table)
+    ready = vote.to_recount(refit=refit)
+    if any(old.id != new.id for old, new in zip(model.rules, ready.rules, strict=False)):
+        listener.note("numbered the rules from 1 again, in the same order")
+    counted = _count(ready, table)
     label = table.unqualified.label(table.column(model.target.name))
     labelled = table.where(nodes.is_given(label))
     if vote.uses_stand_ins:
@@ -38,21 +43,33 @@ def recount(
                 counted = _filling_missing(counted, name, labelled)
     if refit:
         counted = resolve_name(ALGORITHMS[model.algorithm].refit)(counted, labelled)
+    else:
+        counted = _completed(counted, labelled, listener)
     if vote.expressions:
         counted = with_untidy(counted, labelled)
-    for rule in counted.rules:
-        if not rule.domain_size:
-            listener.note(f"rule {rule.id} matches no row of {table.name}")
+    for before, line in zip(ready.lines, counted.lines, strict=True):
+        name = line_name(counted, line)
+        if line.label != before.label:
+            was = value_text(before.label)
+            listener.note(f"{name} now answers {value_text(line.label)}, in place of {was}")
+        if not line.domain_size:
+            listener.note(f"{name} {vote.covers} no row of {table.name}")
     origin = replace(model.origin, source=table.name, rows=counted.cases, options=options)
     if counted == model and not model.stale and origin == model.origin:
         return model
-    done = "weights refitted" if refit else "recounted"
+    done = f"{vote.fitted} refitted" if refit else "recounted"
     record = f"{done} on {table.name} ({counted.cases:,} rows)"
     notes = [note for note in model.origin.notes if note != record]
     if origin != model.origin and not any(note.startswith(_FIRST) for note in notes):
         notes += _first_origin(model.origin)
     origin = replace(origin, notes=(*notes, record))
     return replace(counted, edited=model.edited or model.stale, stale=False, origin=origin)
+
+
+def _completed(model: RuleModel, table: Table, listener: Listener) -> RuleModel:
+    """With what else the model's algorithm works out, once the stand-ins are settled."""
+    complete = ALGORITHMS[model.algorithm].recount
+    return resolve_name(complete)(model, table, listener) if complete else model
 
 
 def _first_origin(origin: Origin) -> list[str]:
@@ -72,14 +89,17 @@ def _filling_missing(model: RuleModel, name: str, table: Table) -> RuleModel:
     if not filling.stand_ins[name].for_missing:
         return model  # a rule names the missing value
     missing = table.where(nodes.is_null(table.unqualified.value(table.column(name))))
-    before, after = (evaluate(each, missing, Voting()) for each in (model, filling))
+    before, after = (
+        evaluate(_completed(each, table, Listener()), missing, Voting())
+        for each in (model, filling)
+    )
     lost = ((after.log_loss or 0) - (before.log_loss or 0)) * before.rows
     return filling if lost < tuning.FEW_MISSING_NATS else model
 
 
 def _count(model: RuleModel, table: Table) -> RuleModel:
     with open_workspace(table.engine) as workspace:
-        counts = Firings(model, table, workspace).counts().get(None)
+        counts = count_rules(model, table, workspace)
     if counts is None or not counts.cases.keys() & {*model.labels}:
         raise InputError(f"no row of {table.name} has a {model.target.name} that the model knows")
     model = with_counts(model, counts)

@@ -1,4 +1,4 @@
-"""What the reader of an ordered list needs to know about its classes."""
+"""Words and figures for the lines of an ordered list."""
 
 from sqlrules.model.rules import Rule, RuleModel
 from sqlrules.model.text import conclusion_text, value_text
@@ -6,6 +6,10 @@ from sqlrules.model.values import Value
 from sqlrules.printing import first_few
 
 _CLASSES_NAMED = 5
+
+
+def line_name(model: RuleModel, line: Rule) -> str:
+    return "the last line" if line is model.last_line else f"rule {line.id}"
 
 
 def rate(line: Rule, label: Value) -> float | None:

@@ -80,7 +80,7 @@ class Outcome:
         """Logs of the odds against the least likely class. Those left out have 0."""
         least = self.rest(classes) or min(self.probabilities.values())
         return {
-            label: round(math.log(probability / least) * WEIGHT_SCALE)
+            label: max(round(math.log(probability / least) * WEIGHT_SCALE), 0)
             for label, probability in self.probabilities.items()
         }
 

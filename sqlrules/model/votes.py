@@ -70,6 +70,9 @@ class Vote(ABC):
     fits_lers_files: ClassVar[bool] = False
     is_ordered: ClassVar[bool] = False  # a row counts for one line only: the first that it matches
 
+    covers: ClassVar[str] = "matches"  # what a rule does to the rows that it counts
+    fitted: ClassVar[str] = "weights"  # what `recount --refit` chooses
+
     # What `explain` says: for each match kind, of a rule that voted, and of one that nearly did.
     reasons: ClassVar[Mapping[str, str]] = {
         "complete": "Only rules whose conditions all hold vote.",
@@ -100,6 +103,19 @@ class Vote(ABC):
         matched = (r for r in self.model.rules if all(c in met for c in r.conditions))
         return {rule.id: self.complete(rule) for rule in matched}
 
+    def near_misses(self, met: Container[Condition], cast: Mapping[int, int]) -> list[Rule]:
+        """The rules that had no say for the lack of one condition, the most telling first."""
+        near = (r for r in self.model.rules if not cast.get(r.id) and lacks_one(r, met))
+        return sorted(near, key=lambda rule: -self.complete(rule))
+
+    def in_turn(self, met: Container[Condition]) -> list[Rule]:
+        """Where one line decides a row: that one, and then each that would in its absence."""
+        return []
+
+    def influence(self, rule: Rule) -> int:
+        """A rule's say over the training rows, relative to the others'."""
+        return rule.vote * rule.domain_size
+
     def in_units(self, vote: int) -> int | float:
         """A vote as the `support` column shows it."""
         return vote
@@ -109,7 +125,7 @@ class Vote(ABC):
         model, unknown = self.model, self.voting.unknown
         if self.voting != Voting(unknown=unknown):
             raise OptionError(
-                f"LERS's switches, ranges and marks do not apply to a {model.algorithm} model"
+                f"LERS's switches, ranges and marks do not apply to {model.algorithm} models"
             )
         if unknown and model.used_attributes and not model.stand_ins:
             raise OptionError("--unknown needs the model's stand-ins; run recount to give it them")
@@ -172,6 +188,10 @@ class Vote(ABC):
     @abstractmethod
     def prose(self) -> str:
         """How to read the rules, as the report's HTML. `{default}` stands for that class."""
+
+
+def lacks_one(rule: Rule, met: Container[Condition]) -> bool:
+    return sum(condition not in met for condition in rule.conditions) == 1
 
 
 def vote_type(algorithm: str) -> type[Vote]:

@@ -26,7 +26,7 @@ def pick_number(place: Node, values: Sequence[float], type_name: str, dialect: D
     """As `pick`, but in one step where the dialect can index a constant list."""
     if dialect.constant_lists:
         return element(table_of(values, type_name), place)
-    return nodes.cast(pick(place, values, number), type_name)
+    return pick(place, values, number)
 
 
 def number(value: float) -> Node:

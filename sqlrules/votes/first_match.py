@@ -3,13 +3,14 @@
 from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import takewhile
 from operator import attrgetter
 from typing import ClassVar
 
 from sqlrules.model import Condition, Rule, RuleModel, Value
 from sqlrules.model.lists import rate, unpredicted, unpredicted_note
 from sqlrules.model.text import conclusion_text, counted, premise_text, value_text
-from sqlrules.model.votes import Figure, Vote
+from sqlrules.model.votes import Figure, Vote, lacks_one
 from sqlrules.printing import first_few, percent
 
 _CLEARLY_RARER = 0.35  # of two classes, one with at most this share is what the list is about
@@ -21,7 +22,7 @@ class FirstMatchVote(Vote):
     classifier = "sqlrules.votes.first_match_sql:FirstMatchClassifier"
     expressions: ClassVar[Mapping[str, str]] = {"case": "sqlrules.votes.first_match_case:case_sql"}
     gives_probabilities = uses_stand_ins = is_ordered = True
-    otherwise = ""
+    otherwise, covers, fitted = "", "decides", "classes and probabilities"
     prose = (
         "Read from the top: the first rule whose conditions all hold decides a row, so each rule "
         "is about the rows that the rules above it leave. A row that matches no rule gets "
@@ -31,22 +32,44 @@ class FirstMatchVote(Vote):
         "complete": "The first rule whose conditions all hold decides.",
         "none": "No rule matches, so the last line decides.",
     }
+    voted = "right on {rule.strength:,} of the {rule.domain_size:,} training rows that it decides"
+    missed = "rule {rule.rule_id} would give {label}"
 
     @property
     def default(self) -> Value:
         return self.model.lines[-1].label
 
+    def in_turn(self, met: Container[Condition]) -> list[Rule]:
+        return [line for line in self.model.lines if all(c in met for c in line.conditions)]
+
     def cast(self, met: Container[Condition], match_kind: str) -> dict[int, int]:
-        first = next(line for line in self.model.lines if all(c in met for c in line.conditions))
+        first = self.in_turn(met)[0]
         return {first.id: first.vote}
 
+    def near_misses(self, met: Container[Condition], cast: Mapping[int, int]) -> list[Rule]:
+        """Only an earlier rule could have decided. Those with another class come first."""
+        first = self.in_turn(met)[0]
+        earlier = takewhile(lambda rule: rule is not first, self.model.rules)
+        near = (rule for rule in earlier if lacks_one(rule, met))
+        return sorted(near, key=lambda rule: rule.label == first.label)
+
+    def influence(self, rule: Rule) -> int:
+        return rule.domain_size
+
     def to_recount(self, *, refit: bool) -> RuleModel:
-        """Ids become places again, and a closing rule with no conditions becomes the last line."""
+        """Ids become places again, and a closing rule with no conditions becomes the last line.
+
+        Any edit can change the rows of every later line, so all their outcomes go.
+        """
         *rules, last_line = self.model.lines
         if rules and not rules[-1].conditions:
-            last_line = replace(rules.pop(), id=0)
-        numbered = (replace(rule, id=place) for place, rule in enumerate(rules, 1))
-        return self.model.with_lines([*numbered, last_line])
+            last_line = rules.pop()
+        lines = [
+            *(replace(r, id=place) for place, r in enumerate(rules, 1)),
+            replace(last_line, id=0),
+        ]
+        edited = self.model.stale or lines != list(self.model.lines)
+        return self.model.with_lines(replace(r, outcome=None) if edited else r for r in lines)
 
     def line(self, rule: Rule) -> str:
         model, conclusion = self.model, conclusion_text(self.model, rule.label)
@@ -74,7 +97,7 @@ class FirstMatchVote(Vote):
     def _has_one_answer(self) -> bool:
         return len({line.label for line in self.model.lines}) == 1
 
-    def _lift(self, line: Rule, label: Value | None = None) -> str | None:
+    def lift(self, line: Rule, label: Value | None = None) -> str | None:
         label = line.label if label is None else label
         here, share = rate(line, label), self._shares.get(label)
         if here is None or not share:
@@ -89,12 +112,12 @@ class FirstMatchVote(Vote):
         }
         # The lift of a class that nearly every row has says nothing.
         if not (self.watched and self._has_one_answer):
-            columns["lift"] = self._lift
+            columns["lift"] = self.lift
         never = unpredicted(self.model)
         for label in self.watched[:_MOST_WATCHED]:
             columns[f"{value_text(label)} rate"] = partial(rate, label=label)
             if label in never:
-                columns[f"{value_text(label)} lift"] = partial(self._lift, label=label)
+                columns[f"{value_text(label)} lift"] = partial(self.lift, label=label)
         return columns
 
     def figures(self, rule: Rule) -> str:

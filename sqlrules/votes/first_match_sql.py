@@ -8,6 +8,7 @@ from sqlglot import exp
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.compiler.layers import Step
 from sqlrules.compiler.lookups import Lookups
+from sqlrules.errors import EditedModelError
 from sqlrules.model import Outcome, Value
 from sqlrules.syntax import nodes, picking
 from sqlrules.syntax.nodes import Node
@@ -52,9 +53,11 @@ class FirstMatchClassifier(Classifier):
         return exp.false()
 
     def rule_ids(self) -> Node:
-        # A rule's id is its place, as `recount` sees to.
+        ids = [rule.id for rule in self.model.rules]
+        are_places = ids == list(range(1, len(ids) + 1))
+        rule_id = self.line() if are_places else self._numbers([*ids, 0], "BIGINT")
         decided = self.match_kinds()["complete"]
-        return nodes.when(decided, nodes.cast(self.line(), "VARCHAR"), nodes.string(""))
+        return nodes.when(decided, nodes.cast(rule_id, "VARCHAR"), nodes.string(""))
 
     def support(self, k: int | None = None) -> Node:
         support = self._of_class(k, self._supports, "BIGINT", lambda: nodes.number(0))
@@ -93,7 +96,8 @@ class FirstMatchClassifier(Classifier):
     @cached_property
     def _outcomes(self) -> list[Outcome]:
         outcomes = [line.outcome for line in self.model.lines if line.outcome]
-        assert len(outcomes) == len(self.model.lines), "only a stale model lacks one"
+        if len(outcomes) < len(self.model.lines):
+            raise EditedModelError("a rule of the model has no probabilities yet; run recount")
         return outcomes
 
     @cached_property

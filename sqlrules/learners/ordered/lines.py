@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from sqlrules.cases.counts import pull_decisions, read_labels
-from sqlrules.cases.evidence import Evidence, evidence_as_learned
+from sqlrules.cases.evidence import Evidence, evidence_as_learned, read_evidence
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.ordered.probabilities import Array, estimate, listed
-from sqlrules.model import Outcome, Rule, RuleModel, Value
+from sqlrules.listener import Listener
+from sqlrules.model import Outcome, Rule, RuleModel
+from sqlrules.model.lists import line_name
+from sqlrules.model.text import value_text
 
 
 class LineCounts:
@@ -55,9 +58,8 @@ def fitted(
         int(earned.argmax()) if relabel and earned.any() else places[line.label]
         for line, earned in zip(model.lines, worth, strict=True)
     ]
-    sizes = np.array(
-        [sum(len(c.comparisons) for c in line.conditions) for line in model.lines], float
-    )
+    comparisons = [sum(len(c.comparisons) for c in line.conditions) for line in model.lines]
+    sizes = np.array(comparisons, dtype=float)
     chances = estimate(worth, counts.evidence.sum(axis=1), sizes, answers)
     lines = []
     for place, (line, answer) in enumerate(zip(model.lines, answers, strict=True)):
@@ -65,27 +67,62 @@ def fitted(
         cases = {labels[k]: int(rows[k]) for k in np.flatnonzero(rows)}
         outcome = Outcome(cases, listed(chances[place], rows, answer, labels))
         counted = int(rows[answer]), int(counts.decided[place])
-        lines.append(_line(line, labels[answer], *counted, outcome, len(labels)))
+        labelled = Rule(line.id, labels[answer], line.conditions, *counted)
+        lines.append(_with_outcome(labelled, outcome, len(labels)))
     totals = zip(model.classes, counts.rows.sum(axis=0), strict=True)
     classes = tuple(replace(concept, cases=int(n)) for concept, n in totals)
     return replace(model, classes=classes).with_lines(lines)
 
 
-def _line(
-    line: Rule, label: Value, strength: int, domain_size: int, outcome: Outcome, classes: int
-) -> Rule:
-    support = max(outcome.supports(classes)[label], 0)
-    return Rule(line.id, label, line.conditions, strength, domain_size, support, outcome)
+def _with_outcome(line: Rule, outcome: Outcome, classes: int) -> Rule:
+    return replace(line, outcome=outcome, weight=outcome.supports(classes).get(line.label, 0))
 
 
 def refit(model: RuleModel, table: Table) -> RuleModel:
     """Each line's class and probabilities anew, from labelled rows."""
-    return fitted(model, _counts(model, table), balanced=_is_balanced(model))
+    counts = _count(model, evidence_as_learned(model, table))
+    return fitted(model, counts, balanced=_is_balanced(model))
 
 
-def _counts(model: RuleModel, table: Table) -> LineCounts:
-    with open_workspace(table.engine) as workspace:
-        return LineCounts(model, evidence_as_learned(model, table), workspace)
+def recount(model: RuleModel, table: Table, listener: Listener) -> RuleModel:
+    """New counts for the same classes. Probabilities are new only if a line lacks them."""
+    balanced, weight = _is_balanced(model), model.origin.options.get("weight")
+    kept = [line.outcome for line in model.lines if line.outcome]
+    anew = len(kept) < len(model.lines)
+    # Counts alone need no weights, but without them no line's class can be judged.
+    judged = anew or not weight or any(column.name == weight for column in table.columns)
+    if anew:
+        evidence = evidence_as_learned(model, table)
+    else:
+        evidence = read_evidence(
+            table, model.target, (), None, weight=weight if judged else None, group=None
+        )
+    counts = _count(model, evidence)
+    if judged:
+        _note_better_classes(model, counts.worth(balanced=balanced), listener)
+    counted = fitted(model, counts, balanced=balanced, relabel=False)
+    if anew:
+        return counted
+    return counted.with_lines(
+        _with_outcome(line, replace(old, cases=line.outcome.cases), len(model.classes))
+        for line, old in zip(counted.lines, kept, strict=True)
+        if line.outcome
+    )
+
+
+def _note_better_classes(model: RuleModel, worth: Array, listener: Listener) -> None:
+    for line, earned in zip(model.lines, worth, strict=True):
+        if earned[model.labels.index(line.label)] < earned.max():
+            better = value_text(model.labels[earned.argmax()])
+            listener.note(
+                f"{line_name(model, line)} answers {value_text(line.label)}, but {better} is the "
+                "better answer for its rows; --refit would change it"
+            )
+
+
+def _count(model: RuleModel, evidence: Evidence) -> LineCounts:
+    with open_workspace(evidence.table.engine) as workspace:
+        return LineCounts(model, evidence, workspace)
 
 
 def _is_balanced(model: RuleModel) -> bool:
