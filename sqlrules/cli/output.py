@@ -19,7 +19,9 @@ Record = Mapping[str, Any]
 
 _MEASURED_ROWS = 1_000  # a longer table keeps the widths of its first rows
 _MARKDOWN = re.compile(r"[\\`*\[\]|~&$]|<(?![ =>])|(?<!\w)_|_(?!\w)")
-_NUMBER = re.compile(r"[-+]?[0-9.,]+%?( -> [0-9]+)?|")
+_NARROWEST_RULE = 24
+_CLAUSES = re.compile(" (?=AND |THEN )")
+_NUMBER = re.compile(r"[-+]?[0-9.,]+%?( -> [0-9.,]+%?)?|")
 
 
 class Section(NamedTuple):
@@ -46,7 +48,10 @@ def print_records(records: Sequence[Record], header: Sequence[str], style: Forma
         print_rows(header, ([record[name] for name in header] for record in records), style)
 
 
-def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], style: Format) -> None:
+def print_rows(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], style: Format, *, rules: bool = False
+) -> None:
+    """With `rules`, the last column holds rules, which are folded to fit a terminal."""
     lines = chain([header], ([_text(cell, style) for cell in row] for row in rows))
     if style is Format.csv:
         csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
@@ -56,7 +61,9 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], style: Form
             if index == 0:
                 print("|" + " --- |" * len(header))
     else:
-        _print_aligned(list(map(printable, line)) for line in lines)
+        _print_aligned(
+            (list(map(printable, line)) for line in lines), _terminal_width() if rules else 0
+        )
 
 
 def print_sections(sections: Iterable[Section], style: Format) -> None:
@@ -68,7 +75,19 @@ def print_sections(sections: Iterable[Section], style: Format) -> None:
         elif style is Format.table:
             print(printable(section.title))
         if section.rows or style is Format.csv:
-            print_rows(section.header, section.rows, style)
+            print_rows(section.header, section.rows, style, rules=section.header[-1] == "rule")
+
+
+def print_sentence(text: str, style: Format) -> None:
+    """One that follows a table."""
+    if style is Format.markdown:
+        print(f"\n{escape_markdown(text)}")
+    elif width := _terminal_width():
+        from textwrap import fill
+
+        print(fill(printable(text), width, subsequent_indent="  ", break_on_hyphens=False))
+    else:
+        print(printable(text))
 
 
 def escape_markdown(text: str) -> str:
@@ -85,16 +104,41 @@ def _text(cell: Any, style: Format) -> str:
     return format_value(cell)
 
 
-def _print_aligned(lines: Iterable[list[str]]) -> None:
+def _print_aligned(lines: Iterable[list[str]], fold_at: int) -> None:
     lines = iter(lines)
     first = list(islice(lines, _MEASURED_ROWS))
     columns = list(zip(*first, strict=True))
     widths = [max(map(_width, column)) for column in columns]
     numeric = [len(c) > 1 and all(map(_NUMBER.fullmatch, c[1:])) for c in columns]
+    indent = sum(widths[:-1]) + 2 * len(widths[:-1])
     for line in chain(first, lines):
+        if fold_at - indent >= _NARROWEST_RULE:
+            line[-1] = f"\n{' ' * indent}".join(_folded(line[-1], fold_at - indent))
         pads = (" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
         cells = zip(line, pads, numeric, strict=True)
         print("  ".join(pad + cell if right else cell + pad for cell, pad, right in cells).rstrip())
+
+
+def _folded(rule: str, width: int) -> list[str]:
+    """Broken before AND or THEN where that is enough, and otherwise between words."""
+    lines: list[str] = []
+    for clause in _CLAUSES.split(rule):
+        fits = lines and _width(f"{lines[-1]} {clause}") <= width
+        for piece in [clause] if fits or _width(clause) + 2 <= width else clause.split(" "):
+            if lines and _width(f"{lines[-1]} {piece}") <= width:
+                lines[-1] += f" {piece}"
+            else:
+                lines.append(f"  {piece}" if lines else piece)
+    return lines
+
+
+def _terminal_width() -> int:
+    """0 for a file or a pipe, whose reader may count on one line for each rule."""
+    if not sys.stdout.isatty():
+        return 0
+    from shutil import get_terminal_size
+
+    return get_terminal_size().columns
 
 
 def _width(text: str) -> int:

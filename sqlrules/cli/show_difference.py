@@ -8,35 +8,44 @@ from sqlrules.cli.output import Section, print_json, print_sections
 from sqlrules.judging.difference import Difference
 from sqlrules.model import Rule, RuleModel, format_value
 from sqlrules.model.text import rule_text, stand_in_text
+from sqlrules.model.votes import Vote, vote_of
 from sqlrules.printing import percent
 
 _RULE_FIELDS = ("rule_id", "strength", "domain_size", "weight", "text")
+_LINE_FIELDS = ("id", "rows", "right", "rule")
 
 
 def print_difference(before: RuleModel, after: RuleModel, found: Difference, style: Format) -> None:
-    removed = [_record(before, rule) for rule in found.removed]
-    added = [_record(after, rule) for rule in found.added]
-    changed = [(_record(before, old), _record(after, new)) for old, new in found.changed]
+    earlier, later = vote_of(before), vote_of(after)
+    # Two lists need no weights, and people get the headings that `rules` gives them.
+    plain = earlier.is_ordered and later.is_ordered and style in (Format.table, Format.markdown)
+    record = _line if plain else _record
+    removed = [record(earlier, rule) for rule in found.removed]
+    added = [record(later, rule) for rule in found.added]
+    changed = [(record(earlier, old), record(later, new)) for old, new in found.changed]
     if style is Format.json:
         pairs = [{"before": old, "after": new} for old, new in changed]
         print_json({"added": added, "removed": removed, "changed": pairs, **_beside_rules(found)})
         return
+    fields = _LINE_FIELDS if plain else _RULE_FIELDS
     rows = [["removed", *rule.values()] for rule in removed]
     rows += [["added", *rule.values()] for rule in added]
-    for old, new in changed:
-        if old["text"] == new["text"] and style is not Format.csv:
-            both = zip(old.values(), new.values(), strict=True)
-            rows.append(["changed", *(a if a == b else f"{a} -> {b}" for a, b in both)])
+    reordered = {old.id for old, _ in found.reordered}
+    for (was, now), (old, new) in zip(found.changed, changed, strict=True):
+        change = "moved" if was.id in reordered else "changed"
+        if rule_text(before, was) == rule_text(after, now) and style is not Format.csv:
+            *both, (_, text) = zip(old.values(), new.values(), strict=True)
+            rows.append([change, *(a if a == b else f"{a} -> {b}" for a, b in both), text])
         else:
-            rows += [["changed from", *old.values()], ["changed to", *new.values()]]
-    for label, was, base in found.bases:
-        rows.append(["base", None, None, None, base, f"{format_value(label)}, which was {was}"])
-    for name, earlier, later in found.stand_ins:
-        text = f"{name}: {stand_in_text(later)}, which was {stand_in_text(earlier)}"
-        rows.append(["stand-in", None, None, None, None, text])
+            rows += [[f"{change} from", *old.values()], [f"{change} to", *new.values()]]
+    for label, first, base in found.bases:
+        rows.append(["base", None, None, None, base, f"{format_value(label)}, which was {first}"])
+    for name, given_up, taken in found.stand_ins:
+        text = f"{name}: {stand_in_text(taken)}, which was {stand_in_text(given_up)}"
+        rows.append(["stand-in", *[None] * (len(fields) - 1), text])
     counts = f"{len(added)} added, {len(removed)} removed, {len(changed)} changed"
     title = f"Rules: {counts}, {found.unchanged} the same"
-    sections = [Section(title, ["change", *_RULE_FIELDS], rows)]
+    sections = [Section(title, ["change", *fields], rows)]
     moves = [[format_value(m.before), format_value(m.after), m.rows] for m in found.moves]
     if style is Format.csv:
         rows += [["predictions", None, None, n, None, f"{old} -> {new}"] for old, new, n in moves]
@@ -52,6 +61,7 @@ def _beside_rules(found: Difference) -> dict[str, Any]:
     return {
         "bases": [{"label": label, "before": old, "after": new} for label, old, new in found.bases],
         **{name: getattr(found, name) for name in ("unchanged", "rows", "moved")},
+        "reordered": [{"before": old.id, "after": new.id} for old, new in found.reordered],
         "moves": list(map(asdict, found.moves)),
         "stand_ins": [
             {"attribute": name, "before": old and asdict(old), "after": new and asdict(new)}
@@ -61,6 +71,11 @@ def _beside_rules(found: Difference) -> dict[str, Any]:
     }
 
 
-def _record(model: RuleModel, rule: Rule) -> dict[str, Any]:
-    values = (rule.id, rule.strength, rule.domain_size, rule.vote, rule_text(model, rule))
+def _record(vote: Vote, rule: Rule) -> dict[str, Any]:
+    values = (rule.id, rule.strength, rule.domain_size, rule.vote, vote.line(rule))
     return dict(zip(_RULE_FIELDS, values, strict=True))
+
+
+def _line(vote: Vote, rule: Rule) -> dict[str, Any]:
+    values = (vote.number(rule), f"{rule.domain_size:,}", percent(rule.precision), vote.line(rule))
+    return dict(zip(_LINE_FIELDS, values, strict=True))

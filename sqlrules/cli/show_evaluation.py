@@ -43,10 +43,10 @@ def _as_one_table(evaluation: Evaluation) -> Section:
         add({f"imputed:{name}": n})
     for (actual, predicted), n in evaluation.confusion.items():
         add({"confusion": n}, label=actual, predicted=predicted)
-    whole: dict[str, Any] = {"period": None, "rules": data["rules"]}
+    whole: dict[str, Any] = {"period": None, "rules": data["rules"], "last_line": data["last_line"]}
     for period in [whole, *data["periods"]]:
         add(period, period=period["period"])
-        for rule in period["rules"]:
+        for rule in filter(None, (*period["rules"], period["last_line"])):
             add(rule, rule_id=rule["rule_id"], period=period["period"])
     for number, fold in enumerate(data["folds"], 1):
         add(fold, fold=number)
@@ -75,7 +75,10 @@ def _sections(e: Evaluation) -> Iterator[Section]:
         folds = enumerate(e.folds, 1)
         rows = [(k, f.rows, percent(f.accuracy), f.rules, f.conditions) for k, f in folds]
         yield Section("Folds", ["fold", "rows", "accuracy", "rules", "conditions"], rows)
-    if e.rules:
+    if e.last_line:
+        header = ["id", "rows", "right", "trained: rows", "right", "rule"]
+        yield Section("Rules, here and in training", header, list(map(_line, e.lines)))
+    elif e.rules:
         here = ("strength", "domain", "precision")
         header = ["id", *here, "trained: strength", *here[1:], "rule"]
         yield Section("Rules, here and in training", header, list(map(_rule, e.rules)))
@@ -86,6 +89,11 @@ def _sections(e: Evaluation) -> Iterator[Section]:
 def _rule(r: RuleScore) -> Sequence[Any]:
     trained = r.training_strength, r.training_domain_size, percent(r.training_precision)
     return str(r.rule_id), r.strength, r.domain_size, percent(r.precision), *trained, r.text
+
+
+def _line(r: RuleScore) -> Sequence[Any]:
+    trained = r.training_domain_size, percent(r.training_precision)
+    return str(r.rule_id or ""), r.domain_size, percent(r.precision), *trained, r.text
 
 
 def _confusion(e: Evaluation) -> Section:
@@ -103,9 +111,14 @@ def _periods(e: Evaluation) -> Iterator[Section]:
     names = ["NULL" if p.period is None else str(p.period) for p in e.periods]
     rows = [[name, p.rows, percent(p.accuracy)] for name, p in zip(names, e.periods, strict=True)]
     yield Section("By period", ["period", "rows", "accuracy"], rows)
-    for title, field in (("Firing rate", "firing_rate"), ("Precision", "precision")):
+    titles = ("Firing rate of each rule", "Precision of each rule")
+    if e.last_line:
+        titles = ("Share of the rows that each line decides", "How often each line is right")
+    for title, field in zip(titles, ("firing_rate", "precision"), strict=True):
         rows = []
-        for rule, *by_period in zip(e.rules, *(p.rules for p in e.periods), strict=True):
+        for rule, *by_period in zip(e.lines, *(p.lines for p in e.periods), strict=True):
             shares = [getattr(rule, f"training_{field}"), *(getattr(r, field) for r in by_period)]
-            rows.append([str(rule.rule_id), *map(percent, shares)])
-        yield Section(f"{title} of each rule, by period", ["id", "trained", *names], rows)
+            rows.append(
+                ["ELSE" if rule is e.last_line else str(rule.rule_id), *map(percent, shares)]
+            )
+        yield Section(f"{title}, by period", ["id", "trained", *names], rows)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from sqlrules.cli.options import Format
 from sqlrules.cli.output import escape_markdown, print_json, print_rows
-from sqlrules.judging.explanation import Check, ClassSupport, Explanation, UnknownValue
+from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote, UnknownValue
 from sqlrules.model import RuleModel, Value
 from sqlrules.model.text import conclusion_text, value_text
 from sqlrules.model.votes import Vote, vote_of
@@ -72,6 +72,36 @@ def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Lin
     answer = conclusion_text(vote.model, explanation.prediction)
     chance = "" if explanation.probability is None else f" ({percent(explanation.probability)})"
     yield 0, f"Prediction: {answer}{chance}. {how}"
+    if explanation.line:
+        yield from _decision(vote, explanation, explanation.line, stand_ins)
+    else:
+        yield from _count_of_votes(vote, explanation, stand_ins)
+    if explanation.near_misses:
+        yield 1, "Missed by one condition:"
+    for rule in explanation.near_misses:
+        missed = next(check for check in rule.conditions if not check.met)
+        label = value_text(rule.label)
+        effect = vote.missed.format(rule=rule, vote=_number(rule.vote), label=label)
+        yield 2, f"{effect}, but needs {_check(missed, stand_ins)}"
+
+
+def _decision(
+    vote: Vote, explanation: Explanation, line: RuleVote, stand_ins: StandIns
+) -> Iterator[Line]:
+    yield 1, f"{_name(line).capitalize()} is {vote.voted.format(rule=line)}."
+    for check in line.conditions:
+        yield 2, f"met: {_check(check, stand_ins)}"
+    chances = [f"{value_text(c.label)} {percent(c.probability)}" for c in explanation.classes]
+    if after := explanation.next_line:
+        yield 1, f"Without it, {_name(after)} would give {value_text(after.label)}."
+    yield 1, f"Probabilities: {first_few(chances, _SILENT_CLASSES_SHOWN)}"
+
+
+def _name(line: RuleVote) -> str:
+    return f"rule {line.rule_id}" if line.rule_id else "the last line"
+
+
+def _count_of_votes(vote: Vote, explanation: Explanation, stand_ins: StandIns) -> Iterator[Line]:
     if explanation.tie:
         yield 0, _TIE
     silent = [side.label for side in explanation.classes if not side.rules]
@@ -81,13 +111,6 @@ def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Lin
             yield from _side(vote, side, stand_ins)
     if hidden:
         yield 1, f"No rule votes for the other {len(hidden)} classes."
-    if explanation.near_misses:
-        yield 1, "Missed by one condition:"
-    for rule in explanation.near_misses:
-        missed = next(check for check in rule.conditions if not check.met)
-        label = value_text(rule.label)
-        effect = vote.missed.format(rule=rule, vote=_number(rule.vote), label=label)
-        yield 2, f"{effect}, but needs {_check(missed, stand_ins)}"
 
 
 def _side(vote: Vote, side: ClassSupport, stand_ins: StandIns) -> Iterator[Line]:

@@ -5,11 +5,11 @@ from operator import attrgetter
 
 from sqlrules.api.model import Model
 from sqlrules.cli.options import Format, RulesStyle
-from sqlrules.cli.output import escape_markdown, print_records, print_rows
+from sqlrules.cli.output import print_records, print_rows, print_sentence
 from sqlrules.model import Missing
 from sqlrules.model.text import stand_ins_text
 from sqlrules.model.votes import vote_of
-from sqlrules.printing import percent, printable
+from sqlrules.printing import percent
 
 _FIGURES = ("specificity", "strength", "domain_size", "precision")
 
@@ -33,6 +33,6 @@ def print_rules(model: Model, chosen: RulesStyle) -> None:
         cells = (column(rule) for column in columns.values())
         shown = (percent(cell) if isinstance(cell, float) else cell for cell in cells)
         lines.append([vote.number(rule), *shown, vote.line(rule)])
-    print_rows(["id", *columns, "rule"], lines, style)
+    print_rows(["id", *columns, "rule"], lines, style, rules=True)
     for line in filter(None, (vote.footer, *vote.remarks, stand_ins_text(model))):
-        print(f"\n{escape_markdown(line)}" if style is Format.markdown else printable(line))
+        print_sentence(line, style)

@@ -1,5 +1,6 @@
 """How two models differ: in their rules, and in their predictions."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from sqlrules.engines.table import Table
 from sqlrules.judging.imputation import Imputation
 from sqlrules.model import Rule, RuleModel, StandIn, Value
 from sqlrules.model.column import working_prefix
-from sqlrules.model.votes import Voting
+from sqlrules.model.votes import Voting, vote_of
 from sqlrules.syntax import nodes
 
 
@@ -24,7 +25,7 @@ class Move:
 class Difference:
     added: tuple[Rule, ...]
     removed: tuple[Rule, ...]
-    changed: tuple[tuple[Rule, Rule], ...]  # in their conditions' values, or in their numbers
+    changed: tuple[tuple[Rule, Rule], ...]  # in their conditions, their numbers or their order
     unchanged: int
     bases: tuple[tuple[Value, int, int], ...]  # each class whose base changed, before and after
     rows: int | None = None  # of the table, if one was given
@@ -33,6 +34,7 @@ class Difference:
     stand_ins: tuple[tuple[str, StandIn | None, StandIn | None], ...] = ()
     imputed_before: Imputation = field(default_factory=Imputation, hash=False)
     imputed_after: Imputation = field(default_factory=Imputation, hash=False)
+    reordered: tuple[tuple[Rule, Rule], ...] = ()  # those of `changed` that moved within a list
 
     @property
     def moved(self) -> int | None:
@@ -61,14 +63,21 @@ def compare_rules(before: RuleModel, after: RuleModel) -> Difference:
         new = by_id.get((old.id, old.label))
         if new and {*old.conditions} & {*new.conditions}:
             pairs.append((old, new))
-    changed = [(a, b) for a, b in pairs if (_meaning(a), _numbers(a)) != (_meaning(b), _numbers(b))]
+    pairs.sort(key=lambda pair: pair[0].id)
+    ordered = vote_of(before).is_ordered and vote_of(after).is_ordered
+    moved = _out_of_order([new.id for _, new in pairs]) if ordered else set()
+    changed = [(a, b) for a, b in pairs if b.id in moved or _differ(a, b)]
+    unchanged = len(pairs) - len(changed)
+    if before.last_line and after.last_line and _differ(before.last_line, after.last_line):
+        changed.append((before.last_line, after.last_line))
     bases = {concept.label: concept.base for concept in before.classes}
     stand_ins = {attribute.name: attribute.stand_in for attribute in before.used_attributes}
     return Difference(
         added=tuple(_unpaired(right, pairs, 1)),
         removed=tuple(_unpaired(left, pairs, 0)),
-        changed=tuple(sorted(changed, key=lambda pair: pair[0].id)),
-        unchanged=len(pairs) - len(changed),
+        changed=tuple(changed),
+        unchanged=unchanged,
+        reordered=tuple((old, new) for old, new in pairs if new.id in moved),
         bases=tuple(
             (c.label, bases[c.label], c.base)
             for c in after.classes
@@ -110,6 +119,19 @@ def compare(before: RuleModel, after: RuleModel, table: Table) -> Difference:
         rows=sum(move.rows for move in moves),
         moves=tuple(sorted((m for m in moves if m.before != m.after), key=lambda m: -m.rows)),
     )
+
+
+def _out_of_order(ids: list[int]) -> set[int]:
+    """The fewest of the ids without which the rest ascend."""
+    runs: list[tuple[int, ...]] = []  # for each length, the ascending run that ends lowest
+    for rule_id in ids:
+        length = bisect_left(runs, rule_id, key=lambda run: run[-1])
+        runs[length : length + 1] = [(*(runs[length - 1] if length else ()), rule_id)]
+    return {*ids} - {*(runs[-1] if runs else ())}
+
+
+def _differ(old: Rule, new: Rule) -> bool:
+    return (_meaning(old), _numbers(old)) != (_meaning(new), _numbers(new))
 
 
 def _unpaired(rules: list[Rule], pairs: list[tuple[Rule, Rule]], side: int) -> list[Rule]:

@@ -42,6 +42,11 @@ class PeriodScore:
     rows: int
     accuracy: float
     rules: tuple[RuleScore, ...]
+    last_line: RuleScore | None = None
+
+    @property
+    def lines(self) -> tuple[RuleScore, ...]:
+        return _lines(self)
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,12 @@ class Evaluation:
     rules: tuple[RuleScore, ...] = ()
     periods: tuple[PeriodScore, ...] = ()
     folds: tuple[FoldScore, ...] = ()
+    last_line: RuleScore | None = None  # of an ordered model, with the id 0
+
+    @property
+    def lines(self) -> tuple[RuleScore, ...]:
+        """The rules, and then the last line if there is one."""
+        return _lines(self)
 
     @cached_property
     def rows(self) -> int:
@@ -166,6 +177,7 @@ class Evaluation:
             },
             "matching": asdict(self.matching),
             **{name: [asdict(item) for item in getattr(self, name)] for name in lists},
+            "last_line": self.last_line and asdict(self.last_line),
         }
 
     def __repr__(self) -> str:
@@ -173,6 +185,10 @@ class Evaluation:
             f"<Evaluation of {self.rows:,} rows: accuracy {self.accuracy:.4f}, "
             f"balanced {self.balanced_accuracy:.4f}, baseline {self.baseline_accuracy:.4f}>"
         )
+
+
+def _lines(scored: Evaluation | PeriodScore) -> tuple[RuleScore, ...]:
+    return (*scored.rules, scored.last_line) if scored.last_line else scored.rules
 
 
 def ratio(part: int, whole: int) -> float | None:

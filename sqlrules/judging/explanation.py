@@ -11,7 +11,7 @@ from sqlrules.engines.base import Row
 from sqlrules.engines.table import Table
 from sqlrules.judging.imputation import refuse_unknown
 from sqlrules.model import Condition, Rule, RuleModel, Value
-from sqlrules.model.text import condition_text, rule_text
+from sqlrules.model.text import condition_text
 from sqlrules.model.votes import Unknown, Voting
 from sqlrules.syntax import nodes
 
@@ -70,6 +70,10 @@ class Explanation:
     classes: tuple[ClassSupport, ...]  # the largest support first
     near_misses: tuple[RuleVote, ...]  # the strongest rules that lack just one condition
     imputed: tuple[UnknownValue, ...] = ()
+    # Of an ordered model: the line that decided, and the one that would have without it.
+    # The last line has the id 0.
+    line: RuleVote | None = None
+    next_line: RuleVote | None = None
 
 
 def explain(model: RuleModel, table: Table, voting: Voting, limit: int) -> list[Explanation]:
@@ -109,22 +113,22 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
 
     def described(rule: Rule, amount: int) -> RuleVote:
         checks = tuple(map(check, rule.conditions))
-        text, counts = rule_text(model, rule), (rule.strength, rule.domain_size)
+        text, counts = vote.line(rule), (rule.strength, rule.domain_size)
         return RuleVote(rule.id, text, rule.label, vote.in_units(amount), *counts, checks)
 
     voted: dict[Value, list[RuleVote]] = {label: [] for label in model.labels}
-    cast, near = vote.cast(met, match_kind), []
+    cast, in_turn = vote.cast(met, match_kind), vote.in_turn(met)
     for rule in model.rules:
-        if cast.get(rule.id):
+        if cast.get(rule.id) or rule in in_turn[:1]:
             voted[rule.label].append(described(rule, cast[rule.id]))
-        elif sum(condition not in met for condition in rule.conditions) == 1:
-            near.append(rule)
-    near.sort(key=lambda rule: -vote.complete(rule))
     classes = []
     for k, concept in enumerate(model.classes):
         rules = tuple(sorted(voted[concept.label], key=lambda rule: -rule.vote))
         chance = probabilities[k] if probabilities else None
-        classes.append(ClassSupport(concept.label, supports[k], chance, concept.base, rules))
+        # A line that decides alone gives every class a support, but votes only for its own.
+        base = supports[k] if in_turn and not rules else concept.base
+        classes.append(ClassSupport(concept.label, supports[k], chance, base, rules))
+    near = vote.near_misses(met, cast)
     won = classes[winner]
     return Explanation(
         row,
@@ -136,4 +140,5 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
         tuple(sorted(classes, key=lambda other: (-other.support, other is not won))),
         tuple(described(rule, vote.complete(rule)) for rule in near[:_NEAR_MISSES]),
         tuple(UnknownValue(k, cell, model.stand_ins[k].value) for k, cell in cells.items()),
+        *(described(line, vote.complete(line)) for line in in_turn[:2]),
     )

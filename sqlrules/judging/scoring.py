@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlrules import limits
-from sqlrules.cases.counts import Counts, Firings, label_of, period_of, read_labels
+from sqlrules.cases.counts import Counts, Firings, count_decisions, label_of, period_of, read_labels
 from sqlrules.compiler.classifier import Classifier
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
@@ -24,7 +24,6 @@ from sqlrules.judging.evaluation import (
 )
 from sqlrules.judging.imputation import Imputation, refuse_unknown
 from sqlrules.model import RuleModel, Value
-from sqlrules.model.text import rule_text
 from sqlrules.model.votes import Unknown, Voting, vote_of
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
@@ -35,7 +34,7 @@ from sqlrules.syntax.operands import literal
 CLASSES_RANKED = 50
 # Of the scored rows' columns. The others are probabilities.
 _TYPES = dict.fromkeys(("period", "label", "match_kind", "flags"), "VARCHAR")
-_TYPES |= {"predicted": "INTEGER", "tie": "BOOLEAN"}
+_TYPES |= {"predicted": "INTEGER", "line": "INTEGER", "tie": "BOOLEAN"}
 
 
 class _Outcome(NamedTuple):
@@ -52,7 +51,10 @@ def evaluate(model: RuleModel, table: Table, voting: Voting, by: Node | None = N
         board = Scoreboard(workspace)
         outcomes = board.add(model, table, voting, by)
         evaluation = board.evaluation(model)
-        by_period = Firings(model, table, workspace, by).counts()
+        if vote_of(model).is_ordered:
+            by_period = count_decisions(model, workspace, "scored", "period")
+        else:
+            by_period = Firings(model, table, workspace, by).counts()
     whole = Counts()
     for counts in by_period.values():
         whole.cases += counts.cases
@@ -66,8 +68,9 @@ def evaluate(model: RuleModel, table: Table, voting: Voting, by: Node | None = N
     periods = []
     for text, period in _in_order(scored).items() if by else ():
         rows, scores = scored[text], _rule_scores(model, by_period[text])
-        periods.append(PeriodScore(period, rows, right[text] / rows, scores))
-    return replace(evaluation, rules=_rule_scores(model, whole), periods=tuple(periods))
+        periods.append(PeriodScore(period, rows, right[text] / rows, *scores))
+    rules, last_line = _rule_scores(model, whole)
+    return replace(evaluation, rules=rules, last_line=last_line, periods=tuple(periods))
 
 
 class Scoreboard:
@@ -143,6 +146,8 @@ class Scoreboard:
             "tie": classifier.tie(),
             "flags": classifier.unknown.flags(),
         }
+        if classifier.vote.is_ordered:
+            outputs["line"] = classifier.line()
         if classifier.vote.gives_probabilities:
             classes = range(len(model.classes))
             outputs |= {f"chance{k}": classifier.probability(k) for k in classes[:CLASSES_RANKED]}
@@ -188,12 +193,15 @@ class Scoreboard:
         )
 
 
-def _rule_scores(model: RuleModel, counts: Counts) -> tuple[RuleScore, ...]:
-    trained_on, rows = model.cases, counts.cases.total()
-    return tuple(
+def _rule_scores(
+    model: RuleModel, counts: Counts
+) -> tuple[tuple[RuleScore, ...], RuleScore | None]:
+    """Those of the rules, and that of the last line."""
+    vote, trained_on, rows = vote_of(model), model.cases, counts.cases.total()
+    scores = tuple(
         RuleScore(
             rule.id,
-            rule_text(model, rule),
+            vote.line(rule),
             counts.strength[rule.id],
             counts.domain_size[rule.id],
             ratio(counts.strength[rule.id], counts.domain_size[rule.id]),
@@ -203,8 +211,9 @@ def _rule_scores(model: RuleModel, counts: Counts) -> tuple[RuleScore, ...]:
             rule.precision,
             ratio(rule.domain_size, trained_on),
         )
-        for rule in model.rules
+        for rule in model.lines
     )
+    return scores[: len(model.rules)], scores[-1] if model.last_line else None
 
 
 def _in_order(texts: Iterable[str | None]) -> dict[str | None, int | str | None]:
