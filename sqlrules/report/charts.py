@@ -43,7 +43,8 @@ def precision_chart(rows: Sequence[RuleRow]) -> Markup:
     for row in rows:
         if row.scored is not None:
             before, after = row.training.precision, row.scored.precision
-            words = f"Rule {row.rule.id}: {percent(before.value)}, then {percent(after.value)}"
+            name = f"Rule {row.rule.id}" if row.rule.id or row.rule.conditions else "The last line"
+            words = f"{name}: {percent(before.value)}, then {percent(after.value)}"
             point = _point((before.value, after.value), words)
             point["node"] = {"r": round(2.5 + 7 * math.sqrt(after.whole / most), 1)}
             series[bool(row.flags)].append(point)

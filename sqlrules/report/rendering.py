@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sqlrules import printing
-from sqlrules.model import RuleModel, text
+from sqlrules.model import RuleModel, lists, text
 from sqlrules.model.votes import vote_of
 
 FILES = Path(__file__).parent
@@ -50,6 +50,7 @@ def _environment() -> Environment:
         "number": "{:,}".format,
         "percent": percent,
         "premise": text.premise_text,
+        "rate": lists.rate,
         "stand_ins": text.stand_ins_text,
         "summary": text.summary_text,
         "sortable": lambda number: "" if number is None else f"{number:.6g}",

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sqlrules.model import Rule, RuleModel
+from sqlrules.model.votes import vote_of
 from sqlrules.report.shifts import Share, coverage_shift, precision_shift
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ class Influence:
 
 
 def _shares_in(scored: Evaluation | PeriodScore) -> dict[int, Shares]:
-    return {r.rule_id: Shares.of(r.strength, r.domain_size, scored.rows) for r in scored.rules}
+    return {r.rule_id: Shares.of(r.strength, r.domain_size, scored.rows) for r in scored.lines}
 
 
 def rule_rows(model: RuleModel, evaluation: Evaluation | None) -> list[RuleRow]:
@@ -86,7 +87,7 @@ def rule_rows(model: RuleModel, evaluation: Evaluation | None) -> list[RuleRow]:
     rows = model.cases
     return [
         RuleRow(r, places[r.label], Shares.of(r.strength, r.domain_size, rows), scored.get(r.id))
-        for r in map(model.as_read, model.rules)
+        for r in map(model.as_read, model.lines)
     ]
 
 
@@ -112,13 +113,14 @@ def drift_of(rows: Sequence[RuleRow], periods: Sequence[PeriodScore]) -> Drift:
 
 
 def influences(model: RuleModel) -> list[Influence]:
-    """Each attribute's share of the votes cast in training, the largest first."""
+    """Each attribute's share of the rules' say over the training rows, the largest first."""
     votes: defaultdict[str, float] = defaultdict(float)
     rules: Counter[str] = Counter()
+    vote = vote_of(model)
     for rule in model.rules:
         names = dict.fromkeys(condition.attribute for condition in rule.conditions)
         for name in names:
-            votes[name] += rule.vote * rule.domain_size / len(names)
+            votes[name] += vote.influence(rule) / len(names)
             rules[name] += 1
     total = sum(votes.values())
     ranked = sorted(votes, key=lambda name: (-votes[name], -rules[name], name))
