@@ -13,7 +13,8 @@ class Algorithm:
     vote: str  # as `module:class`
     learner: str = ""  # as `module:function`; a model that can only be imported has none
     options: frozenset[str] = frozenset()  # those of `Options` that not every learner takes
-    refit: str = ""  # as `module:function`, where `recount --refit` has weights to fit
+    refit: str = ""  # as `module:function`, where `recount --refit` has something to fit
+    recount: str = ""  # likewise, where a plain `recount` has more to do than to count the rules
     thresholds: bool = True  # numbers and dates get thresholds, and are not symbols
 
 
@@ -32,6 +33,7 @@ ALGORITHMS = {
             "sqlrules.learners.ordered.learn:learn_ordered",
             frozenset({"max_cuts", "weight", "group", "balanced"}),
             "sqlrules.learners.ordered.lines:refit",
+            "sqlrules.learners.ordered.lines:recount",
         ),
         Algorithm(
             "weighted",

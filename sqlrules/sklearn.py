@@ -81,7 +81,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "model_")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from every column of X. Small whole weights repeat rows; others need `weighted`."""
+        """Learn from every column of X. Small whole weights repeat rows; others are `--weight`."""
         target = getattr(y, "name", None)
         X = _checked(X)
         validate_data(self, X, y, skip_check_array=True)
@@ -115,7 +115,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     samples += f" WHERE {weight} > 0"
                 else:
                     raise OptionError(
-                        "a fractional or large sample_weight needs algorithm='weighted'"
+                        "a fractional or large sample_weight needs algorithm='weighted' "
+                        "or 'ordered'"
                     )
             connection.execute(f"CREATE TABLE samples AS {samples}")
             # In scikit-learn every column is a feature, so none is left out for being a key.

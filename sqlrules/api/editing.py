@@ -27,8 +27,8 @@ def recount(
 ) -> Model:
     """Check a stored model's edited rules, count them on `table`, and store the result.
 
-    With `refit`, a weighted model's weights are fitted again too. `store` is the connection that
-    holds the model, if it is not `connection`.
+    With `refit`, a weighted model's weights, or an ordered one's classes, are fitted again too.
+    `store` is the connection that holds the model, if it is not `connection`.
 
     >>> model.save(con, "churn")
     >>> _ = con.execute("DELETE FROM customers WHERE months < 2")

@@ -53,7 +53,7 @@ class _Meaning:
 def write_lers_rules(model: RuleModel) -> str:
     if not vote_of(model).fits_lers_files:
         raise InputError(
-            f"LERS rule files cannot hold a {model.algorithm} model's votes; "
+            f"LERS rule files cannot hold {model.algorithm} rules, which do not vote as LERS's do; "
             "use export --format json, or learn with --algorithm mlem2"
         )
     quoted = _mistakable_text(model)
