@@ -61,7 +61,7 @@ class SQLiteEngine(Engine):
         # Not mode=ro: even a reader must be able to roll back what a killed writer left.
         uri = f"file:{quote(os.path.abspath(file))}?mode={'rw' if read_only else 'rwc'}"
         try:
-            connection = sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, uri=True)
+            connection = sqlite3.connect(uri, timeout=_LOCK_SECONDS, isolation_level=None, uri=True)
         except sqlite3.Error as error:
             raise EngineError(f"cannot open {file}: {error}") from error
         engine = cls(connection)
