@@ -13,33 +13,14 @@ mlem2: 2 rules, 2 conditions
 OTHERWISE partial matches vote; with none, churned = false
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 from sqlrules.errors import SqlRulesError, SqlRulesWarning
 from sqlrules.listener import Listener
 from sqlrules.version import VERSION as __version__
-
-if TYPE_CHECKING:
-    from sqlrules.api.catalog import drop, import_model, load, models
-    from sqlrules.api.editing import diff, recount
-    from sqlrules.api.inspecting import inspect
-    from sqlrules.api.learning import cross_validate, learn
-    from sqlrules.api.model import Model
-
-# Each is imported on first use, so that `sqlrules --help` does not wait for DuckDB.
-_HOMES = {
-    "Model": "model",
-    "cross_validate": "learning",
-    "diff": "editing",
-    "drop": "catalog",
-    "import_model": "catalog",
-    "inspect": "inspecting",
-    "learn": "learning",
-    "load": "catalog",
-    "models": "catalog",
-    "recount": "editing",
-}
+lazy from sqlrules.api.catalog import drop, import_model, load, models
+lazy from sqlrules.api.editing import diff, recount
+lazy from sqlrules.api.inspecting import inspect
+lazy from sqlrules.api.learning import cross_validate, learn
+lazy from sqlrules.api.model import Model
 
 __all__ = [
     "Listener",
@@ -57,13 +38,3 @@ __all__ = [
     "models",
     "recount",
 ]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'sqlrules' has no attribute {name!r}")
-        return getattr(import_module(f"sqlrules.api.{_HOMES[name]}"), name)
-
-    def __dir__() -> list[str]:
-        return __all__

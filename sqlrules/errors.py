@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+lazy from difflib import get_close_matches
 
 
 class SqlRulesError(Exception):
@@ -46,8 +47,6 @@ class EngineError(SqlRulesError):
 
 def not_found(what: str, name: str, known: Iterable[str], place: str = "") -> NotFoundError:
     """Build the error for an unknown name, with the closest known name or a few of them."""
-    from difflib import get_close_matches
-
     names = list(known)
     message = f"no {what} {name!r}" + (f" in {place}" if place else "")
     if close := get_close_matches(name, names, n=1):

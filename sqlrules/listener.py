@@ -4,6 +4,7 @@ import re
 import sys
 import threading
 from types import FrameType
+lazy import warnings
 
 from sqlrules.errors import SqlRulesWarning
 
@@ -31,8 +32,6 @@ class Listener:
 
     def warn(self, text: str) -> None:
         """Raise a `SqlRulesWarning` on the user's line that started the work."""
-        import warnings
-
         here = sys._getframe()
         # A worker's own stack holds no line of the user's, but the thread that waits for it does.
         waiting = sys._current_frames().get(self._home.ident or 0)

@@ -1,1 +1,1 @@
-"""The public functions. They import what they need when called, to start fast."""
+"""The public functions. They import what they need lazily, to start fast."""

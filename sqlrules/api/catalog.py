@@ -12,6 +12,9 @@ from sqlrules.listener import Listener
 from sqlrules.model import Origin
 from sqlrules.store import read
 from sqlrules.version import VERSION
+lazy from sqlrules.formats.files import read_text
+lazy from sqlrules.formats.lers_rules import read_lers_rules
+lazy from sqlrules.store import write
 
 
 def load(connection: object, name: str | None = None) -> Model:
@@ -44,8 +47,6 @@ def drop(connection: object, name: str, *, listener: Listener | None = None) -> 
     >>> sqlrules.models(con)
     []
     """
-    from sqlrules.store import write
-
     engine = engine_for(connection)
     name = read.resolve_name(engine, name)
     views = writer_for(engine).our_views(name)
@@ -63,9 +64,6 @@ def import_model(path: str | PathLike[str], *, encoding: str | None = None) -> M
     >>> sqlrules.import_model("churn.json") == model
     True
     """
-    from sqlrules.formats.files import read_text
-    from sqlrules.formats.lers_rules import read_lers_rules
-
     text = read_text(Path(path), encoding)
     try:
         if text.lstrip().startswith("{") or Path(path).suffix.lower() == ".json":

@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Any, NamedTuple
 
 from sqlglot import exp
+lazy import pyarrow  # type: ignore[import-untyped]
 
 from sqlrules.api.destinations import Classification, view_recipe
 from sqlrules.api.inputs import as_asked, opened_for
@@ -128,8 +129,6 @@ def _beside(frame: Any, answers: Any) -> Any:
         return frame.assign(**{name: column.array for name, column in answers.df().items()})
     if library_of(frame) == "polars":
         return frame.hstack(answers.pl())
-    import pyarrow  # type: ignore[import-untyped]
-
     added = pyarrow.table(answers)
     is_batch = isinstance(frame, pyarrow.RecordBatch)
     for field, column in zip(added.schema, added.columns, strict=True):

@@ -11,6 +11,7 @@ from sqlrules.model import RuleModel
 from sqlrules.model.text import value_text
 from sqlrules.printing import first_few
 from sqlrules.sources.open import default_model_name
+lazy from sqlrules.report.page import render_report
 
 
 def evaluate(model: RuleModel, call: Call, by: str | None) -> Evaluation:
@@ -56,8 +57,6 @@ def recount(model: RuleModel, call: Call, *, refit: bool) -> RuleModel:
 
 
 def report(model: RuleModel, name: str | None, call: Call, by: str | None) -> str:
-    from sqlrules.report.page import render_report
-
     refuse_stale(model)
     if (source := call.source) is None:
         if call.given or by is not None:

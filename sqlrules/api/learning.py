@@ -27,6 +27,9 @@ from sqlrules.model import Origin
 from sqlrules.model.votes import Voting
 from sqlrules.options import Options
 from sqlrules.version import VERSION
+lazy from sqlrules.cases.copies import find_copies
+lazy from sqlrules.judging.folds import groups_on_both_sides, split_where, stratified_folds
+lazy from sqlrules.judging.scoring import Scoreboard, evaluate
 
 
 @with_keywords
@@ -78,10 +81,6 @@ def cross_validate(
     >>> sqlrules.cross_validate(con, "customers", "churned", test_where="months % 5 = 0").accuracy
     1.0
     """
-    from sqlrules.cases.copies import find_copies
-    from sqlrules.judging.folds import groups_on_both_sides, split_where, stratified_folds
-    from sqlrules.judging.scoring import Scoreboard, evaluate
-
     if (folds is None) == (test_where is None):
         raise OptionError("to learn and score, give one of --folds K and --test-where SQL")
     if folds is not None and by is not None:

@@ -11,7 +11,16 @@ from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.votes import vote_of
+lazy from sqlrules.api.classifying import Destination, classify, classify_frame
+lazy from sqlrules.api.exporting import to_dbt, to_expression, to_sql
+lazy from sqlrules.api.judging import evaluate, explain, recount, report
+lazy from sqlrules.api.views import name_orphans, plan_rebuilds
+lazy from sqlrules.formats.document import to_json
+lazy from sqlrules.formats.lers_rules import write_lers_rules
+lazy from sqlrules.report.rendering import rules_table
+lazy from sqlrules.store import write
 
+# Not lazy, since `with_keywords` reads the annotations, which would load these at once.
 if TYPE_CHECKING:
     from sqlrules.judging.evaluation import Evaluation
     from sqlrules.judging.explanation import Explanation
@@ -46,9 +55,6 @@ class Model(RuleModel):
         >>> sqlrules.load(con, "churn").name
         'churn'
         """
-        from sqlrules.api.views import name_orphans, plan_rebuilds
-        from sqlrules.store import write
-
         engine, listener = engine_for(connection), listener or Listener()
         with engine.transaction():
             rebuilds = {}
@@ -85,8 +91,6 @@ class Model(RuleModel):
         [(True,)]
         >>> model.classify(con, "customers", into="scored", rule_ids=True)
         """
-        from sqlrules.api.classifying import Destination, classify
-
         call = Call(connection, table, options, listener)
         return classify(self, call, Destination(into, view, in_place, output, replace))
 
@@ -107,8 +111,6 @@ class Model(RuleModel):
         >>> model.classify_frame(pandas.DataFrame({"months": [3, 30]}))["prediction"].tolist()
         [True, False]
         """
-        from sqlrules.api.classifying import classify_frame
-
         if where is not None:
             raise OptionError("classify_frame answers for every row; filter the frame first")
         classified: Frame = classify_frame(self, frame, Call(None, frame, options, listener))
@@ -129,8 +131,6 @@ class Model(RuleModel):
         >>> model.evaluate(con, "customers").accuracy
         1.0
         """
-        from sqlrules.api.judging import evaluate
-
         return evaluate(self, Call(connection, table, options, listener), by)
 
     @with_keywords
@@ -149,8 +149,6 @@ class Model(RuleModel):
         >>> why.prediction
         True
         """
-        from sqlrules.api.judging import explain
-
         return explain(self, Call(connection, table, options, listener), limit)
 
     @with_keywords
@@ -168,8 +166,6 @@ class Model(RuleModel):
         >>> [rule.strength for rule in model.recount(con, "customers", where="months > 5").rules]
         [24, 6]
         """
-        from sqlrules.api.judging import recount
-
         counted = recount(self, Call(connection, table, options, listener), refit=refit)
         return self.of(counted, self.name)
 
@@ -188,8 +184,6 @@ class Model(RuleModel):
         >>> model.report(con, "customers", by="months // 12")[:15].lower()
         '<!doctype html>'
         """
-        from sqlrules.api.judging import report
-
         return report(self, self.name, Call(connection, table, options, listener), by)
 
     @with_keywords
@@ -201,8 +195,6 @@ class Model(RuleModel):
         >>> con.sql(model.to_sql("customers", prefix="churn_")).columns[:3]
         ['months', 'churned', 'churn_prediction']
         """
-        from sqlrules.api.exporting import to_sql
-
         return to_sql(self, table, dialect, Call(None, table, options))
 
     @with_keywords
@@ -214,8 +206,6 @@ class Model(RuleModel):
         >>> "{{ ref('customers') }}" in model.to_dbt("customers", dialect="snowflake")
         True
         """
-        from sqlrules.api.exporting import to_dbt
-
         return to_dbt(self, table, dialect, Call(None, table, options))
 
     @with_keywords
@@ -232,8 +222,6 @@ class Model(RuleModel):
         >>> con.sql(f"SELECT {ordered.to_case()} FROM customers WHERE months = 3").fetchall()
         [(True,)]
         """
-        from sqlrules.api.exporting import to_expression
-
         return to_expression(self, "case", dialect, Call(None, None, options, listener))
 
     def to_json(self) -> str:
@@ -243,8 +231,6 @@ class Model(RuleModel):
         >>> json.loads(model.to_json())["algorithm"]
         'mlem2'
         """
-        from sqlrules.formats.document import to_json
-
         return to_json(self)
 
     def to_lers(self) -> str:
@@ -256,14 +242,10 @@ class Model(RuleModel):
         1, 12, 12
         (months, 0..11.5) -> (churned, true)
         """
-        from sqlrules.formats.lers_rules import write_lers_rules
-
         return write_lers_rules(self)
 
     def __repr__(self) -> str:
         return vote_of(self).listing()
 
     def _repr_html_(self) -> str:
-        from sqlrules.report.rendering import rules_table
-
         return rules_table(self)

@@ -1,6 +1,6 @@
 """The command line: `sqlrules COMMAND DB [TABLE] [OPTIONS]`.
 
-Commands import what they need when they run, so that help and short commands start fast.
+Commands import what they need lazily, so that help and short commands start fast.
 """
 
 import atexit

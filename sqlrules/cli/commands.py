@@ -4,7 +4,9 @@ import csv
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import Annotated, Any, Unpack
+lazy from shutil import copyfileobj
+lazy from tempfile import TemporaryDirectory
 
 from typer import Argument, Option
 
@@ -14,9 +16,21 @@ from sqlrules.cli.options import ExportFormat, Format, RulesStyle
 from sqlrules.cli.output import print_records, print_rows
 from sqlrules.cli.session import Database, Session
 from sqlrules.errors import OptionError, flag_of
-
-if TYPE_CHECKING:
-    from sqlrules.engines.base import Engine
+lazy from sqlrules.api.replacing import full_path
+lazy from sqlrules.cli.show_difference import print_difference
+lazy from sqlrules.cli.show_evaluation import print_evaluation
+lazy from sqlrules.cli.show_explanations import print_explanations
+lazy from sqlrules.cli.show_inspection import print_inspection
+lazy from sqlrules.cli.show_rules import print_rules
+lazy from sqlrules.engines.base import Engine
+lazy from sqlrules.engines.connect import writer_for
+lazy from sqlrules.formats.files import write_text
+lazy from sqlrules.model.text import counted, summary_text
+lazy from sqlrules.model.votes import Voting
+lazy from sqlrules.sources.open import default_model_name
+lazy from sqlrules.sources.tables import parse_path
+lazy from sqlrules.store.read import StoredModel
+lazy from sqlrules.store.write import check_name
 
 _TABLE_HELP = "A table, a view, a data file, or - for CSV on standard input."
 Source = Annotated[str, Argument(metavar="TABLE", help=_TABLE_HELP)]
@@ -50,11 +64,6 @@ def learn(
     **options: Unpack[keywords.LearnOptions],
 ) -> None:
     """Learn rules from TABLE, store them in DB, and print them."""
-    from sqlrules.cli.show_rules import print_rules
-    from sqlrules.model.text import counted, summary_text
-    from sqlrules.sources.open import default_model_name
-    from sqlrules.store.write import check_name
-
     name = default_model_name(source) if name is None else name
     with Session(database, store="create") as session:
         console = session.console
@@ -78,8 +87,6 @@ def rules(
     database: Database, name: ModelName = None, style: RulesFormat = RulesStyle.table
 ) -> None:
     """Print a model's rules."""
-    from sqlrules.cli.show_rules import print_rules
-
     with Session(database) as session:
         model = session.load(name)
     print_rules(model, style)
@@ -105,8 +112,6 @@ def classify(
     **options: Unpack[keywords.ClassifyOptions],
 ) -> None:
     """Give every row of TABLE with its prediction, support, match_kind and tie."""
-    from tempfile import TemporaryDirectory
-
     writes = in_place or into is not None or view is not None
     if overwrite and not (writes or output):
         raise OptionError("--replace applies to --output, --into and --view")
@@ -154,8 +159,6 @@ def evaluate(
     **options: Unpack[keywords.CrossValidateOptions],
 ) -> None:
     """Score a stored model on TABLE or, with --folds or --test-where, learn and score."""
-    from sqlrules.cli.show_evaluation import print_evaluation
-
     learns = folds is not None or test_where is not None
     if learns and name is not None:
         raise OptionError("--model scores a stored model, but --folds and --test-where learn anew")
@@ -181,8 +184,6 @@ def explain(
     **options: Unpack[keywords.ExplainOptions],
 ) -> None:
     """Say why each row that --where selects gets its class."""
-    from sqlrules.cli.show_explanations import print_explanations
-
     with Session(database) as session:
         model = session.load(name)
         engine = session.data(source)
@@ -202,8 +203,6 @@ def inspect(
     **options: Unpack[keywords.InspectOptions],
 ) -> None:
     """Describe TABLE as learn would see it: columns, missing values, classes and conflicts."""
-    from sqlrules.cli.show_inspection import print_inspection
-
     if style is Format.csv and blocks and approximations:
         raise OptionError("CSV holds one table, so ask for --blocks or --approximations, not both")
     approximations |= not options.keys().isdisjoint({"rules", "alpha", "approximation"})
@@ -241,8 +240,6 @@ def export(
     **options: Unpack[keywords.AnswerOptions],
 ) -> None:
     """Write a model as one standalone SELECT, a bare CASE, a dbt model, or JSON."""
-    from sqlrules.formats.files import write_text
-
     with Session(database) as session:
         session.check_output(output)
         model = session.load(name)
@@ -282,10 +279,6 @@ def import_(
     **options: Unpack[keywords.RangeOption],
 ) -> None:
     """Store a model from our JSON or from a LERS rule file."""
-    from sqlrules.model.text import summary_text
-    from sqlrules.model.votes import Voting
-    from sqlrules.store.write import check_name
-
     name = file.stem if name is None else name
     check_name(None, name, replace=overwrite)
     with Session(database, store="create") as session:
@@ -309,9 +302,6 @@ def recount(
     **options: Unpack[keywords.CountOptions],
 ) -> None:
     """Check edited rules, count them on TABLE, and rebuild the macro and our views."""
-    from sqlrules.cli.show_rules import print_rules
-    from sqlrules.model.text import summary_text
-
     with Session(database, store="write") as session:
         store, engine = session.store, session.data(source)
         model = sqlrules.recount(
@@ -331,8 +321,6 @@ def report(
     **options: Unpack[keywords.ReportOptions],
 ) -> None:
     """Write one offline HTML page about a model, scored on TABLE if given."""
-    from sqlrules.formats.files import write_text
-
     with Session(database) as session:
         session.check_output(output, source)
         model = session.load(name)
@@ -344,8 +332,6 @@ def report(
 
 def models(database: Database, style: OutputFormat = Format.table) -> None:
     """List the stored models."""
-    from sqlrules.store.read import StoredModel
-
     with Session(database) as session:
         found = sqlrules.models(session.store)
     print_records([asdict(stored) for stored in found], list(StoredModel.__annotations__), style)
@@ -371,8 +357,6 @@ def diff(
     **options: Unpack[keywords.ReadOptions],
 ) -> None:
     """Compare two stored models' rules and, on TABLE, their predictions."""
-    from sqlrules.cli.show_difference import print_difference
-
     with Session(database) as session:
         before, after = session.load(first), session.load(second)
         engine = None if source is None else session.data(source)
@@ -383,10 +367,6 @@ def diff(
 
 
 def _full_name(engine: Engine, created: str | None, source: str) -> str:
-    from sqlrules.api.replacing import full_path
-    from sqlrules.engines.connect import writer_for
-    from sqlrules.sources.tables import parse_path
-
     if created is not None:
         return ".".join(full_path(engine, created))
     found = engine.find(parse_path(source, engine.dialect_name))
@@ -394,8 +374,6 @@ def _full_name(engine: Engine, created: str | None, source: str) -> str:
 
 
 def _print_file(path: Path, style: Format) -> None:
-    from shutil import copyfileobj
-
     with path.open(encoding="utf-8", newline="") as file:
         if style in (Format.csv, Format.json):
             copyfileobj(file, sys.stdout)

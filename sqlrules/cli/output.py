@@ -14,6 +14,7 @@ from unicodedata import east_asian_width
 
 from sqlrules.cli.options import Format
 from sqlrules.printing import printable
+lazy from sqlrules.model import format_value
 
 Record = Mapping[str, Any]
 
@@ -33,8 +34,6 @@ class Section(NamedTuple):
 
 
 def print_json(data: object) -> None:
-    from sqlrules.model import format_value
-
     text = json.dumps(data, default=format_value)
     # JSON has no infinity, so one is written as the text that stands for it everywhere else.
     plain = json.loads(text, parse_constant=lambda name: format_value(float(name)))
@@ -97,8 +96,6 @@ def escape_markdown(text: str) -> str:
 def _text(cell: Any, style: Format) -> str:
     if cell is None or isinstance(cell, str):
         return cell or ""
-    from sqlrules.model import format_value
-
     if style is not Format.csv and type(cell) is int:
         return f"{cell:,}"
     return format_value(cell)

@@ -4,6 +4,8 @@ import sys
 import threading
 import time
 
+lazy from rich import console, progress
+
 from sqlrules.listener import Listener
 from sqlrules.printing import printable
 
@@ -60,8 +62,6 @@ class Console(Listener):
     def _draw(self) -> None:
         if self._done.wait(_PATIENCE):
             return
-        from rich import console, progress
-
         columns = (
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),

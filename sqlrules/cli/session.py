@@ -1,23 +1,21 @@
 """One command's databases, opened when first needed and no more writable than they must be."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import ExitStack, closing
 from functools import cached_property
 from os.path import realpath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+lazy from pathlib import Path
 
 import sqlrules
 from sqlrules.cli.progress import Console
 from sqlrules.engines.passwords import revealed
 from sqlrules.errors import SqlRulesError
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from sqlrules.engines.base import Engine
-    from sqlrules.engines.connect import Mode
+lazy from sqlrules.api.replacing import files_named, refuse_input
+lazy from sqlrules.api.views import name_views_apart
+lazy from sqlrules.engines.base import Engine
+lazy from sqlrules.engines.connect import MEMORY, Mode, connect, exists, writer_for
+lazy from sqlrules.sources.open import is_local
 
 
 class Database(NamedTuple):
@@ -51,15 +49,10 @@ class Session(ExitStack):
 
     @property
     def existing_store(self) -> Engine | None:
-        from sqlrules.engines.connect import exists
-
         return self.store if exists(self._store or self._database) else None
 
     def data(self, source: str) -> Engine:
         """Where `source` is read. A file needs no database, so a failed run creates none."""
-        from sqlrules.engines.connect import MEMORY, exists
-        from sqlrules.sources.open import is_local
-
         if exists(self._database):
             return self._engine
         if self._data_mode != "write" and is_local(source):
@@ -69,16 +62,11 @@ class Session(ExitStack):
     def check_output(self, path: Path | None, source: str | None = None) -> None:
         """--replace is for an earlier result, never for what the command reads."""
         if path is not None and path.expanduser().exists():
-            from sqlrules.api.replacing import files_named, refuse_input
-
             files = files_named(source) if source else []
             refuse_input(path, [self._database, self._store or self._database, *files])
 
     def name_views_apart(self, name: str) -> None:
         """With --store, a change to a model does not reach its views in DB."""
-        from sqlrules.api.views import name_views_apart
-        from sqlrules.engines.connect import exists, writer_for
-
         if self._store is not None and exists(self._database):
             try:
                 name_views_apart(writer_for(self._engine), name, self.console)
@@ -89,8 +77,6 @@ class Session(ExitStack):
         return sqlrules.load(self.store, name)
 
     def _connect(self, database: str, mode: Mode) -> Engine:
-        from sqlrules.engines.connect import connect
-
         database = revealed(database, sys.argv[1:])
         engine = connect(database, mode, threads=self._threads, memory_limit=self._memory_limit)
         return self.enter_context(closing(engine))

@@ -3,21 +3,19 @@
 Importing an engine must not import sqlglot: commands that only read the store start without it.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
+lazy from uuid import uuid4
 
 from sqlrules.errors import EngineError
 from sqlrules.model.column import Column
-
-if TYPE_CHECKING:
-    from sqlrules.syntax.dialects import Dialect
-    from sqlrules.syntax.nodes import Node, Select
+lazy from sqlrules.syntax import nodes
+lazy from sqlrules.syntax.dialects import Dialect, dialect_named
+lazy from sqlrules.syntax.nodes import Node, Select
 
 Row = tuple[Any, ...]
 Path = tuple[str, ...]
@@ -32,8 +30,6 @@ ADDED_COLUMN = "added by sqlrules classify"
 
 def draft_name() -> str:
     """A name for a table that is still being written."""
-    from uuid import uuid4
-
     return f"sqlrules_{uuid4().hex}"
 
 
@@ -105,8 +101,6 @@ class Engine(ABC):
 
     @cached_property
     def dialect(self) -> Dialect:
-        from sqlrules.syntax.dialects import dialect_named
-
         return dialect_named(self.dialect_name)
 
     def stream(self, query: Node | str, parameters: Sequence[Any] = ()) -> Iterator[list[Row]]:
@@ -127,8 +121,6 @@ class Engine(ABC):
         return statement if isinstance(statement, str) else self.dialect.render(statement)
 
     def quote(self, *path: str) -> str:
-        from sqlrules.syntax import nodes
-
         return self.sql(nodes.table(path))
 
     @contextmanager
@@ -195,8 +187,6 @@ class Engine(ABC):
         It is a temporary table where one is always allowed. A warehouse may be read-only, so there
         it is a subquery called `alias`, which each pass runs again.
         """
-        from sqlrules.syntax import nodes
-
         yield nodes.subquery(query, alias)
 
     def result(self, query: Node) -> Any:

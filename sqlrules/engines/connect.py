@@ -1,13 +1,11 @@
 """From what a user names or passes to an `Engine`, and from an engine to what goes with it."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import Any, Literal, cast
 
 from sqlrules.engines.base import Engine, Limits
 from sqlrules.engines.duckdb import DuckDBEngine, handles_files, new_connection
@@ -15,9 +13,7 @@ from sqlrules.engines.passwords import concealed, is_keyword_string
 from sqlrules.engines.stores import Store
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import EngineError, InputError, NotFoundError, OptionError, needs_extra
-
-if TYPE_CHECKING:
-    from sqlrules.engines.writing import Writer
+lazy from sqlrules.engines.writing import Writer
 
 Mode = Literal["read", "write", "create"]
 

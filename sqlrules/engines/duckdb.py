@@ -1,7 +1,5 @@
 """DuckDB, which also reads every file and data frame."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import replace
 from functools import cached_property
 from glob import glob
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import Any, TypeGuard
 
 import duckdb
 
@@ -17,10 +15,9 @@ from sqlrules.engines.base import ADDED_COLUMN, Engine, Path, Receiver, Relation
 from sqlrules.errors import EngineError, OptionError
 from sqlrules.model.column import Column
 from sqlrules.queries import load_sql
-
-if TYPE_CHECKING:
-    from sqlrules.engines.duckdb_inputs import Inputs
-    from sqlrules.syntax.nodes import Node, Select
+lazy from sqlrules.engines.duckdb_inputs import Inputs, files_of
+lazy from sqlrules.syntax import nodes
+lazy from sqlrules.syntax.nodes import Node, Select
 
 # The name by which a query reads `DuckDBEngine.frame`.
 FRAME = "sqlrules_frame"
@@ -169,23 +166,17 @@ class DuckDBEngine(Engine):
     # -- Whole-table passes
 
     def inputs(self, rows: Node) -> Inputs:
-        from sqlrules.engines.duckdb_inputs import Inputs
-
         if isinstance(self.frame, duckdb.DuckDBPyRelation):
             return Inputs(self, f"{self.sql(rows)} WHERE EXISTS ({self.frame.sql_query()})")
         return Inputs(self, self.sql(rows))
 
     def files_read(self, rows: Node) -> list[str]:
-        from sqlrules.engines.duckdb_inputs import files_of
-
         folders = self.scalar("SELECT current_setting('file_search_path')").split(",")
         named = [os.path.expanduser(name) for name in self.inputs(rows).files]
         found = {os.path.join(folder, name) for folder in ("", *folders) for name in named}
         return sorted({*found, *(files_of(self.frame) or ())})
 
     def hides_files(self, rows: Node) -> bool:
-        from sqlrules.engines.duckdb_inputs import files_of
-
         # Behind a relation or a registered name, an Arrow table looks the same as a dataset.
         unseen = self.frame is None or isinstance(self.frame, duckdb.DuckDBPyRelation)
         if unseen and "ARROW_SCAN" in self.plan(rows):
@@ -214,8 +205,6 @@ class DuckDBEngine(Engine):
 
     @contextmanager
     def held(self, query: Node | str, alias: str) -> Iterator[Node]:
-        from sqlrules.syntax import nodes
-
         name = draft_name()
         try:
             self.run(f"CREATE TEMP TABLE {name} AS {self.sql(query)}")

@@ -1,13 +1,11 @@
 """PostgreSQL, through psycopg."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import count
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -19,9 +17,7 @@ from sqlrules.engines.passwords import concealed
 from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
 from sqlrules.queries import load_sql
-
-if TYPE_CHECKING:
-    from sqlrules.syntax.nodes import Node, Select
+lazy from sqlrules.syntax.nodes import Node, Select
 
 # In force for our transactions alone: a pooler such as pgbouncer passes a session on to others.
 _SETTINGS = {

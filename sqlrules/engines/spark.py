@@ -1,13 +1,11 @@
 """Spark SQL, through a classic session or Spark Connect."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from pyspark.errors import PySparkException
@@ -16,9 +14,7 @@ from sqlrules.engines.base import ADDED_COLUMN, Engine, Path, Receiver, Relation
 from sqlrules.engines.passwords import concealed
 from sqlrules.errors import EngineError, InputError
 from sqlrules.model.column import Column
-
-if TYPE_CHECKING:
-    from sqlrules.syntax.nodes import Node, Select
+lazy from sqlrules.syntax.nodes import Node, Select
 
 # Past this many characters of SQL, generating one method for a whole stage can exhaust memory.
 _LARGE_QUERY = 40_000

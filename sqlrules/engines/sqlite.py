@@ -14,6 +14,7 @@ from sqlrules.batching import batches
 from sqlrules.engines.base import ADDED_COLUMN, STORE_TABLES, Engine, Path, Relation, Row
 from sqlrules.errors import EngineError
 from sqlrules.model.column import Column
+lazy from sqlrules.engines.sqlite_types import Holds, column_type, is_faithful, survey
 
 # SQLite has no COMMENT, but it keeps a column's default as it was written.
 ADDED_DEFAULT = f"NULL /* {ADDED_COLUMN} */"
@@ -138,8 +139,6 @@ class SQLiteEngine(Engine):
 
     def _columns(self, found: Path) -> Iterator[Column]:
         """It reads every row, since only the values tell a column's type."""
-        from sqlrules.engines.sqlite_types import Holds, column_type, is_faithful, survey
-
         schema, table = ("main", *found)[-2:]
         keys = self._keys(schema, table)
         for declared in batches(self.declared(schema, table), _COLUMNS_A_PASS):

@@ -1,15 +1,11 @@
 """How a database keeps the store's tables. What is in them is for `sqlrules.store` to say."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from sqlrules.engines.base import STORE_TABLES, Engine, Path, Row
-
-if TYPE_CHECKING:
-    from sqlrules.engines.duckdb import DuckDBEngine
-    from sqlrules.engines.postgres import PostgresEngine
+lazy from sqlrules.engines.duckdb import DuckDBEngine
+lazy from sqlrules.engines.postgres import PostgresEngine
 
 
 class Store:

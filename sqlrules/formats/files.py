@@ -1,7 +1,5 @@
 """Reading text, and writing files so that a failure leaves the old one whole."""
 
-from __future__ import annotations
-
 import codecs
 import errno
 import gzip
@@ -11,7 +9,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+lazy from uuid import uuid4
 
 from sqlrules.errors import (
     EngineError,
@@ -21,10 +20,10 @@ from sqlrules.errors import (
     OptionError,
     SqlRulesError,
 )
-
-if TYPE_CHECKING:
-    from sqlrules.engines.duckdb import DuckDBEngine
-    from sqlrules.syntax.nodes import Node
+lazy from sqlrules.engines.duckdb import DuckDBEngine
+lazy from sqlrules.formats.xlsx import write_xlsx
+lazy from sqlrules.syntax import nodes
+lazy from sqlrules.syntax.nodes import Node
 
 FilePath = str | os.PathLike[str]
 
@@ -98,8 +97,6 @@ def read_text(path: FilePath, encoding: str | None = None, name: str | None = No
 @contextmanager
 def atomic_file(path: FilePath, *, replace: bool) -> Iterator[Path]:
     """Give a draft to write, and move it to `path` once the block has succeeded."""
-    from uuid import uuid4
-
     exists = ExistsError(f"{path} already exists; pass --replace to overwrite it")
     target = Path(os.path.realpath(os.path.expanduser(path)))
     draft = target.parent / f".sqlrules-{uuid4().hex}.part"
@@ -224,8 +221,6 @@ def write_file(
 
     `when_whole` is given the finished draft, before that takes the name.
     """
-    from sqlrules.syntax import nodes
-
     kind = extension(path)
     if kind not in (*_COPY_OPTIONS, ".xlsx") or (is_gzip(path) and kind in (".parquet", ".xlsx")):
         raise OptionError(
@@ -235,8 +230,6 @@ def write_file(
     sql = engine.sql(query)
     with atomic_file(path, replace=replace) as draft:
         if kind == ".xlsx":
-            from sqlrules.formats.xlsx import write_xlsx
-
             write_xlsx(engine, sql, draft)
         else:
             if kind == ".parquet":

@@ -1,10 +1,8 @@
 """The charts, as inline SVG. pygal lays them out, and the page's style sheet colours them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pygal  # type: ignore[import-untyped]
 from markupsafe import Markup
@@ -14,9 +12,7 @@ from sqlrules.model.text import counted
 from sqlrules.printing import printable
 from sqlrules.report.rendering import percent
 from sqlrules.report.rules import RuleRow, period_name
-
-if TYPE_CHECKING:
-    from sqlrules.judging.evaluation import Band, PeriodScore
+lazy from sqlrules.judging.evaluation import Band, PeriodScore
 
 _PERIODS_LABELLED = 12
 

@@ -1,13 +1,10 @@
 """Assembles the report: one page that needs no other file and makes no request."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
@@ -19,9 +16,8 @@ from sqlrules.printing import printable
 from sqlrules.report import shifts
 from sqlrules.report.rendering import FILES, render
 from sqlrules.report.rules import RuleRow, drift_of, influences, period_name, rule_rows
-
-if TYPE_CHECKING:
-    from sqlrules.judging.evaluation import Evaluation
+lazy from sqlrules.judging.evaluation import Evaluation
+lazy from sqlrules.report import charts
 
 _RULES_CHARTED = 200
 _LABELS_NAMED = 5
@@ -99,9 +95,6 @@ def _classes(labels: Sequence[Value]) -> str:
 
 
 def _charts(rows: Sequence[RuleRow], evaluation: Evaluation) -> dict[str, Markup]:
-    # Imported here, so that notebooks and reports with no table never load the chart library.
-    from sqlrules.report import charts
-
     drawn = {}
     if evaluation.calibration:
         drawn["calibration"] = charts.calibration_chart(evaluation.calibration)

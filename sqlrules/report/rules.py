@@ -1,18 +1,13 @@
 """What the page says about each rule, in all and by period, and about each attribute."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sqlrules.model import Rule, RuleModel
 from sqlrules.model.votes import vote_of
 from sqlrules.report.shifts import Share, coverage_shift, precision_shift
-
-if TYPE_CHECKING:
-    from sqlrules.judging.evaluation import Evaluation, PeriodScore
+lazy from sqlrules.judging.evaluation import Evaluation, PeriodScore
 
 _DRIFTS_SHOWN = 15
 _PERIODS_SHOWN = 24

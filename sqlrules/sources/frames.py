@@ -6,6 +6,8 @@ from typing import Any
 
 from duckdb import DuckDBPyRelation
 from sqlglot import exp
+lazy import numpy as np
+lazy import pandas  # type: ignore[import-untyped]
 
 from sqlrules.engines.duckdb import FRAME, DuckDBEngine
 from sqlrules.engines.table import Table
@@ -14,6 +16,7 @@ from sqlrules.model import Attribute, Kind
 from sqlrules.model.column import UNTYPED, Column
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
+lazy from sqlrules.sources.objects import is_given, typed_cells
 
 
 def library_of(frame: object) -> str:
@@ -70,10 +73,6 @@ def with_blanks_untyped(table: Table, expect: Sequence[Attribute]) -> Table:
 
 def _without_objects(frame: Any) -> tuple[Any, dict[int, str]]:
     """A frame in which DuckDB has no type to guess, and by place, the types to cast columns to."""
-    import pandas  # type: ignore[import-untyped]
-
-    from sqlrules.sources.objects import typed_cells
-
     plain, types = frame.copy(deep=False), {}
     for place, dtype in enumerate(frame.dtypes):
         if dtype != "object" or pandas.api.types.infer_dtype(frame.iloc[:, place]) == "string":
@@ -86,10 +85,6 @@ def _without_objects(frame: Any) -> tuple[Any, dict[int, str]]:
 
 
 def _arrays_without_objects(arrays: dict[str, Any]) -> tuple[Any, dict[int, str]]:
-    import numpy as np
-
-    from sqlrules.sources.objects import is_given, typed_cells
-
     plain, types = dict(arrays), {}
     for place, (name, cells) in enumerate(arrays.items()):
         if isinstance(cells, np.ndarray) and cells.dtype == object:
