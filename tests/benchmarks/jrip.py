@@ -6,23 +6,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 
-def run_jrip(con, jar, train, test):
-    """Learn from `train`. Return (actual, predicted) for each row of `test`, and the conditions."""
+def run_jrip(jar, con, train, test):
+    """(actual, predicted) for each row of `test`, the conditions, and the seconds to learn."""
     with TemporaryDirectory() as folder:
         files = [Path(folder, f"{name}.arff") for name in ("train", "test")]
         _write_arff(con, dict(zip((train, test), files, strict=True)))
-        command = ["java", "-cp", jar, "weka.classifiers.rules.JRip", "-v"]
+        command = ["java", "-cp", jar, "weka.classifiers.rules.JRip"]
         command += ["-t", files[0], "-T", files[1]]
         report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     conditions = sum(line.count("(a") for line in report.splitlines() if " => " in line)
-    matrix = re.findall(r"^([\d ]+)\| +\w+ = v\d+$", report, flags=re.MULTILINE)
+    seconds = float(re.search(r"Time taken to build model: ([\d.]+)", report)[1])
+    on_test = report.partition("Error on test data")[2]
+    matrix = re.findall(r"^([\d ]+)\| +\w+ = v\d+$", on_test, flags=re.MULTILINE)
     pairs = [
         (actual, predicted)
         for actual, counts in enumerate(matrix)
         for predicted, count in enumerate(counts.split())
         for _ in range(int(count))
     ]
-    return pairs, conditions
+    return pairs, conditions, seconds
 
 
 def _write_arff(con, files):

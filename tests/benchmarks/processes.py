@@ -21,8 +21,8 @@ class Run:
 
 
 class Runner:
-    def __init__(self, scratch, repeats):
-        self.scratch, self.repeats = scratch, repeats
+    def __init__(self, scratch, repeats, algorithm="auto"):
+        self.scratch, self.repeats, self.algorithm = scratch, repeats, algorithm
         # Installed packages come with bytecode. Where they have none, both sides would be timed
         # compiling their imports, so both get a cache and a first run that fills it.
         self.environment = {**os.environ, "PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
@@ -52,8 +52,9 @@ class Runner:
 
     def learn(self, database, table, *options):
         command = (*SQLRULES, "learn", database, table, "--target", "class", *options)
+        command += ("--algorithm", self.algorithm)
         return self.median(*command, before=lambda: database.unlink(missing_ok=True))
 
-    def accuracy(self, database, table):
+    def scores(self, database, table):
         scores = self.once(*SQLRULES, "evaluate", database, table, "--format", "json")
-        return json.loads(scores.output)["accuracy"]
+        return json.loads(scores.output)

@@ -1,7 +1,7 @@
 """sqlrules in a warehouse, beside fetching the table for scikit-learn.
 
-    python -m tests.benchmarks.warehouses postgres [--only learn|classify]
-    python -m tests.benchmarks.warehouses spark
+    python -m tests.benchmarks.warehouses postgres [--algorithm NAME] [--only learn|classify]
+    python -m tests.benchmarks.warehouses spark [--algorithm NAME]
 
 `postgres` makes and drops a database on the server of SQLRULES_TEST_POSTGRES, which
 `. .ci/engines.sh` starts. Both sides run in this process, in turn, with their imports done.
@@ -17,14 +17,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 from sklearn.tree import DecisionTreeClassifier
 
 import sqlrules
+from sqlrules.algorithms import LEARNERS
 from tests.benchmarks.agrawal import write_agrawal
 from tests.benchmarks.peer import coded, matrix, symbols_of
+from tests.benchmarks.tables import TEST_ROWS, generated
 from tests.engines.databases import postgres_database, start_spark
 
 BARE_CSV = pyarrow.csv.WriteOptions(include_header=False)
@@ -80,19 +83,34 @@ def side_by_side(title, ours, theirs, repeats, tidy=lambda: None):
     return results
 
 
-def postgres(folder, rows, function, repeats, only):
+def quality(model, folder, function):
+    """Its size, and its scores on other rows."""
+    with duckdb.connect() as con:
+        scores = model.evaluate(con, generated(folder, function, TEST_ROWS, seed=1))
+    return {
+        "rules": len(model.rules),
+        "conditions": model.condition_count,
+        "accuracy": round(scores.accuracy, 4),
+        "balanced accuracy": round(scores.balanced_accuracy, 4),
+    }
+
+
+def postgres(folder, rows, function, algorithm, repeats, only):
     write_agrawal(folder / "people.parquet", function, rows)
     with postgres_database() as database:
         con = database.connection
         create(con, "people", pyarrow.parquet.read_table(folder / "people.parquet"))
         con.execute("VACUUM ANALYZE people")
-        sqlrules.learn(con, "people", "class", where="loan < 500")  # its imports
+        sqlrules.learn(
+            con, "people", "class", algorithm=algorithm, where="loan < 500"
+        )  # its imports
         model, cart = side_by_side(
             f"learn, {rows:,} rows of F{function}",
-            lambda: sqlrules.learn(con, "people", "class"),
+            lambda: sqlrules.learn(con, "people", "class", algorithm=algorithm),
             lambda: fit_cart(con),
             1 if only == "classify" else repeats,
         )
+        print(f"{model.algorithm}: {json.dumps(quality(model, folder, function))}")
         if only != "learn":
             side_by_side(
                 f"classify --into, {len(model.rules)} rules",
@@ -108,7 +126,7 @@ def measured(session, title):
     context, java = session.sparkContext, session.sparkContext._jvm.java.lang
     context.setJobGroup(title, title)
     start, facts = time.perf_counter(), {}
-    yield facts
+    yield
     facts["seconds"] = round(time.perf_counter() - start, 1)
     facts["jobs"] = len(context.statusTracker().getJobIdsForGroup(title))
     java.System.gc()
@@ -118,7 +136,7 @@ def measured(session, title):
     print(f"{title}: {json.dumps(facts)}", flush=True)
 
 
-def spark(folder, rows, function):
+def spark(folder, rows, function, algorithm):
     """The driver's heap is capped at 512 MB."""
     # F7 is a slanted boundary, which takes many rules.
     runs = [(function, rows // 10, None), (function, rows, None), (7, rows // 10, 3)]
@@ -126,22 +144,27 @@ def spark(folder, rows, function):
     for index, (which, size, _) in enumerate(runs):
         write_agrawal(folder / f"people{index}.parquet", which, size)
     session = start_spark(folder, "local-cluster[2,1,1024]", **{"spark.driver.memory": "512m"})
+    models = []
     try:
         for index, (which, size, most) in enumerate(runs):
             name, title = f"people{index}", f"{size:,} rows of F{which}, --max-rules {most}"
             session.read.parquet(str(folder / f"{name}.parquet")).createTempView(name)
-            with measured(session, f"learn, {title}") as facts:
-                model = sqlrules.learn(session, name, "class", max_rules=most)
-                facts["rules"] = len(model.rules)
+            with measured(session, f"learn, {title}"):
+                model = sqlrules.learn(session, name, "class", algorithm=algorithm, max_rules=most)
+            models.append((title, model, which))
             with measured(session, f"classify --into, {title}"):
                 model.classify(session, name, into=f"{name}_scored")
     finally:
         session.stop()
+    # Last, so that scoring adds nothing to Python's peak.
+    for title, model, which in models:
+        print(f"{model.algorithm}, {title}: {json.dumps(quality(model, folder, which))}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("section", choices=["postgres", "spark"])
+    parser.add_argument("--algorithm", choices=["auto", *LEARNERS], default="auto")
     parser.add_argument("--only", choices=["learn", "classify"])
     parser.add_argument("--rows", type=int)
     parser.add_argument("--function", type=int, default=2, help="which of Agrawal's ten")
@@ -149,10 +172,10 @@ def main():
     asked = parser.parse_args()
     with TemporaryDirectory() as folder:
         if asked.section == "spark":
-            spark(Path(folder), asked.rows or 10_000_000, asked.function)
+            spark(Path(folder), asked.rows or 10_000_000, asked.function, asked.algorithm)
         else:
             rows = asked.rows or 1_000_000
-            postgres(Path(folder), rows, asked.function, asked.repeats, asked.only)
+            postgres(Path(folder), rows, asked.function, asked.algorithm, asked.repeats, asked.only)
 
 
 if __name__ == "__main__":
