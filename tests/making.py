@@ -10,6 +10,7 @@ from sqlrules.model import (
     Concept,
     Condition,
     Operator,
+    Origin,
     Outcome,
     Rule,
     StandIn,
@@ -78,6 +79,28 @@ def make_list(types, rules, last):
         replace(line, weight=1, outcome=Outcome({line.label: 1}, {line.label: sure}))
         for line in model.lines
     )
+
+
+def fit_list(con, table, target, premises, **options):
+    """An ordered model with these conditions, and the classes and numbers that the table gives."""
+    types = dict(row[:2] for row in con.execute(f"DESCRIBE {table}").fetchall())
+    labels = [row[0] for row in con.execute(f"SELECT DISTINCT {target} FROM {table}").fetchall()]
+    target = Attribute(target, types.pop(target))
+    model = make_list(types, [(labels[0], premise) for premise in premises], labels[0])
+    attributes = tuple(replace(a, numeric=a.kind.is_number) for a in model.attributes)
+    classes, origin = tuple(map(Concept, labels)), Origin(options=options)
+    model = replace(model, target=target, attributes=attributes, classes=classes, origin=origin)
+    return model.recount(con, table, refit=True)
+
+
+def customers_list(con, table="customers"):
+    """Its lines answer leave, pause, stay and stay. The third overlaps both of those above it."""
+    premises = [
+        [condition("age", ">", 60)],
+        [condition("age", "<", 30), condition("region", "=", "east")],
+        [condition("region", "=", "east", "=", "west")],
+    ]
+    return fit_list(con, table, "outcome", premises)
 
 
 def with_stand_ins(model, **stand_ins):

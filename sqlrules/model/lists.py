@@ -21,6 +21,13 @@ def rate(line: Rule, label: Value) -> float | None:
     return line.outcome.cases.get(label, 0) / line.domain_size
 
 
+def concentration(model: RuleModel, label: Value) -> float:
+    """How unevenly the lines hold a class: its mean lift on its own rows, which is at least 1."""
+    held = [(line.domain_size, rate(line, label) or 0) for line in model.lines]
+    rows, cases = sum(n for n, _ in held), sum(n * share for n, share in held)
+    return rows * sum(n * share**2 for n, share in held) / cases**2 if cases else 1
+
+
 def unpredicted(model: RuleModel) -> list[Value]:
     """The classes that have rows, and that no line answers."""
     answered = {line.label for line in model.lines}

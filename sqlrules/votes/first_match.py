@@ -8,14 +8,14 @@ from operator import attrgetter
 from typing import ClassVar
 
 from sqlrules.model import Condition, Rule, RuleModel, Value
-from sqlrules.model.lists import rate, unpredicted, unpredicted_note
+from sqlrules.model.lists import concentration, rate, unpredicted, unpredicted_note
 from sqlrules.model.text import conclusion_text, counted, premise_text, value_text
 from sqlrules.model.votes import Figure, Vote, lacks_one
 from sqlrules.printing import first_few, percent
 
 _CLEARLY_RARER = 0.35  # of two classes, one with at most this share is what the list is about
 _MOST_WATCHED = 2
-_SHARES_SHOWN = 6
+_SHOWN = 6  # of the classes' shares
 
 
 class FirstMatchVote(Vote):
@@ -26,7 +26,8 @@ class FirstMatchVote(Vote):
     prose = (
         "Read from the top: the first rule whose conditions all hold decides a row, so each rule "
         "is about the rows that the rules above it leave. A row that matches no rule gets "
-        "<b>{default}</b>.\nA missing value meets no condition, unless the condition says so."
+        "<b>{default}</b>.\nA missing value that takes no stand-in meets no condition, unless the "
+        "condition says so."
     )
     reasons: ClassVar[Mapping[str, str]] = {
         "complete": "The first rule whose conditions all hold decides.",
@@ -89,7 +90,10 @@ class FirstMatchVote(Vote):
         if not self.model.rules:
             return []
         if never := unpredicted(self.model):
-            return never if len(never) <= _MOST_WATCHED or self._has_one_answer else []
+            if len(never) <= _MOST_WATCHED:
+                return never
+            never.sort(key=lambda label: -concentration(self.model, label))
+            return never[:_MOST_WATCHED] if self._has_one_answer else []
         rarer = [label for label, share in self._shares.items() if share <= _CLEARLY_RARER]
         return rarer if len(self.model.classes) == 2 else []
 
@@ -114,10 +118,10 @@ class FirstMatchVote(Vote):
         if not (self.watched and self._has_one_answer):
             columns["lift"] = self.lift
         never = unpredicted(self.model)
-        for label in self.watched[:_MOST_WATCHED]:
-            columns[f"{value_text(label)} rate"] = partial(rate, label=label)
+        for label in self.watched:
+            columns[f"rate of {value_text(label)}"] = partial(rate, label=label)
             if label in never:
-                columns[f"{value_text(label)} lift"] = partial(self.lift, label=label)
+                columns[f"lift of {value_text(label)}"] = partial(self.lift, label=label)
         return columns
 
     def figures(self, rule: Rule) -> str:
@@ -134,7 +138,7 @@ class FirstMatchVote(Vote):
         if not (self.model.rules and self._shares):
             return ""
         shares = [f"{value_text(label)} {percent(s)}" for label, s in self._shares.items()]
-        return f"Lift is against the class's share of all rows: {first_few(shares, _SHARES_SHOWN)}."
+        return f"Lift is a rate over the class's share of all rows: {first_few(shares, _SHOWN)}."
 
     @property
     def remarks(self) -> list[str]:

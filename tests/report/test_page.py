@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from making import create_customers, customers_list
 
 import sqlrules
 from sqlrules.model import Attribute, Comparison, Concept, Condition, Operator, Rule
@@ -133,3 +134,15 @@ def test_a_shift_must_be_both_significant_and_large():
     assert not precision_shift(Share(9, 10), Share(7, 10))
     assert not precision_shift(Share(900_000, 10**6), Share(890_000, 10**6))
     assert coverage_shift(Share(100, 10**5), Share(200, 10**5)) > 0
+
+
+def test_a_list_is_shown_in_order_with_its_last_line(show, con):
+    create_customers(con)
+    page = show(customers_list(con).report(con, "customers", by="month"))
+    headings = " ".join(page.locator("#rule-table th").all_text_contents())
+    assert ("Lift" in headings, "Weight" in headings) == (True, False)
+    assert page.locator(IDS).all_text_contents() == ["1", "2", "3", ""]
+    page.locator("#rule-table th button").first.click()
+    page.select_option("#class", label="stay")
+    assert sorted(page.locator(IDS).all_text_contents()) == ["", "3"]
+    assert "256 rows" in page.locator("#rule-table tbody tr", has_text="247 right").inner_text()
