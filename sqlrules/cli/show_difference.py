@@ -35,6 +35,8 @@ def print_difference(before: RuleModel, after: RuleModel, found: Difference, sty
         change = "moved" if was.id in reordered else "changed"
         if rule_text(before, was) == rule_text(after, now) and style is not Format.csv:
             *both, (_, text) = zip(old.values(), new.values(), strict=True)
+            if plain and old == new:
+                text += _new_probability(was, now)
             rows.append([change, *(a if a == b else f"{a} -> {b}" for a, b in both), text])
         else:
             rows += [[f"{change} from", *old.values()], [f"{change} to", *new.values()]]
@@ -69,6 +71,17 @@ def _beside_rules(found: Difference) -> dict[str, Any]:
         ],
         "imputed": None if found.rows is None else imputed,
     }
+
+
+def _new_probability(was: Rule, now: Rule) -> str:
+    """Names a change to a line that none of its columns shows."""
+    old, new = (
+        percent(line.outcome.probabilities.get(line.label) if line.outcome else None)
+        for line in (was, now)
+    )
+    if old != new:
+        return f" (probability {old} -> {new})"
+    return "" if was.outcome == now.outcome else " (its probabilities differ slightly)"
 
 
 def _record(vote: Vote, rule: Rule) -> dict[str, Any]:

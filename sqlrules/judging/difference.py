@@ -148,4 +148,5 @@ def _attributes(rule: Rule) -> Hashable:
 
 
 def _numbers(rule: Rule) -> Hashable:
-    return rule.strength, rule.domain_size, rule.vote
+    chances = frozenset(rule.outcome.probabilities.items()) if rule.outcome else None
+    return rule.strength, rule.domain_size, rule.vote, chances
