@@ -12,9 +12,13 @@ from sqlrules.syntax.sets import look_up
 
 def pick[T](place: Node, values: Sequence[T], spell: Callable[[T], Node]) -> Node:
     """`values[place - 1]` in any dialect. The commonest value needs no branch."""
+    usual, others = _apart(values, spell)
+    return pick_or(place, others, usual)
+
+
+def _apart[T](values: Sequence[T], spell: Callable[[T], Node]) -> tuple[Node, dict[int, Node]]:
     usual = mode(values)
-    others = {i: spell(value) for i, value in enumerate(values, 1) if value != usual}
-    return pick_or(place, others, spell(usual))
+    return spell(usual), {i: spell(value) for i, value in enumerate(values, 1) if value != usual}
 
 
 def pick_or(place: Node, constants: Mapping[int, Node], otherwise: Node) -> Node:
@@ -26,7 +30,9 @@ def pick_number(place: Node, values: Sequence[float], type_name: str, dialect: D
     """As `pick`, but in one step where the dialect can index a constant list."""
     if dialect.constant_lists:
         return element(table_of(values, type_name), place)
-    return pick(place, values, number)
+    usual, others = _apart(values, number)
+    # PostgreSQL would convert a decimal on every row. One typed branch types them all.
+    return pick_or(place, others, nodes.cast(usual, type_name))
 
 
 def number(value: float) -> Node:

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cache
@@ -12,6 +13,7 @@ from engines.databases import Database
 from making import condition, make_model
 
 import sqlrules
+from sqlrules.model import Attribute, Concept, Rule
 from sqlrules.model.values import to_float32
 
 WORDS = [
@@ -99,6 +101,26 @@ def reference():
 def awkward_model(algorithm):
     table = "unseen" if algorithm == "weighted" else "train"
     return sqlrules.learn(reference().connection, table, "class", algorithm=algorithm, exclude="id")
+
+
+def as_list(model, table):
+    """The model's rules in their order, with the numbers that they have as a list."""
+    listed = replace(model, algorithm="ordered", last_line=Rule(0, model.labels[0], ()))
+    return listed.recount(reference().connection, table, refit=True)
+
+
+@cache
+def awkward_list():
+    return as_list(awkward_model("mlem2"), "train")
+
+
+@cache
+def large_list():
+    """1,200 rules, of which some near the end decide rows."""
+    target = Attribute("outcome", "VARCHAR")
+    classes = tuple(map(Concept, ["stay", "leave", "pause"]))
+    rules = tuple(replace(rule, label="stay") for rule in large_model().rules)
+    return as_list(replace(large_model(), target=target, classes=classes, rules=rules), "people")
 
 
 @cache

@@ -17,8 +17,10 @@ from engines.samples import (
     UNSEEN,
     WORDS,
     assert_same_answers,
+    awkward_list,
     awkward_model,
     classified,
+    large_list,
     large_model,
     people_model,
     people_rows,
@@ -111,13 +113,15 @@ def test_text_is_compared_exactly_where_the_default_may_ignore_case(dialect):
     assert "COLLATE" in WORDY.to_sql("t", dialect).upper()
 
 
-@pytest.mark.parametrize("algorithm", ["mlem2", "weighted", "large"])
+@pytest.mark.parametrize("algorithm", ["mlem2", "weighted", "large", "list", "large list"])
 def test_clickhouse(algorithm, tmp_path):
     setting("clickhouse")
     from chdb.session import Session
 
-    large = algorithm == "large"
-    model, table = (large_model(), "people") if large else (awkward_model(algorithm), "unseen")
+    large = algorithm.startswith("large")
+    made = {"large": large_model, "list": awkward_list, "large list": large_list}
+    model = made[algorithm]() if algorithm in made else awkward_model(algorithm)
+    table = "people" if large else "unseen"
     options = {} if large else ALL_ANSWERS
     reference().run(f"COPY {table} TO '{tmp_path}/t.parquet'")
     with Session(str(tmp_path / "clickhouse")) as session:
@@ -149,6 +153,7 @@ def test_dbt(database, tmp_path):
         "models/sources.yml": json.dumps({"version": 2, "sources": [source]}),
         "models/staged.sql": "SELECT * FROM public.people",
         "models/from_source.sql": awkward.to_dbt("raw.unseen", "postgres"),
+        "models/from_list.sql": awkward_list().to_dbt("raw.unseen", "postgres"),
         "models/from_model.sql": templated.to_dbt("staged", "postgres"),
     }
     (tmp_path / "models").mkdir()
@@ -160,6 +165,7 @@ def test_dbt(database, tmp_path):
     assert done.returncode == 0, done.stdout.decode()
     for view, model, table in (
         ("from_source", awkward, "unseen"),
+        ("from_list", awkward_list(), "unseen"),
         ("from_model", templated, "people"),
     ):
         found = database.run(f"SELECT * FROM {view}")
