@@ -98,7 +98,7 @@ class VoteOptions(_Unknown, RangeOption, _Marks, total=False):
 class AnswerOptions(VoteOptions, total=False):
     prefix: Annotated[str, "TEXT", "Start the name of each added column with this."]
     rule_ids: Annotated[bool, "Add the ids of the rules that voted."]
-    supports: Annotated[bool, "Add each class's support, and probability if weighted."]
+    supports: Annotated[bool, "Add each class's support, and its probability if it has one."]
 
 
 class ClassifyOptions(AnswerOptions, ReadOptions): ...

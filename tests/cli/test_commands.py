@@ -6,7 +6,7 @@ import sys
 
 import duckdb
 import pytest
-from making import HOBBY, LENSES, create, create_customers
+from making import HOBBY, LENSES, create, create_customers, customers_list
 
 from sqlrules.cli import COMMANDS
 
@@ -182,6 +182,13 @@ def test_short_commands_import_little(cli, db):
     cli("learn", db, LENSES, "--target", "contact-lenses")
     assert imported_by("--help") & {"typer", "duckdb", "sqlglot", "rich"} == {"typer"}
     assert imported_by("rules", db) & {"duckdb", "sqlglot", "rich", "numpy", "pandas"} == {"duckdb"}
+
+
+def test_listing_an_ordered_model_imports_as_little(db):
+    with duckdb.connect(db) as con:
+        create_customers(con)
+        customers_list(con).save(con, "m")
+    assert imported_by("rules", db) & {"duckdb", "sqlglot", "numpy"} == {"duckdb"}
 
 
 def test_a_closed_pipe_is_not_an_error(shop):

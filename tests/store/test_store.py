@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from making import HOBBY, catalog, create, create_customers, loan_model
+from making import HOBBY, catalog, create, create_customers, customers_list, loan_model
 from sharing import learn_once
 
 import sqlrules
@@ -162,7 +162,13 @@ def test_a_store_of_format_1_takes_new_models_beside_its_own(tmp_path):
     folder, db = Path(__file__).parent / "released" / "format-1", tmp_path / "store.duckdb"
     db.write_bytes(gzip.decompress((folder / "store.duckdb.gz").read_bytes()))
     with duckdb.connect(db) as con:
+        columns = "SELECT column_name FROM duckdb_columns() WHERE schema_name = 'sqlrules'"
+        released = con.sql(columns).fetchall()
         loan_model().save(con, "new")
         assert sqlrules.load(con, "new") == loan_model()
+        create_customers(con)
+        (listed := customers_list(con)).save(con, "list")
+        assert sqlrules.load(con, "list") == listed
+        assert con.sql(columns).fetchall() == released
         found = sqlrules.load(con, "weighted").classify(con, "weighted_rows").fetchall()
         assert found == con.table("weighted_answers").fetchall()
