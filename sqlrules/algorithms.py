@@ -16,6 +16,7 @@ class Algorithm:
     refit: str = ""  # as `module:function`, where `recount --refit` has something to fit
     recount: str = ""  # likewise, where a plain `recount` has more to do than to count the rules
     thresholds: bool = True  # numbers and dates get thresholds, and are not symbols
+    learns_codes: bool = False  # unless they are whole numbers that plainly name things
 
 
 _LERS, _ADDITIVE = "sqlrules.votes.lers:LersVote", "sqlrules.votes.additive:AdditiveVote"
@@ -34,6 +35,7 @@ ALGORITHMS = {
             frozenset({"max_cuts", "weight", "group", "balanced"}),
             "sqlrules.learners.ordered.lines:refit",
             "sqlrules.learners.ordered.lines:recount",
+            learns_codes=True,
         ),
         Algorithm(
             "weighted",

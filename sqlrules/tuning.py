@@ -50,6 +50,28 @@ FEWEST_MISSING = 10  # fewer missing values always take the stand-in;
 AMPLE_MISSING, FEW_MISSING_NATS = 30, 10.0  # under this many do, unless it fits so much worse;
 AMPLE_MISSING_NATS = 3.0  # and more do if it fits this much better
 
+# -- Whole numbers that are codes
+
+
+class CodeBar(NamedTuple):
+    """How much less rows of neighbouring values must agree in class than rows of equal ones."""
+
+    deviations: float  # beyond chance
+    changes: int  # as much as this many sharp thresholds would cause, with two classes
+    disorder: float  # this share of what equal values agree more than any two
+    effect: float  # this share of how often any two rows disagree
+
+
+# Either of two bars will do. A small effect needs more proof, since a few customers who return with
+# the same balance make one too.
+CLEAR_CODE = CodeBar(6, 10, 0.6, 0.3), CodeBar(13, 10, 0.6, 0.02)
+SURE_CODE = CodeBar(9, 15, 0.65, 0.4), CodeBar(20, 15, 0.65, 0.05)
+SUSPECTED_CODE = (CodeBar(4, 6, 0.2, 0),)  # asked of a column's bins, before its values are read
+MOST_SURPRISE = 9  # of one pair of neighbours, as a chi-square, so that a few prove nothing
+FEWEST_CODES = 20  # thresholds can pick out fewer values one by one
+ROWS_A_CODE, SAMPLED_ROWS_A_CODE = 4, 2  # on average, in the table and in the sample
+LEAST_COMPARED = 0.15  # of the rows; an amount that is mostly zero has too few elsewhere
+
 # -- Prices, in nats
 
 CHANCE, CHANCE_A_LOG = 1.0, 0.1  # the best of many useless comparisons gains with their log

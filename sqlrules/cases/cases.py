@@ -10,6 +10,7 @@ import numpy as np
 
 from sqlrules import tuning
 from sqlrules.batching import batches
+from sqlrules.cases.codes import find_codes, with_symbolic
 from sqlrules.cases.copies import Copies, find_copies
 from sqlrules.cases.drafts import Draft, Floats, Integers, Language, Masks
 from sqlrules.cases.evidence import read_evidence
@@ -37,6 +38,8 @@ class Cases:
         self.training, self.options, self.workspace = training, options, workspace
         self.classes = len(training.classes)
         self.sample, self.language = _load_first_cases(training, options, workspace, listener)
+        # Loading may have found a column of codes, which is then symbolic.
+        self.training = replace(self.sample.training, table=training.table)
         self._count()
         self._note_evidence(listener)
         for name in self._telling_columns():
@@ -118,27 +121,48 @@ def open_cases(training: Training, options: Options, listener: Listener) -> Iter
 def _load_first_cases(
     training: Training, options: Options, workspace: Workspace, listener: Listener
 ) -> tuple[Sample, Language]:
-    """Measure the scales on a sample, and code it. Equal rows may call for another draw."""
+    """Measure the scales on a sample, and code it. Equal rows or codes may need another draw."""
 
     def sample_without(copies: Copies | None) -> Sample:
         described = training.table, training.target, training.attributes
         evidence = read_evidence(*described, copies, weight=options.weight, group=options.group)
         return Sample.of(training, evidence, balanced=options.balanced)
 
+    def load(sample: Sample, rows: Node) -> Language:
+        language = Language(sampled_scales(sample, rows, options.max_cuts))
+        _load_cases(sample.training, rows, language, workspace)
+        return language
+
+    def sample_with(codes: Mapping[str, int]) -> Sample:
+        return Sample.of(with_symbolic(training, codes), sample.evidence, balanced=options.balanced)
+
     sample, copies = sample_without(None), None
+    codes: dict[str, int] | None = None  # until they are looked for
     while True:
         with sample.drawn() as rows:
             clumping = 1.0 if sample.is_whole or sample.collapse else _clumping(sample, rows)
             # Looking for copies is a pass, which a large table is spared if its sample has none.
-            if not copies and (sample.is_whole or clumping > 1 + tuning.LEAST_COPIES):
+            if not (copies or codes) and (sample.is_whole or clumping > 1 + tuning.LEAST_COPIES):
                 copies = find_copies(training.table, training.target, training.attributes)
+                if copies and len(training.attributes) == 1:
+                    # With no other column to differ in, the rows of a code look like copies.
+                    with (merged := replace(sample, collapse=True)).drawn() as distinct:
+                        language = load(merged, distinct)
+                        codes = find_codes(merged, distinct, language, workspace, listener)
+                    if codes:
+                        sample = sample_with(codes)
+                        continue
                 if copies:
                     listener.doubt(copies.note(training.rows, "add no evidence"))
                     sample = sample_without(copies)
                     continue
             if clumping < tuning.CLUMPING:
-                language = Language(sampled_scales(sample, rows, options.max_cuts))
-                _load_cases(sample.training, rows, language, workspace)
+                language = load(sample, rows)
+                if codes is None and (
+                    codes := find_codes(sample, rows, language, workspace, listener)
+                ):
+                    sample = sample_with(codes)
+                    continue
                 return sample, language
         sample = replace(sample, collapse=True)
 

@@ -1,6 +1,7 @@
 """The bare CASE and the stored predicates, on real engines, against `classify`."""
 
 import json
+import math
 import random
 from dataclasses import replace
 from datetime import date, datetime
@@ -12,6 +13,7 @@ from engines.databases import on, setting
 from engines.samples import AWKWARD, INSTANTS, UNSEEN, WORDS, classified, in_memory
 from making import condition, make_list, with_stand_ins
 
+import sqlrules
 from sqlrules.model import Attribute, StandIn
 from sqlrules.model.values import to_float32
 from sqlrules.syntax.dialects import dialect_named
@@ -170,3 +172,32 @@ def test_symbols_that_a_collation_would_merge_stay_apart(database):
     model = make_list({"x": "VARCHAR"}, [("yes", [condition("x", "=", "a")])], "no")
     case = with_stand_ins(model, x=StandIn("b", seen=("A", "a", "b"))).to_case(database.name)
     assert database.column(f"SELECT {case} FROM t") == ["yes", "no", "no"]
+
+
+def recounted_list(connection):
+    rules = [("high", [condition("x", ">", 40.0)]), ("low", [condition("plan", "=", "b")])]
+    types = {"x": "DOUBLE", "plan": "VARCHAR", "z": "DOUBLE"}
+    return make_list(types, rules, "none").recount(connection, "t")
+
+
+@pytest.mark.parametrize("make", [recounted_list])
+def test_the_first_true_predicate_gives_the_stored_counts(database, make):
+    """A few values are missing, and spelled so that a bare comparison would misread them."""
+    blank = "" if database.name == "sqlite" else math.nan
+    rows = []
+    for i in range(600):
+        x, plan = i * 37 % 100 / 2, "abc"[i % 7 % 3]
+        label = "high" if x > 40 else "low" if plan == "b" else "none"
+        if i % 100 < 2:
+            x, plan = (blank, plan) if i % 100 else (x, "?")
+        rows.append((None if i == 5 else x, plan, i % 11 / 4, label))
+    database.create("t", {"x": "DOUBLE", "plan": "VARCHAR", "z": "DOUBLE", "y": "VARCHAR"}, rows)
+    make(database.connection).save(database.connection, "m")
+    model = sqlrules.load(database.connection, "m")
+    assert [attribute.untidy for attribute in model.attributes] == [True, True, False]
+    table = "sqlrules_rules" if database.name == "sqlite" else "sqlrules.rules"
+    predicates = database.column(f"SELECT predicate FROM {table} ORDER BY rule_id")
+    lines = " ".join(f"WHEN {test} THEN {i}" for i, test in enumerate(predicates, 1))
+    first = database.column(f"SELECT CASE {lines} ELSE 0 END FROM t")
+    assert [first.count(line.id) for line in model.lines] == [r.domain_size for r in model.lines]
+    assert f"WHEN {predicates[0]} THEN" in model.to_case(database.name)
