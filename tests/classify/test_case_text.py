@@ -9,9 +9,13 @@ import sqlglot
 from making import condition, loan_model, make_list, with_stand_ins
 from sqlglot import exp
 
-from sqlrules import SqlRulesWarning
+from sqlrules import Listener, SqlRulesWarning
+from sqlrules.cases.profile import profile
+from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import OptionError
 from sqlrules.model import StandIn
+from sqlrules.options import Options
+from sqlrules.sources.tables import open_relation
 from sqlrules.syntax.dialects import sql_dialects
 
 TYPES = {"age": "INTEGER", "x": "DOUBLE", "plan": "VARCHAR", "paid": "BOOLEAN", "since": "DATE"}
@@ -99,6 +103,14 @@ def test_every_dialect_parses_back_with_its_values(dialect):
     assert isinstance(case, exp.Case)
     assert {*words} <= {node.name for node in case.find_all(exp.Literal, exp.National)}
     assert not case.find(exp.Select)
+
+
+def test_learning_notes_the_columns_that_hold_nan_or_a_question_mark(con):
+    rows = "('NaN'::DOUBLE, 1e0, '?', 'a', 1), (1, NULL, 'a', NULL, 2)"
+    con.execute(f"CREATE TABLE t AS FROM (VALUES {rows}) AS _(a, b, c, d, y)")
+    table = open_relation(DuckDBEngine(con), "t")
+    training = profile(table, "y", Options(algorithm="ordered"), Listener())
+    assert [a.name for a in training.attributes if a.untidy] == ["a", "c"]
 
 
 def test_other_models_are_told_what_to_use():

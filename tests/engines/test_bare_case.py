@@ -174,14 +174,7 @@ def test_symbols_that_a_collation_would_merge_stay_apart(database):
     assert database.column(f"SELECT {case} FROM t") == ["yes", "no", "no"]
 
 
-def recounted_list(connection):
-    rules = [("high", [condition("x", ">", 40.0)]), ("low", [condition("plan", "=", "b")])]
-    types = {"x": "DOUBLE", "plan": "VARCHAR", "z": "DOUBLE"}
-    return make_list(types, rules, "none").recount(connection, "t")
-
-
-@pytest.mark.parametrize("make", [recounted_list])
-def test_the_first_true_predicate_gives_the_stored_counts(database, make):
+def test_the_first_true_predicate_gives_the_stored_counts(database):
     """A few values are missing, and spelled so that a bare comparison would misread them."""
     blank = "" if database.name == "sqlite" else math.nan
     rows = []
@@ -192,7 +185,9 @@ def test_the_first_true_predicate_gives_the_stored_counts(database, make):
             x, plan = (blank, plan) if i % 100 else (x, "?")
         rows.append((None if i == 5 else x, plan, i % 11 / 4, label))
     database.create("t", {"x": "DOUBLE", "plan": "VARCHAR", "z": "DOUBLE", "y": "VARCHAR"}, rows)
-    make(database.connection).save(database.connection, "m")
+    rules = [("high", [condition("x", ">", 40.0)]), ("low", [condition("plan", "=", "b")])]
+    listed = make_list({"x": "DOUBLE", "plan": "VARCHAR", "z": "DOUBLE"}, rules, "none")
+    listed.recount(database.connection, "t").save(database.connection, "m")
     model = sqlrules.load(database.connection, "m")
     assert [attribute.untidy for attribute in model.attributes] == [True, True, False]
     table = "sqlrules_rules" if database.name == "sqlite" else "sqlrules.rules"
