@@ -39,14 +39,17 @@ def chain(
         live = [name for name in live if keep is None or name not in step.spent]
         passed = [] if keep is None else _columns(live)
         query = nodes.select([*carried, *passed, *nodes.aliased(step.columns)], source)
+        # A fence saves working a column out twice, but costs PostgreSQL a copy of each row.
+        if not all(isinstance(node, exp.Column) for node in step.columns.values()):
+            query = dialect.fence(query)
         alias = f"sqlrules_{step.name}{again}"
         if not correlated:
             name = exp.TableAlias(this=nodes.name(alias))
-            named.append(exp.CTE(this=dialect.fence(query), alias=name))
+            named.append(exp.CTE(this=query, alias=name))
             source = nodes.table([alias])
         else:
             # Not every engine lets a WITH clause see an outer row.
-            source = nodes.subquery(dialect.fence(query), alias)
+            source = nodes.subquery(query, alias)
         live += step.columns
         carried = [exp.Star()] if keep is None else _columns(keep)
     if keep is None and live and dialect.star_except:
