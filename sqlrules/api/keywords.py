@@ -78,9 +78,11 @@ class LearnOptions(InspectOptions, RangeOption, total=False):
     max_rules: Annotated[int | None, "K", "At most K rules."]
     max_conditions: Annotated[int | None, "K", "At most K conditions a rule."]
     min_strength: Annotated[int | None, "K", "No rule that is right on fewer than K rows."]
-    weight: Annotated[str | None, "COL", "Weighted: how much each row matters. Adds no evidence."]
+    weight: Annotated[
+        str | None, "COL", "Ordered, weighted: how much a row matters. Adds no evidence."
+    ]
     group: Annotated[str | None, "COL", "Rows with one value here are not independent."]
-    balanced: Annotated[bool, "Weighted: make all classes count equally."]
+    balanced: Annotated[bool, "Ordered, weighted: make all classes count equally."]
     only_class: Annotated[object | None, "VALUE", "Exact: learn the rules of this class alone."]
     merge: Annotated[bool, "MLEM2: leave a rule's intervals on one column apart."]
     drop_supersets: Annotated[bool, "MLEM2: bar intervals wider than a chosen one."]
