@@ -61,6 +61,8 @@ class Dialect:
     # Whether a subquery needs `OFFSET 0` to keep the planner from pasting its expressions into
     # each place that uses them.
     fences: bool = False
+    # A CASE of hundreds of branches, in a form that the engine can compile with its defaults.
+    long_case: str = "$x"
     # Whether its parser overflows at about a dozen nested queries.
     shallow: bool = False
     # Whether a constant can be a list of thousands of structs, in which a row looks up its own.
@@ -165,6 +167,9 @@ _SPARK = {
     "raises": "raise_error($x)",
     "conversions": {name: _spark_conversion(name) for name in _CONVERTED},
     "holds": type_tests.SPARK,
+    # Spark compiles a whole stage as one method, and runs out of memory. It has no generated code
+    # for `array_sort`, so beside that it compiles each expression apart, and splits long ones.
+    "long_case": "CASE WHEN element_at(array_sort(array(0)), 1) = 0 THEN $x END",
     "star_except": True,
 }
 _HIVE = {"without_nan": _NAN_EQUALS_NAN, "types": {"UUID": "STRING"}}

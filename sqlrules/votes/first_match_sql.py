@@ -13,6 +13,8 @@ from sqlrules.model import Outcome, Value
 from sqlrules.syntax import nodes, picking
 from sqlrules.syntax.nodes import Node
 
+_SHORT_LIST = 100
+
 
 class FirstMatchClassifier(Classifier):
     _reads_rest = False
@@ -23,7 +25,7 @@ class FirstMatchClassifier(Classifier):
 
     def steps(self) -> list[Step]:
         first = self.lookups.first_match() if self.lookups else self._first_match()
-        steps = [Step("line", {self.name("line"): first})]
+        steps = [Step("line", {self.name("line"): self._long(first)})]
         if self._reads_rest:
             rests = [outcome.rest(len(self.model.classes)) for outcome in self._outcomes]
             steps.append(Step("rest", {self.name("rest"): self._numbers(rests, "DOUBLE")}))
@@ -43,7 +45,8 @@ class FirstMatchClassifier(Classifier):
 
     def winner(self, answer: Callable[[int], Node]) -> Node:
         places = {label: k for k, label in enumerate(self.model.labels)}
-        return picking.pick(self.line(), [places[line.label] for line in self.model.lines], answer)
+        answers = [places[line.label] for line in self.model.lines]
+        return self._long(picking.pick(self.line(), answers, answer))
 
     def match_kinds(self) -> dict[str, Node]:
         rules = nodes.number(len(self.model.rules))
@@ -88,10 +91,15 @@ class FirstMatchClassifier(Classifier):
         if len(listed) == len(lines):
             return self._numbers(list(listed.values()), type_name)
         constants = {place: picking.number(value) for place, value in listed.items()}
-        return picking.pick_or(self.line(), constants, left_out())
+        return self._long(picking.pick_or(self.line(), constants, left_out()))
 
     def _numbers(self, values: Sequence[float], type_name: str) -> Node:
-        return picking.pick_number(self.line(), values, type_name, self.dialect)
+        return self._long(picking.pick_number(self.line(), values, type_name, self.dialect))
+
+    def _long(self, case: Node) -> Node:
+        """A CASE that may have a branch for each line."""
+        is_long = len(self.model.rules) > _SHORT_LIST
+        return self.dialect.apply(self.dialect.long_case, case) if is_long else case
 
     @cached_property
     def _outcomes(self) -> list[Outcome]:
