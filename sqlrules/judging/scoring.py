@@ -197,7 +197,8 @@ def _rule_scores(
     model: RuleModel, counts: Counts
 ) -> tuple[tuple[RuleScore, ...], RuleScore | None]:
     """Those of the rules, and that of the last line."""
-    vote, trained_on, rows = vote_of(model), model.cases, counts.cases.total()
+    vote = vote_of(model)
+    trained_on, rows = vote.rows, counts.cases.total()
     scores = tuple(
         RuleScore(
             rule.id,

@@ -94,6 +94,11 @@ class Vote(ABC):
         """Each class's support before any rule votes; empty where there is no such thing."""
         return {}
 
+    @property
+    def rows(self) -> int:
+        """What a rule's rows are a share of. A recount also counts rows of an unknown class."""
+        return max([self.model.cases, *(rule.domain_size for rule in self.model.rules)])
+
     def complete(self, rule: Rule) -> int:
         """The vote of a rule whose conditions all hold."""
         return rule.vote

@@ -79,7 +79,7 @@ def _shares_in(scored: Evaluation | PeriodScore) -> dict[int, Shares]:
 def rule_rows(model: RuleModel, evaluation: Evaluation | None) -> list[RuleRow]:
     places = {label: place for place, label in enumerate(model.labels)}
     scored = _shares_in(evaluation) if evaluation else {}
-    rows = model.cases
+    rows = vote_of(model).rows
     return [
         RuleRow(r, places[r.label], Shares.of(r.strength, r.domain_size, rows), scored.get(r.id))
         for r in map(model.as_read, model.lines)

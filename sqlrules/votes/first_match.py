@@ -40,6 +40,10 @@ class FirstMatchVote(Vote):
     def default(self) -> Value:
         return self.model.lines[-1].label
 
+    @property
+    def rows(self) -> int:
+        return sum(line.domain_size for line in self.model.lines)
+
     def in_turn(self, met: Container[Condition]) -> list[Rule]:
         return [line for line in self.model.lines if all(c in met for c in line.conditions)]
 
@@ -81,7 +85,7 @@ class FirstMatchVote(Vote):
 
     @cached_property
     def _shares(self) -> dict[Value, float]:
-        rows = sum(line.domain_size for line in self.model.lines)
+        rows = self.rows
         return {c.label: c.cases / rows for c in self.model.classes if c.cases and rows}
 
     @cached_property

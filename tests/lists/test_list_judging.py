@@ -99,3 +99,11 @@ def test_diff_names_each_kind_of_change(cli, shop):
     assert "ELSE outcome = leave" in cli("diff", shop, "m", "other").stdout
     assert "-> 50.0%)" in cli("diff", shop, "m", "unsure").stdout
     assert "of 600 move" in cli("diff", shop, "m", "weighted", "customers").stdout
+
+
+def test_a_recount_among_unknown_classes_keeps_shares_whole(con, listed):
+    con.execute("UPDATE customers SET outcome = 'new' WHERE id % 2 = 0")
+    model = listed.recount(con, "customers")
+    scores = model.evaluate(con, "customers")
+    assert sum(line.training_firing_rate for line in scores.lines) == pytest.approx(1)
+    assert "256 rows" in model.report(con, "customers", by="month")
