@@ -1,11 +1,11 @@
 """A table as `learn` would see it."""
 
 from dataclasses import dataclass
+from itertools import batched
 from typing import Unpack
 
 from sqlrules.api.keywords import Call, LearnOptions, with_keywords
 from sqlrules.api.learning import open_for_learning, profile_of
-from sqlrules.batching import batches
 from sqlrules.cases.profile import Training
 from sqlrules.learners.exact import inspection
 from sqlrules.listener import Listener
@@ -101,7 +101,7 @@ def _count_values(training: Training) -> dict[str, int]:
     """Of each symbolic attribute, exactly; the profile only has estimates."""
     symbolic = [attribute for attribute in training.attributes if not attribute.numeric]
     found: dict[str, int] = {}
-    for batch in batches(symbolic, _COLUMNS_A_PASS):
+    for batch in batched(symbolic, _COLUMNS_A_PASS):
         counts = [nodes.template("COUNT(DISTINCT $x)", x=training.value(a)) for a in batch]
         (row,) = training.table.engine.fetch(training.table.select(counts))
         found |= {attribute.name: count for attribute, count in zip(batch, row, strict=True)}

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import batched
 from typing import Any
 
 import numpy as np
 
 from sqlrules import tuning
-from sqlrules.batching import batches
 from sqlrules.cases.codes import find_codes, with_symbolic
 from sqlrules.cases.copies import Copies, find_copies
 from sqlrules.cases.drafts import Draft, Floats, Integers, Language, Masks
@@ -64,7 +64,7 @@ class Cases:
     def sizes(self, drafts: Sequence[Draft]) -> dict[Draft, int]:
         """How many cases each draft covers."""
         sizes = dict.fromkeys(drafts, 0)
-        for batch in batches(list(sizes), RULES_A_WORD):
+        for batch in batched(list(sizes), RULES_A_WORD):
             masks = Masks(self.language)
             word = masks.word(batch)
             found = self.query("cases/sizes", masks.tables(), word=word, drafts=len(batch))

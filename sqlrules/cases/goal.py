@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 
 from sqlrules import tuning
-from sqlrules.batching import batches
 from sqlrules.cases.cases import Arrays, Cases
 from sqlrules.cases.drafts import Draft, Flags, Floats, Integers, Language, Masks
 from sqlrules.compiler.lookups import RULES_A_WORD
@@ -121,14 +121,14 @@ class Goal:
 
     def histograms(self, drafts: Sequence[Draft]) -> Iterator[Histograms]:
         """The two sums by code, over the cases of its class's goal that each draft covers."""
-        for batch in batches(drafts, self._batch):
+        for batch in batched(drafts, self._batch):
             yield self._histograms("histograms", batch, Masks(self.cases.language), {})
 
     def margins(
         self, relaxations: Sequence[Relaxation], *, every_attribute: bool
     ) -> Iterator[tuple[Sequence[Relaxation], Histograms]]:
         """What the cases that each relaxation covers gain from its rule's vote, by code."""
-        for batch in batches(relaxations, self._batch if every_attribute else RULES_A_WORD):
+        for batch in batched(relaxations, self._batch if every_attribute else RULES_A_WORD):
             drafts, attributes, rules, weights = zip(*batch, strict=True)
             masks = Masks(self.cases.language)
             parts = {

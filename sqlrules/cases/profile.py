@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 from math import inf
 from typing import Any
 
@@ -10,7 +11,6 @@ from sqlglot import exp
 
 from sqlrules import limits
 from sqlrules.algorithms import LEARNERS, SMALL_TABLE
-from sqlrules.batching import batches
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError
 from sqlrules.listener import Listener
@@ -215,7 +215,7 @@ def _statistics(
 ) -> dict[str, Statistics]:
     dialect, value = table.engine.dialect, table.operands.value
     statistics: dict[str, Statistics] = {}
-    for batch in batches(columns, _COLUMNS_A_PASS):
+    for batch in batched(columns, _COLUMNS_A_PASS):
         outputs: dict[tuple[Column, str], Node] = {}
         for column in batch:
             outputs[column, "given"] = table.total(value(column))

@@ -8,10 +8,10 @@ of 62 rules, where CASE expressions cost by the condition.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import batched
 
 from sqlglot import exp
 
-from sqlrules.batching import batches
 from sqlrules.compiler.cells import Partition, Region, overlap
 from sqlrules.compiler.layers import Step
 from sqlrules.compiler.matching import Matcher
@@ -40,8 +40,8 @@ class Lookups:
         self.words = [f"{prefix}word_{i}" for i in range(-(-len(rules) // RULES_A_WORD))]
         self._masks: dict[str, Node] = {}
         self._matches: dict[str, Node] = {}
-        parts = batches(rules, _WORDS_A_TABLE * RULES_A_WORD)
-        for part, words in zip(parts, batches(self.words, _WORDS_A_TABLE), strict=True):
+        parts = batched(rules, _WORDS_A_TABLE * RULES_A_WORD)
+        for part, words in zip(parts, batched(self.words, _WORDS_A_TABLE), strict=True):
             self._add_tables(part, words)
 
     @classmethod

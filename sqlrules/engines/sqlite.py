@@ -7,10 +7,10 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from hashlib import blake2b
+from itertools import batched
 from typing import Any, Self
 from urllib.parse import quote
 
-from sqlrules.batching import batches
 from sqlrules.engines.base import ADDED_COLUMN, STORE_TABLES, Engine, Path, Relation, Row
 from sqlrules.errors import EngineError
 from sqlrules.model.column import Column
@@ -141,7 +141,7 @@ class SQLiteEngine(Engine):
         """It reads every row, since only the values tell a column's type."""
         schema, table = ("main", *found)[-2:]
         keys = self._keys(schema, table)
-        for declared in batches(self.declared(schema, table), _COLUMNS_A_PASS):
+        for declared in batched(self.declared(schema, table), _COLUMNS_A_PASS):
             outputs = (self.sql(survey(name, native, self.dialect)) for name, native, _ in declared)
             (row,) = self.fetch(f"SELECT {', '.join(outputs)} FROM {self.quote(*found)} AS t")
             for (name, native, default), holds in zip(declared, map(Holds, row), strict=True):

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import batched
 
-from sqlrules.batching import batches
 from sqlrules.errors import InputError
 
 _DECLARATION = re.compile(r"\s*<([^>]*)>")
@@ -61,7 +61,7 @@ def read_lers_data(text: str) -> LersData:
         tuple(names),
         names[roles.index("d")] if "d" in roles else None,
         frozenset(name for name, role in zip(names, roles, strict=True) if role == "x"),
-        batches(values, width),
+        list(batched(values, width)),
     )
 
 

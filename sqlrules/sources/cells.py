@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from io import SEEK_END
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 
-from sqlrules.batching import batches
 from sqlrules.errors import InputError
 from sqlrules.formats.files import codec, is_gzip, open_text, read_errors
 from sqlrules.model.column import Column
@@ -110,7 +109,7 @@ def stack(parts: Mapping[str, Cells]) -> Cells:
         outputs = ", ".join(f"{columns[place]} AS c{place}" for place in range(len(places)))
         selects.append(f"SELECT {outputs} FROM {part.source}")
     while len(selects) > 1:  # in pairs, since a chain of a thousand is too deep for DuckDB
-        selects = [f"({' UNION ALL '.join(pair)})" for pair in batches(selects, 2)]
+        selects = [f"({' UNION ALL '.join(pair)})" for pair in batched(selects, 2)]
     return replace(
         first,
         source=selects[0],

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import batched
 
 from sqlglot import exp
 
-from sqlrules.batching import batches
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect, check_lengths
 from sqlrules.syntax.nodes import Node
@@ -92,7 +92,7 @@ def _through_json(
         return nodes.call("JSON", nodes.call("LOWER", nodes.call("QUOTE", cast))) if real else cast
 
     items = list(map(exact, outputs.values()))
-    groups = [nodes.call("JSON_ARRAY", *batch) for batch in batches(items, _JSON_ITEMS)]
+    groups = [nodes.call("JSON_ARRAY", *batch) for batch in batched(items, _JSON_ITEMS)]
     packed = nodes.call("JSON_ARRAY", nodes.call("JSON_ARRAY", *groups))
     row = exp.Subquery(this=select({"answers": packed}, None, {}))
     each = exp.Table(

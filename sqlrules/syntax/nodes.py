@@ -6,12 +6,12 @@ can hold 10,000 rules. So a node that is passed in belongs to the result; copy i
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import batched
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
-from sqlrules.batching import batches
 from sqlrules.errors import OptionError
 
 Node = exp.Expr
@@ -207,7 +207,7 @@ def _in_groups(
     join: Callable[[Sequence[Node]], Node], terms: Sequence[Node], wrap: Callable[[Node], Node]
 ) -> Node:
     while len(terms) > _CHAIN:
-        groups = batches(terms, _CHAIN)
+        groups = batched(terms, _CHAIN)
         terms = [wrap(join(group)) if len(group) > 1 else group[0] for group in groups]
     return join(terms) if len(terms) > 1 else terms[0]
 

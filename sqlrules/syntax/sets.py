@@ -7,12 +7,12 @@ pages, a tree of comparisons finds the page, and only that page is scanned.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import batched
 from math import isqrt
 from typing import Any
 
 from sqlglot import exp
 
-from sqlrules.batching import batches
 from sqlrules.syntax import nodes
 from sqlrules.syntax.bins import search
 from sqlrules.syntax.dialects import Dialect
@@ -43,7 +43,7 @@ class Constants:
         self._spell = spell
         self._plain = dialect.name != "duckdb" or len(values) <= longest_list
         self._width = max(_SMALLEST_PAGE, isqrt(len(values)))
-        self._pages = [] if self._plain else batches(sorted(values), self._width)
+        self._pages = [] if self._plain else list(batched(sorted(values), self._width))
 
     def hold(self, value: Node) -> Node:
         """True where the value is one of them, and otherwise false or NULL."""
@@ -95,7 +95,7 @@ def look_up(value: Node, pairs: Sequence[tuple[Node, Node]], otherwise: Node) ->
     if len(pairs) <= _LONGEST_CASE:
         return nodes.case(pairs, otherwise, of=value)
     # One level of search only, because SQLite limits how deeply expressions nest.
-    pages = batches(pairs, max(_LONGEST_CASE, isqrt(len(pairs))))
+    pages = list(batched(pairs, max(_LONGEST_CASE, isqrt(len(pairs)))))
     firsts = [page[0][0].copy() for page in pages[1:]]
     cases = [nodes.case(page, of=value.copy()) for page in pages]
     found = search(value, firsts, cases.__getitem__, below=exp.LT, ways=len(pages))

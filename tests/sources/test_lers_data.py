@@ -70,7 +70,7 @@ def test_layout_does_not_matter(names, data):
     tokens = ["<", *"a" * (len(names) - 1), "d", ">", "[", *names, "]"]
     tokens += [value for row in rows for value in row]
     found = read_lers_data("".join(token + data.draw(GAP) for token in tokens))
-    assert (list(found.names), found.rows) == (names, rows)
+    assert (list(found.names), list(map(list, found.rows))) == (names, rows)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

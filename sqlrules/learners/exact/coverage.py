@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Self
 
-from sqlrules.batching import batches
 from sqlrules.cases.counts import count_firings
 from sqlrules.learners.exact.blocks import Blocks, Pair, in_block, listed, narrowest
 from sqlrules.listener import Listener
@@ -79,7 +79,7 @@ class Coverage:
             if numbers[-1] == known:
                 block = in_block(rule.pairs)
                 selects.append(f"SELECT {known}, {rule.concept}, id FROM cases WHERE {block}")
-        for batch in batches(selects, _RULES_A_QUERY):
+        for batch in batched(selects, _RULES_A_QUERY):
             union = " UNION ALL ".join(batch)
             self._blocks.workspace.run(f"INSERT INTO coverage {union}")
         return numbers

@@ -6,12 +6,12 @@ They are the one thing as fine as rows that reaches Python, and only to choose a
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import batched
 from typing import Any
 
 import numpy as np
 
 from sqlrules import tuning
-from sqlrules.batching import batches
 from sqlrules.cases.cases import Arrays, Cases
 from sqlrules.cases.counts import Firings
 from sqlrules.cases.drafts import Draft, Flags, Floats, Integers, Masks
@@ -81,7 +81,8 @@ def case_patterns(cases: Cases, drafts: Sequence[Draft]) -> Patterns:
     """The patterns of a sample, which bounds their number. This also fills the table `fired`."""
     drafts = list(dict.fromkeys(drafts))
     masks = Masks(cases.language)
-    words = [masks.word(batch) for batch in batches(drafts, RULES_A_WORD) or [[]]]
+    words = [masks.word(batch) for batch in batched(drafts, RULES_A_WORD)]
+    words = words or [masks.word([])]
     listed = ", ".join(f"{word} AS word{index}" for index, word in enumerate(words))
     cases.query("weighted/fired", masks.tables(), words=listed)
     return _patterns(drafts, cases.query("weighted/patterns", {}))
