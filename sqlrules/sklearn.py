@@ -20,7 +20,7 @@ from sqlrules.listener import Listener
 from sqlrules.model.votes import Voting, vote_of
 from sqlrules.sources.frames import open_frame
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 # The names of our own columns start with this, to keep clear of the features.
 _OURS = "sqlrules_"

@@ -26,7 +26,7 @@ from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
-Arrays = Mapping[str, Any]
+type Arrays = Mapping[str, Any]
 
 
 class Cases:

@@ -45,7 +45,7 @@ class Cut(NamedTuple):
         return value - 1 if column.kind is Kind.INTEGER else math.nextafter(value, -math.inf)
 
 
-Cutter = Callable[[Any, Any, Column], Cut]
+type Cutter = Callable[[Any, Any, Column], Cut]
 
 
 def roundest(low: Any, high: Any, column: Column) -> Cut:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sqlrules.cases.scales import Scale
 from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, Value
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
 
 
 class Block(NamedTuple):

@@ -14,7 +14,7 @@ from sqlrules.cases.drafts import Draft, Flags, Floats, Integers, Language, Mask
 from sqlrules.compiler.lookups import RULES_A_WORD
 
 # From the sums for and against a rule, its worth in the units of its price.
-Gain = Callable[[Floats, Floats], Floats]
+type Gain = Callable[[Floats, Floats], Floats]
 
 _CODE_BITS, _ATTRIBUTE_BITS = 20, 20
 

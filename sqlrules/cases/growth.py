@@ -11,7 +11,7 @@ from sqlrules.cases.drafts import Draft, Floats
 from sqlrules.cases.goal import Goal, Histograms, Price, goal_of
 from sqlrules.cases.splits import Splitter
 
-Nets = dict[Draft, float]  # drafts with their estimated gains, net of their prices
+type Nets = dict[Draft, float]  # drafts with their estimated gains, net of their prices
 
 
 def grow_paths(goal: Goal, concepts: Iterable[int], price: Price, width: int) -> list[Draft]:

@@ -14,7 +14,7 @@ from sqlrules.cases.drafts import Block, Draft, Floats, Language, ends, merged, 
 from sqlrules.cases.goal import Goal, Histograms, Price, Relaxation
 from sqlrules.cases.splits import Splitter
 
-Revisions = Sequence[tuple[Draft, Draft]]  # a rule, and one that might replace it
+type Revisions = Sequence[tuple[Draft, Draft]]  # a rule, and one that might replace it
 
 
 def revise(goal: Goal, rules: Mapping[Draft, float], price: Price, *, thorough: bool) -> Revisions:

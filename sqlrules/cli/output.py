@@ -16,7 +16,7 @@ from sqlrules.cli.options import Format
 from sqlrules.printing import printable
 lazy from sqlrules.model import format_value
 
-Record = Mapping[str, Any]
+type Record = Mapping[str, Any]
 
 _MEASURED_ROWS = 1_000  # a longer table keeps the widths of its first rows
 _MARKDOWN = re.compile(r"[\\`*\[\]|~&$]|<(?![ =>])|(?<!\w)_|_(?!\w)")

@@ -11,8 +11,8 @@ from sqlrules.model.text import conclusion_text, value_text
 from sqlrules.model.votes import Vote, vote_of
 from sqlrules.printing import first_few, percent, printable
 
-Line = tuple[int, str]  # depth and text
-StandIns = Mapping[str, Value | None]  # those that one row was given, by attribute
+type Line = tuple[int, str]  # depth and text
+type StandIns = Mapping[str, Value | None]  # those that one row was given, by attribute
 
 _CELLS_SHOWN = 8
 _SILENT_CLASSES_SHOWN = 5

@@ -20,7 +20,7 @@ from sqlrules.syntax.bins import WIDEST_LISTED, bin_of, element, table_of
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.sets import Constants
 
-Region = list[range]  # of cells, rising
+type Region = list[range]  # of cells, rising
 
 
 class Partition:

@@ -9,7 +9,7 @@ from sqlrules.model import Condition
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
-Combine = Callable[[Sequence[Node]], Node]
+type Combine = Callable[[Sequence[Node]], Node]
 
 # SQLite's parser overflows its stack at about a dozen nested CASEs.
 _MAX_NESTING = 4

@@ -17,9 +17,9 @@ lazy from sqlrules.syntax import nodes
 lazy from sqlrules.syntax.dialects import Dialect, dialect_named
 lazy from sqlrules.syntax.nodes import Node, Select
 
-Row = tuple[Any, ...]
-Path = tuple[str, ...]
-Limits = tuple[int | None, str | None]  # the threads and the memory that a DuckDB may use
+type Row = tuple[Any, ...]
+type Path = tuple[str, ...]
+type Limits = tuple[int | None, str | None]  # the threads and the memory that a DuckDB may use
 
 STORE_TABLES = ("models", "rules", "conditions")
 

@@ -15,7 +15,7 @@ from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import EngineError, InputError, NotFoundError, OptionError, needs_extra
 lazy from sqlrules.engines.writing import Writer
 
-Mode = Literal["read", "write", "create"]
+type Mode = Literal["read", "write", "create"]
 
 MEMORY = ":memory:"
 

@@ -22,7 +22,7 @@ from sqlrules.syntax.scanning import seal_of
 # A view that `classify` made from a stored model has this comment, and then the recipe to make
 # it again.
 OUR_VIEW = "rebuilt by sqlrules: "
-Recipe = Mapping[str, Any]
+type Recipe = Mapping[str, Any]
 _RECIPE_KEYS = {"model", "table", "where", "voting", "answers"}
 
 

@@ -36,7 +36,7 @@ from sqlrules.model.votes import Vote, vote_of
 
 FORMAT_VERSION = 2
 
-Document = dict[str, Any]
+type Document = dict[str, Any]
 
 _LARGEST_COUNT = 10**13  # sums of votes must fit 64 bits
 _ORDER = (*LOWER_BOUNDS, *UPPER_BOUNDS, Operator.EQ, Operator.NE, *Operator)

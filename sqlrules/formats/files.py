@@ -25,7 +25,7 @@ lazy from sqlrules.formats.xlsx import write_xlsx
 lazy from sqlrules.syntax import nodes
 lazy from sqlrules.syntax.nodes import Node
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 _ACL = "system.posix_acl_access"
 _COPY_OPTIONS = {

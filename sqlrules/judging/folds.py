@@ -15,7 +15,7 @@ from sqlrules.model.column import Column, working_prefix
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
-Split = tuple[Table, Table]
+type Split = tuple[Table, Table]
 
 
 def split_where(table: Table, test: Node) -> Split:

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlrules.errors import InputError
 
-Value = bool | int | float | Decimal | str | date | datetime
+type Value = bool | int | float | Decimal | str | date | datetime
 
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?"
 LOST = "?"

@@ -14,7 +14,7 @@ from sqlrules.model.rules import Condition, Rule, RuleModel
 from sqlrules.model.text import conclusion_text, rule_text, stand_ins_text, summary_text
 from sqlrules.model.values import Value
 
-Figure = int | float | str | None  # a count, a share, or a number as it should be shown
+type Figure = int | float | str | None  # a count, a share, or a number as it should be shown
 
 
 class Unknown(StrEnum):

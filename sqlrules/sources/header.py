@@ -7,7 +7,7 @@ HEAD_ROWS = 100  # enough to see a table's shape
 _TITLE_ROWS = 30
 _VALUE = re.compile(r"\s*[+-]?[0-9][0-9.,:/ -]*")
 
-Row = Sequence[str]
+type Row = Sequence[str]
 
 
 def is_blank(row: Row) -> bool:

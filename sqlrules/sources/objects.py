@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sqlrules.model import format_value
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 _DIGITS = 38  # of the widest DECIMAL, and of any HUGEINT
 _SORTS = {

@@ -86,7 +86,7 @@ class Seen(NamedTuple):
         return Seen(*facts)
 
 
-Shapes = dict[Shape, Seen]
+type Shapes = dict[Shape, Seen]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sqlrules.syntax.dialects import Dialect, check_lengths
 from sqlrules.syntax.nodes import Node
 
 # Selects outputs, given a source and the columns to keep: all of them if that is None.
-Selector = Callable[[Mapping[str, Node], Node | None, Mapping[str, Node] | None], exp.Select]
+type Selector = Callable[[Mapping[str, Node], Node | None, Mapping[str, Node] | None], exp.Select]
 
 _ANSWERS = "sqlrules_answers"
 _JSON_ITEMS = 100  # SQLite's functions take at most 127 arguments

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from sqlrules.learners.exact.blocks import Blocks
 from sqlrules.learners.exact.coverage import Complex
 
-Cover = Callable[[int], list[Complex]]
+type Cover = Callable[[int], list[Complex]]
 
 # Each worker copies the cases and prepares its own search, which tiny tables do not repay.
 _FEWEST_CASES = 200

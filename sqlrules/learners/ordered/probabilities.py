@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sqlrules import tuning
 from sqlrules.model import Value
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 _SCALINGS = 20
 _LEAST = 1e-9
