@@ -15,7 +15,7 @@ if [ "${#engines_packages[@]}" -gt 0 ]; then
     engines_as_root apt-get update -qq
     engines_as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${engines_packages[@]}"
 fi
-python -c 'import chdb' 2>/dev/null || python -m pip install -q chdb
+python -c 'import chdb' 2>/dev/null || python -m pip install -q 'chdb>=4.6.0'
 
 engines_bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 engines_dir=$(mktemp -d /tmp/sqlrules-engines.XXXXXX)
@@ -26,10 +26,12 @@ engines_stop() {
 }
 trap engines_stop EXIT
 
-# dbt pins libraries that we use too. Its newer releases download a parser from GitHub to install.
+# dbt pins libraries that we use too. From 1.12, it downloads a parser from GitHub to install.
 if [ -z "${SQLRULES_TEST_DBT:-}" ]; then
     python -m venv "$engines_dir/dbt"
-    "$engines_dir/dbt/bin/pip" install -q 'dbt-core>=1.10,<1.11' 'dbt-postgres<1.10'
+    "$engines_dir/dbt/bin/pip" install -q 'dbt-core>=1.11.17,<1.12' 'dbt-postgres>=1.11.0'
+    # The mashumaro that dbt 1.11 pins fails to import on Python 3.15.
+    "$engines_dir/dbt/bin/pip" install -q --no-warn-conflicts 'mashumaro>=3.23'
     export SQLRULES_TEST_DBT=$engines_dir/dbt/bin/dbt
 fi
 
