@@ -21,7 +21,7 @@ NOT_SQL = ("dax", "prql", "tableau")
 _OWN = "OWN_FUNCTION_"
 _GREATEST_SKIPS_NULL = (
     *("duckdb", "postgres", "redshift", "materialize", "risingwave", "clickhouse"),
-    *("spark", "spark2", "databricks", "tsql", "fabric"),
+    *("spark", "spark2", "databricks", "tsql", "fabric", "druid"),
 )
 
 # These cut a longer name and carry on, where other dialects refuse it.

@@ -21,7 +21,7 @@ def regression(true_weights):
 
 def test_weights_are_those_of_ridge_logistic_regression():
     fitted, everyone, zeros = regression([2, 0.5, -1])
-    peer = LogisticRegression(C=1 / tuning.RIDGE, tol=1e-10).fit(
+    peer = LogisticRegression(alpha=tuning.RIDGE, tol=1e-10).fit(
         np.tile(fitted.columns[1:].T, (2, 1)),
         np.repeat([1, 0], 200),
         sample_weight=np.append(fitted.hits, fitted.rows - fitted.hits),
