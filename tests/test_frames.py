@@ -40,7 +40,7 @@ def test_a_frame_is_learned_classified_and_scored(con, kind, convert):
 def test_a_notebook_shows_an_escaped_table(con):
     frame = pd.DataFrame({"<i>": ["<b>", "z"], "y": ["{{ x }}", "</table>"]})
     html = sqlrules.learn(con, frame, "y")._repr_html_()
-    assert "&lt;i&gt; = &lt;b&gt;" in html
+    assert "&#34;&lt;i&gt;&#34; = &#39;&lt;b&gt;&#39;" in html
     assert "{{ x }}" in html
     assert html.count("</table>") == 1
 
