@@ -11,6 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 from unicodedata import east_asian_width
+lazy from shutil import get_terminal_size
+lazy from textwrap import fill
 
 from sqlrules.cli.options import Format
 from sqlrules.printing import printable
@@ -82,8 +84,6 @@ def print_sentence(text: str, style: Format) -> None:
     if style is Format.markdown:
         print(f"\n{escape_markdown(text)}")
     elif width := _terminal_width():
-        from textwrap import fill
-
         print(fill(printable(text), width, subsequent_indent="  ", break_on_hyphens=False))
     else:
         print(printable(text))
@@ -133,8 +133,6 @@ def _terminal_width() -> int:
     """0 for a file or a pipe, whose reader may count on one line for each rule."""
     if not sys.stdout.isatty():
         return 0
-    from shutil import get_terminal_size
-
     return get_terminal_size().columns
 
 
