@@ -144,6 +144,55 @@ LEAST_GAIN = 3.0  # nor is one that gains fewer nats once the thresholds are pla
 FINAL_TOLERANCE, CALIBRATION_TOLERANCE = 0.002, 5e-4
 MOST_SWEEPS, SWEPT_PATTERNS = 30, 100_000_000  # classes are fitted in turn, as far as these allow
 
+# -- An ordered list: what its answers earn
+
+
+class Pass(NamedTuple):
+    price: float  # a factor on the price of a comparison
+    rounds: int  # at most, unless they still gain much
+
+
+MOST_TAUGHT_CLASSES = 30
+# The share of a case's reward that comes from its label and not from the teacher, and the share of
+# all rewards that made-up cases hold. Each is given for a clean table and for a noisy one.
+LABEL_SHARES, MADE_UP_SHARES = (0.5, 0.25), (0.3, 0.5)
+CLEAN, NOISY = 0.25, 0.5  # by the share of a guess's errors that the teacher leaves
+ALL_CASES, MOST_MADE_UP, SWAPPED = 8_000, 10, 25  # in all; for each real one; percent of values
+OUTDONE = 0.5  # no teacher is heard if one symbolic column leaves this share of its errors
+LIKELIHOOD, LIKELIHOOD_POWER = 1.5, 3  # errors that a nat is worth, by that share to this power
+# Of more than two classes, up to this many, one that has these rows and is mostly missed sets it.
+FEW_TO_RANK, WORTH_RANKING, MOSTLY_MISSED, LIKELIHOOD_OF_MANY = 12, 20, 0.75, 0.5
+CLASS_SMOOTHING = 0.5  # rows for each class, spread as the table's are
+
+# -- An ordered list: the search
+
+# Chance moves the errors at a comparison's edge by about their root. The price is that root times
+# one of these, with a teacher and without, and it is at least so many errors.
+TAUGHT_PRICE, UNTAUGHT_PRICE, LEAST_PRICE = 0.4, 0.8, 0.25
+FIRST_COMPARISONS = 4  # added to a list's size, which may be none
+PASSES = (Pass(2, 2), Pass(0.5, 3), Pass(1, 3))
+SETTLED, STILL_GAINING = 0.5, 0.04  # a round's gain: in comparisons, and as a share of the errors
+BLIND_PRICE = 1.0
+PURE_PATHS, PURE_PATIENCE, LONGEST_PATH, PURE_SMOOTHING = 3, 3, 16, 0.1
+LIFT = 3.0  # of a class's odds, in a segment that is grown for it
+COARSE_BINS = 40  # that new blocks are chosen among, before their own bounds are revised
+GROWING_CASES, REVISING_CASES = 4_000, 8_000  # about how many of them a rule's histograms read
+HOPEFUL = 2.0  # a new rule is revised if it falls short by at most this many comparisons
+OFFERS_A_TASK, AIMS_A_TASK, RULES_A_TASK, SPARE_RULES = 8, 20, 24, 60
+SHIFTED = 0.05  # a rule is revised again once this share of its rows has changed
+
+# -- An ordered list: its wording
+
+PLAINER = 0.5  # the share of a comparison's price that a round or positive form may lose
+# A comparison must gain so many nats on the labels, on a clean table and on a noisy one. There, an
+# error counts as this many nats.
+LEAST_NATS, NATS_AN_ERROR = (1.0, 2.0), 0.5
+MOST_NAMED = 12  # a longer set is not tried without each of its values
+DISTINCT_CUTS = 32  # neighbouring cuts are so alike that more give chance no more to choose from
+# A list is no accident if it gains this share of its description's length, or some rule all of it,
+# and these nats more.
+WHOLE_LIST, CHANCE_MARGIN = 0.7, 3.0
+
 # -- The probabilities of an ordered list
 
 # A line's shares are estimated as if it also had this many rows with the table's shares and, where

@@ -41,9 +41,11 @@ class Cases:
         # Loading may have found a column of codes, which is then symbolic.
         self.training = replace(self.sample.training, table=training.table)
         self._count()
+        self.first_kept = self.kept
         self._note_evidence(listener)
-        for name in self._telling_columns():
-            target = training.target.name
+        self.unexplained = self._unexplained()
+        for index in np.flatnonzero(self.unexplained < tuning.LEAK_ERRORS).tolist():
+            name, target = self.language.scales[index].column.name, training.target.name
             listener.doubt(
                 f"column {name!r} gives {target} away; if it is not known before {target} is, "
                 "leave it out with --exclude"
@@ -92,8 +94,8 @@ class Cases:
                 text += "; if each row stands for that many rows, use --count in place of --weight"
             (listener.doubt if evidence < tuning.LITTLE_EVIDENCE * rows else listener.note)(text)
 
-    def _telling_columns(self) -> list[str]:
-        """The columns from which the class can be read off alone."""
+    def _unexplained(self) -> Floats:
+        """By attribute: the share of a guess's errors that is left by reading the class off it."""
         language, counts = self.language, self.query("cases/class_counts", {})
         attribute, winner = language.attribute_of[counts["code"]], counts["winner"]
         # Any column fits if its values are seen once, or the class may change at every cut. So a
@@ -103,8 +105,8 @@ class Cases:
         lone = np.bincount(attribute, counts["n"] * (counts["n"] <= 1))
         errors = np.bincount(attribute, counts["n"] - counts["winners"])
         errors = errors + np.where(language.numeric, excess, lone)
-        telling = errors < tuning.LEAK_ERRORS * (self.class_rows.sum() - self.class_rows.max())
-        return [language.scales[index].column.name for index in np.flatnonzero(telling).tolist()]
+        guessing = self.class_rows.sum() - self.class_rows.max()
+        return errors / guessing if guessing else np.ones(len(errors))
 
 
 @contextmanager

@@ -69,6 +69,16 @@ def roundest(low: Any, high: Any, column: Column) -> Cut:
     return Cut.at(low, strict=False)
 
 
+def roundness(cut: Cut) -> float:
+    """How many digits, or units of time, it takes to say a cut. A last digit of 5 counts half."""
+    value: Any = cut.below.value
+    if isinstance(value, date):
+        named = (getattr(value, unit, start) != start for unit, start in _START_OF_YEAR.items())
+        return max((place for place, flag in enumerate(named, start=1) if flag), default=0)
+    digits = str(abs(_finite(value, 0)[0])).rstrip("0")
+    return len(digits) - 0.5 * (len(digits) > 1 and digits.endswith("5"))
+
+
 def _finite(number: Any, other: Any) -> tuple[int, int]:
     """A number's digits and its power of ten, with an infinity brought near the other end."""
     if isinstance(number, float) and math.isinf(number):

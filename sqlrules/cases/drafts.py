@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sqlrules.cases.scales import Scale
+from sqlrules.compiler.lookups import RULES_A_WORD
 from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, Value
 
 type Floats = NDArray[np.float64]
@@ -24,7 +26,7 @@ class Block(NamedTuple):
 
 
 class Draft(NamedTuple):
-    concept: int  # the class, by its place in class order
+    concept: int  # the class, by its place in class order, or the place of an aim in a goal
     blocks: tuple[Block, ...] = ()  # one an attribute, in the attributes' order
 
     def narrowed(self, block: Block) -> Draft:
@@ -79,7 +81,7 @@ class Language:
         if self.scales[block.attribute].numeric:
             size = given and (not given & 1) + (given.bit_length() < last) - self._is_point(block)
         else:
-            size = given.bit_count() if self._is_listed(block) else last - given.bit_count()
+            size = given.bit_count() if self.is_listed(block) else last - given.bit_count()
         return max(size + (block.codes & 1), 1)
 
     def size(self, draft: Draft) -> int:
@@ -122,7 +124,7 @@ class Language:
         return lower + ([scale.cut(last - 1).below] if 0 < last < scale.bins else [])
 
     def _symbols(self, block: Block) -> list[Comparison]:
-        listed = self._is_listed(block)
+        listed = self.is_listed(block)
         symbols = zip(self.scales[block.attribute].lows, self.admitted(block)[1:], strict=False)
         operator = Operator.EQ if listed else Operator.NE
         return [Comparison(operator, symbol) for symbol, flag in symbols if flag == listed]
@@ -134,7 +136,7 @@ class Language:
             return False
         return bool(scale.edges[first - 1] - scale.edges[first - 2] == 1)
 
-    def _is_listed(self, block: Block) -> bool:
+    def is_listed(self, block: Block) -> bool:
         """Whether a set is said by naming its values, not those outside it."""
         given, last = block.codes >> 1, self.last[block.attribute]
         if self.scales[block.attribute].has_others:
@@ -173,17 +175,23 @@ class Masks:
             refused = ~np.array([language.admitted(block) for block in bits])
             mask = all_bits - np.array(list(bits.values())) @ refused
             start = language.starts[attribute]
-            lookups.append(self._lookup(f"codes[{attribute + 1}]", start, mask))
+            lookups.append(self.lookup(f"codes[{attribute + 1}]", start, mask))
         if len(set(goals)) > 1:
             mask = np.zeros(max(goals) + 1, np.int64)
             np.add.at(mask, list(goals), 1 << np.arange(len(drafts)))
-            lookups.append(self._lookup("concept", 0, mask))
+            lookups.append(self.lookup("concept", 0, mask))
         return " & ".join(lookups) or f"{all_bits}::BIGINT"
+
+    def words(self, drafts: Sequence[Draft]) -> list[str]:
+        """Outputs named word0, word1 and so on, for any number of drafts."""
+        words = [self.word(batch) for batch in list(batched(drafts, RULES_A_WORD)) or [()]]
+        return [f"{word} AS word{index}" for index, word in enumerate(words)]
 
     def tables(self) -> dict[str, dict[str, Integers]]:
         return {"masks": {"mask": np.concatenate(self._masks)}}
 
-    def _lookup(self, code: str, first_code: int, mask: Integers) -> str:
+    def lookup(self, code: str, first_code: int, mask: Integers) -> str:
+        """SQL for the entry of `mask` that a case has, where the first is that of `first_code`."""
         shift = self._length + 1 - first_code
         self._masks.append(mask)
         self._length += len(mask)

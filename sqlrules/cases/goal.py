@@ -1,6 +1,7 @@
 """What growing and revising a rule need to know: two sums for each case, and a price."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import batched
@@ -9,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlrules import tuning
-from sqlrules.cases.cases import Arrays, Cases
-from sqlrules.cases.drafts import Draft, Flags, Floats, Integers, Language, Masks
+from sqlrules.cases.cases import Cases
+from sqlrules.cases.drafts import Draft, Flags, Floats, Integers, Language
 from sqlrules.compiler.lookups import RULES_A_WORD
 
 # From the sums for and against a rule, its worth in the units of its price.
@@ -104,90 +105,44 @@ class Histograms:
         return (self.draft << _ATTRIBUTE_BITS | self.attribute) << _CODE_BITS | self.code
 
 
-@dataclass(frozen=True)
-class Goal:
-    """The workspace's table `goals`, which a learner fills from `cases`.
+class Goal(ABC):
+    """What each case speaks for and against a rule. A draft's `concept` says which rule is meant.
 
-    A row is a case's `codes` and `n`, in the goal of one `concept`. `hit` is 1 if the case has that
-    class. `pro` and `contra` are what it speaks for and against a rule of the class. Two classes
-    share the first one's goal, with the sides exchanged for the second.
+    A learner supplies the queries. Each gives sums by `cell`, which is a code plus the number of
+    codes times the place of a draft.
     """
 
-    cases: Cases
-    gain: Gain
-    # SQL over such a row: what one of its n gains from a rule that already `fires` on it or not,
-    # and has this `weight`, whose exponential is `odds`.
-    margin: str
+    def __init__(self, cases: Cases, gain: Gain, least_strength: Floats) -> None:
+        self.cases, self.gain = cases, gain
+        self.least_strength = least_strength  # by `concept`: the rows that a rule must get right
+        self.stride = int(cases.language.starts[-1])
+        self._batch = min(RULES_A_WORD, max(tuning.HISTOGRAM_ENTRIES // self.stride, 4))
+
+    @abstractmethod
+    def _histograms(self, drafts: Sequence[Draft]) -> Histograms: ...
+
+    @abstractmethod
+    def _margins(self, relaxations: Sequence[Relaxation], every_attribute: bool) -> Histograms: ...
 
     def histograms(self, drafts: Sequence[Draft]) -> Iterator[Histograms]:
-        """The two sums by code, over the cases of its class's goal that each draft covers."""
-        for batch in batched(drafts, self._batch):
-            yield self._histograms("histograms", batch, Masks(self.cases.language), {})
+        """The two sums by code, over the cases that each draft covers."""
+        return map(self._histograms, batched(drafts, self._batch))
 
     def margins(
         self, relaxations: Sequence[Relaxation], *, every_attribute: bool
     ) -> Iterator[tuple[Sequence[Relaxation], Histograms]]:
-        """What the cases that each relaxation covers gain from its rule's vote, by code."""
+        """What the cases that each relaxation covers gain from its rule, by code."""
         for batch in batched(relaxations, self._batch if every_attribute else RULES_A_WORD):
-            drafts, attributes, rules, weights = zip(*batch, strict=True)
-            masks = Masks(self.cases.language)
-            parts = {
-                "rules_word": masks.word(rules),
-                "codes": "unnest(codes)" if every_attribute else "codes[attribute + 1]",
-                "margin": self.margin,
-            }
-            described = {
-                "draft": np.arange(len(batch), dtype=np.int32),
-                "attribute": np.array(attributes),
-                "weight": np.where(self._opposes(rules), -1, 1) * weights,
-            }
-            tables = {"relaxations": described}
-            yield batch, self._histograms("margins", drafts, masks, tables, **parts)
+            yield batch, self._margins(batch, every_attribute)
 
-    @property
-    def _batch(self) -> int:
-        codes = int(self.cases.language.starts[-1])
-        return min(RULES_A_WORD, max(tuning.HISTOGRAM_ENTRIES // codes, 4))
-
-    def _opposes(self, drafts: Sequence[Draft]) -> Flags:
-        return np.array([d.concept != goal_of(d.concept, self.cases.classes) for d in drafts])
-
-    def _histograms(
-        self,
-        name: str,
-        drafts: Sequence[Draft],
-        masks: Masks,
-        tables: Mapping[str, Arrays],
-        **parts: str,
-    ) -> Histograms:
-        cases, language = self.cases, self.cases.language
-        goals = [goal_of(draft.concept, cases.classes) for draft in drafts]
-        word, stride = masks.word(drafts, goals), int(language.starts[-1])
-        found = cases.query(
-            f"cases/{name}",
-            {**tables, **masks.tables()},
-            word=word,
-            where=f"WHERE concept BETWEEN {min(goals)} AND {max(goals)}" * (cases.classes > 2),
-            drafts=len(drafts),
-            stride=stride,
-            counts=", sum(n * hit) AS hits, sum(n) AS n" * bool(cases.least_strength.any()),
-            **parts,
-        )
-        order = np.argsort(found["cell"])
-        found = {column: values[order] for column, values in found.items()}
-        draft, code = np.divmod(found["cell"].astype(np.int64), stride)
-        attribute, opposes = language.attribute_of[code], self._opposes(drafts)[draft]
-        if "gain" in found:
-            sums = [found["gain"], np.zeros(len(order))]
-        else:
-            sums = [found["pro"], found["contra"]]
-            sums = [np.where(opposes, *sums[::-1]), np.where(opposes, *sums)]
-        if "hits" in found:
-            sums.append(np.where(opposes, found["n"] - found["hits"], found["hits"]))
+    def _in_order(self, drafts: Sequence[Draft], cells: Integers, sums: Floats) -> Histograms:
+        language, order = self.cases.language, np.argsort(cells)
+        draft, code = np.divmod(cells[order].astype(np.int64), self.stride)
+        attribute = language.attribute_of[code]
         code -= language.starts[attribute]
-        return Histograms(drafts, draft, attribute, code, np.array(sums))
+        return Histograms(drafts, draft, attribute, code, sums.take(order, axis=1))
 
 
 def goal_of(concept: int, classes: int) -> int:
-    """The class whose goal serves this one."""
+    """The class whose goal serves this one, where two classes share a goal."""
     return 0 if classes == 2 else concept

@@ -4,12 +4,14 @@ All classes share each query. Paths give a few well-made rules a round. Trees gi
 rougher ones for the same number of cases read, which is what a large table needs.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
 
 from sqlrules import tuning
 from sqlrules.cases.drafts import Draft, Floats
-from sqlrules.cases.goal import Goal, Histograms, Price, goal_of
-from sqlrules.cases.splits import Splitter
+from sqlrules.cases.goal import Gain, Goal, Histograms, Price, goal_of
+from sqlrules.cases.splits import Split, Splitter
 
 type Nets = dict[Draft, float]  # drafts with their estimated gains, net of their prices
 
@@ -50,16 +52,62 @@ def grow_trees(goal: Goal, concepts: Iterable[int], price: Price) -> list[Draft]
     return [draft for tree in nets.values() for draft in _ranked(tree)[: tuning.CANDIDATES_A_TREE]]
 
 
+def grow_pure(goal: Goal, concepts: Iterable[int], price: Price, width: int) -> list[Draft]:
+    """Follow paths by FOIL's gain, and give the best rule on each.
+
+    That gain is relative to the draft's own purity, so it leads somewhere even where most cases
+    speak against any rule.
+    """
+
+    def net(draft: Draft, split: Split) -> float:
+        return float(goal.gain(*split.sums)) - price.of(draft)
+
+    def is_hopeful(path: Nets, split: Split) -> bool:
+        # Even a flawless rule gains no more than what speaks for this draft.
+        best, step = _ranked(path)[0], float(price.first.min())
+        room = split.sums[0] - price.of(next(reversed(path))) - step > max(path[best], -step)
+        patient = path[best] < 0 or best in list(path)[-tuning.PURE_PATIENCE :]
+        return room and patient and len(path) < tuning.LONGEST_PATH
+
+    roots = _narrowings(goal, list(map(Draft, concepts)), price, width, _foil_gain)
+    growing = [({d: net(d, split)}, split) for root in roots for d, split in root.items()]
+    paths = [path for path, _ in growing]
+    seen = {draft for path in paths for draft in path}
+    while hopeful := [path for path, split in growing if is_hopeful(path, split)]:
+        steps = _narrowings(goal, [next(reversed(p)) for p in hopeful], price, 2, _foil_gain)
+        growing = []
+        for path, splits in zip(hopeful, steps, strict=True):
+            if draft := next((draft for draft in splits if draft not in seen), None):
+                seen.add(draft)
+                path[draft] = net(draft, splits[draft])
+                growing.append((path, splits[draft]))
+    return [_ranked(path)[0] for path in paths]
+
+
 def _steps(goal: Goal, drafts: Sequence[Draft], price: Price, count: int) -> list[Nets]:
-    """The best ways to narrow each draft by one block."""
-    steps: dict[Draft, Nets] = {draft: {} for draft in drafts}
+    narrowings = _narrowings(goal, drafts, price, count, lambda _: goal.gain)
+    return [{d: split.gain - price.of(d) for d, split in each.items()} for each in narrowings]
+
+
+def _narrowings(
+    goal: Goal, drafts: Sequence[Draft], price: Price, count: int, gain: Callable[[Splitter], Gain]
+) -> list[dict[Draft, Split]]:
+    """The best ways to narrow each draft by one block, best first."""
+    steps: dict[Draft, dict[Draft, Split]] = {draft: {} for draft in drafts}
     for histograms in goal.histograms(list(steps)):
         splitter = Splitter(histograms.within(goal.cases.options.max_conditions), _purity, price)
-        for split in splitter.best_blocks(goal.gain, count, goal.cases.least_strength):
+        for split in splitter.best_blocks(gain(splitter), count, goal.least_strength):
             draft = histograms.drafts[split.draft]
-            longer = draft.narrowed(split.block)
-            steps[draft][longer] = split.gain - price.of(longer)
+            steps[draft][draft.narrowed(split.block)] = split
     return [steps[draft] for draft in drafts]
+
+
+def _foil_gain(splitter: Splitter) -> Gain:
+    def information(pro: Floats, contra: Floats) -> Floats:
+        return np.log2((pro + tuning.PURE_SMOOTHING) / (pro + contra + 2 * tuning.PURE_SMOOTHING))
+
+    before = splitter.spread(information(*splitter.totals))
+    return lambda pro, contra: pro * (information(pro, contra) - before)
 
 
 def _descendants(

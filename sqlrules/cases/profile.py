@@ -57,6 +57,11 @@ class Training:
     def rows(self) -> int:
         return sum(concept.cases for concept in self.classes)
 
+    @property
+    def blank(self) -> RuleModel:
+        """A model with no rules yet."""
+        return RuleModel(self.algorithm, self.target, self.attributes, self.classes, ())
+
     def value(self, attribute: Attribute) -> Node:
         """An attribute's value in a query over `table`: NULL where missing or a mark."""
         return self.table.operands.value(self.table.column(attribute.name))

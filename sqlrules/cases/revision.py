@@ -1,10 +1,10 @@
 """Second thoughts on rules that were grown before the others existed.
 
-Each bound or set is taken out in turn. With the rule's weight held, what a case gains from the
-vote is known exactly, so a histogram of those gains shows the best block to put back.
+Each bound or set is taken out in turn. With the rule's answer or weight held, what a case gains
+from it is known exactly, so a histogram of those gains shows the best block to put back.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def revise(goal: Goal, rules: Mapping[Draft, float], price: Price, *, thorough: 
             if relaxation.draft.blocks:
                 nets[relaxation.rule][relaxation.draft] = total - price.of(relaxation.draft)
         splitter = Splitter(histograms.within(cases.options.max_conditions), np.subtract, price)
-        for split in splitter.best_blocks(np.subtract, 1, cases.least_strength):
+        for split in splitter.best_blocks(np.subtract, 1, goal.least_strength):
             relaxation = batch[split.draft]
             draft = relaxation.draft.narrowed(split.block)
             nets[relaxation.rule][draft] = split.gain - price.of(draft)
@@ -37,20 +37,25 @@ def revise(goal: Goal, rules: Mapping[Draft, float], price: Price, *, thorough: 
 
 def centre(goal: Goal, rules: Mapping[Draft, float]) -> Revisions:
     """Each rule with its thresholds at the middle of the range that the cases leave open."""
-    language = goal.cases.language
-    relaxations = [
-        relaxation
-        for relaxation in _relaxations(rules, language)
-        if language.numeric[relaxation.attribute] and relaxation.draft != relaxation.rule
-    ]
     centred = {rule: rule for rule in rules}
+    numeric = goal.cases.language.numeric
+    for relaxation, gains in gains_by_code(goal, rules):
+        if numeric[relaxation.attribute]:
+            rule = relaxation.rule
+            centred[rule] = with_bound_moved(centred[rule], relaxation, gains, _posterior_median)
+    return [(rule, new) for rule, new in centred.items() if new != rule]
+
+
+def gains_by_code(goal: Goal, rules: Mapping[Draft, float]) -> Iterator[tuple[Relaxation, Floats]]:
+    """For each bound or set: what the cases that meet the rest of its rule gain, by their code."""
+    language = goal.cases.language
+    relaxations = [r for r in _relaxations(rules, language) if r.draft != r.rule]
     for batch, histograms in goal.margins(relaxations, every_attribute=False):
         for index, relaxation in enumerate(batch):
             own = histograms.where(histograms.draft == index)
             gains = np.zeros(language.last[relaxation.attribute] + 1)
             gains[own.code] = own.sums[0]
-            centred[relaxation.rule] = _moved(centred[relaxation.rule], relaxation, gains)
-    return [(rule, new) for rule, new in centred.items() if new != rule]
+            yield relaxation, gains
 
 
 def without_redundancy(cases: Cases, votes: Mapping[Draft, float]) -> dict[Draft, float]:
@@ -85,8 +90,14 @@ def _totals(histograms: Histograms) -> Floats:
     return totals
 
 
-def _moved(draft: Draft, relaxation: Relaxation, gains: Floats) -> Draft:
-    """The draft with the bound that the relaxation lacks put at its posterior median."""
+def with_bound_moved(
+    draft: Draft, relaxation: Relaxation, gains: Floats, choose: Callable[[Floats, int, int], int]
+) -> Draft:
+    """The draft with the bound that the relaxation lacks at another cut.
+
+    A cut is named by the code below it. `choose` gets what a run of cuts would gain, the first of
+    them and the present one.
+    """
     attribute, end = relaxation.attribute, len(gains) - 1
 
     def interval(of: Draft) -> tuple[int, int]:
@@ -97,11 +108,15 @@ def _moved(draft: Draft, relaxation: Relaxation, gains: Floats) -> Draft:
         return draft
     is_upper = last < open_last
     below = np.cumsum(gains[open_first:open_last])
-    likelihood = (below if is_upper else -below) / tuning.CENTRING_TEMPERATURE
-    posterior = np.cumsum(np.exp(likelihood - likelihood.max()))
-    cut = open_first + int(np.searchsorted(posterior, posterior[-1] / 2))
+    cut = choose(below, open_first, last) if is_upper else choose(-below, open_first, first - 1)
     first, last = (interval(draft)[0], cut) if is_upper else (cut + 1, interval(draft)[1])
     if first > last:
         return draft
     missing = dict(draft.blocks)[attribute] & 1
     return draft.without(attribute).narrowed(Block(attribute, span(first, last) | missing))
+
+
+def _posterior_median(gains: Floats, first: int, _present: int) -> int:
+    likelihood = gains / tuning.CENTRING_TEMPERATURE
+    posterior = np.cumsum(np.exp(likelihood - likelihood.max()))
+    return first + int(np.searchsorted(posterior, posterior[-1] / 2))

@@ -41,9 +41,15 @@ def searched_share(rows: int) -> float:
 class Focus(NamedTuple):
     """How much a row can still teach a model, as SQL over `Sample.columns`."""
 
-    working: Mapping[str, Node]  # the columns that `doubt` reads
-    doubt: Node
+    working: Mapping[str, Node]  # the columns that `confidence` reads
+    confidence: Node  # the model's probability of its answer
+    least: float  # the doubt that every row keeps
     stretch: float = 1  # above 1 where a table has too few doubtful rows to fill a sample
+
+    def chance(self, confidence: str) -> str:
+        """SQL for the factor on a row's chance of being drawn."""
+        doubt = f"POWER(LEAST(2 - 2 * {confidence}, 1), 2) + {self.least:e}"
+        return f"LEAST(({doubt}) * {self.stretch:e}, 1)"
 
 
 @dataclass(frozen=True)
@@ -129,8 +135,8 @@ class Sample:
             working = {name: node.copy() for name, node in self.focus.working.items()}
             rows = kept(rows, _DRAWN, worth, {"worth": worth.copy(), **working})
             rows = self.training.table.engine.dialect.fence(rows)
-            chance = f"(worth * LEAST(($doubt) * {self.focus.stretch:e}, 1))"
-            worth = nodes.template(chance, doubt=self.focus.doubt)
+            chance = f"(worth * {self.focus.chance('$confidence')})"
+            worth = nodes.template(chance, confidence=self.focus.confidence)
         if self.is_whole:
             mass = nodes.template(f"CAST(CEIL(mass * {UNIT / self.evidence.unit:.17e}) AS BIGINT)")
             return kept(rows, "$worth > 0", worth, {"mass": mass})

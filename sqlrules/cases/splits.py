@@ -65,7 +65,7 @@ class Splitter:
     def best_partitions(self, gain: Gain) -> Iterator[Split]:
         """For each draft, the block that best tells its cases apart, counting both parts."""
         sides = [side for side in self._sides() if not side.after]
-        whole, before = self._spread(self.totals), self._spread(np.abs(gain(*self.totals)))
+        whole, before = self.spread(self.totals), self.spread(np.abs(gain(*self.totals)))
         gains = [
             np.abs(gain(*side.sums[:2])) + np.abs(gain(*(whole - side.sums[:2]))) - before
             for side in sides
@@ -76,7 +76,7 @@ class Splitter:
         attribute, numeric, missing = self.histograms.attribute, self.numeric, self.missing
         below, above = self._running(self.sums * ~missing)
         taken, left = self._running(~missing * 1.0)
-        has_missing, parts = self._spread(missing[self.starts]), (taken > 0) & (left > 0)
+        has_missing, parts = self.spread(missing[self.starts]), (taken > 0) & (left > 0)
         further = self.price.further[attribute]
         listed = ~numeric * np.maximum(np.minimum(taken, left) - 1, 0)
         price = self.price.first[attribute] + further * listed
@@ -85,7 +85,7 @@ class Splitter:
             _Side(True, False, above, parts & numeric, price),
         ]
         if missing.any():
-            absent = self._spread(self.sums[:, self.starts] * missing[self.starts])
+            absent = self.spread(self.sums[:, self.starts] * missing[self.starts])
             price = price + further * (taken > 0)
             sides += [
                 _Side(False, True, below + absent, has_missing & (left > 0), price),
@@ -98,9 +98,9 @@ class Splitter:
         running = np.cumsum(values, axis=-1)
         before = running[..., self.starts] - values[..., self.starts]
         total = running[..., self.starts + self.lengths - 1]
-        return running - self._spread(before), self._spread(total) - running
+        return running - self.spread(before), self.spread(total) - running
 
-    def _spread(self, values: Any) -> Any:
+    def spread(self, values: Any) -> Any:
         """From a value for each histogram to one for each of its entries."""
         return values.repeat(self.lengths, axis=-1)
 

@@ -1,11 +1,12 @@
 """What takes the place of a value that training gave no evidence about."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sqlrules import tuning
+from sqlrules.cases.drafts import Block, Draft, Language, span
 from sqlrules.cases.profile import Training
 from sqlrules.cases.sample import searched_share
 from sqlrules.cases.scales import Scale, commonest, read_bins, table_rows, typical_value
@@ -13,6 +14,50 @@ from sqlrules.engines.table import Table
 from sqlrules.model import Attribute, Operator, RuleModel, StandIn, Value
 from sqlrules.syntax import nodes
 from sqlrules.syntax.retyping import as_learned
+
+
+def with_missing_filled(
+    language: Language,
+    drafts: Sequence[Draft],
+    losses: Callable[[Sequence[Sequence[Draft]]], Sequence[float]],
+) -> tuple[dict[str, Scale], list[Draft | None]]:
+    """The scales and rules, with missing values filled where little was learned about them.
+
+    A missing value fails every condition that does not name it. Whether that suits the rows, or
+    only follows from how the rules are worded, shows in the `losses` of variants, in nats.
+    A rule that only missing values met becomes None.
+    """
+    scales = list(language.scales)
+    kept: list[Draft | None] = list(drafts)
+    variants = {
+        index: [_filled(draft, index, scales[index].typical_code) for draft in drafts]
+        for index in sorted({block.attribute for draft in drafts for block in draft.blocks})
+        if not scales[index].fills_missing and scales[index].typical is not None
+    }
+    unfilled, *filled = losses([drafts, *variants.values()]) if variants else [0]
+    for index, loss in zip(variants, filled, strict=True):
+        few = scales[index].missing < tuning.AMPLE_MISSING
+        if loss + (-tuning.FEW_MISSING_NATS if few else tuning.AMPLE_MISSING_NATS) < unfilled:
+            scales[index] = replace(scales[index], missing=0)
+            given = Block(index, span(1, language.last[index]))
+            kept = [draft and _given_only(draft, given) for draft in kept]
+    return {scale.column.name: scale for scale in scales}, kept
+
+
+def _filled(draft: Draft, attribute: int, code: int) -> Draft:
+    """The draft, admitting a missing value of the attribute just if it admits that code."""
+    blocks = (
+        Block(own, codes & ~1 | codes >> code & 1 if own == attribute else codes)
+        for own, codes in draft.blocks
+    )
+    return draft._replace(blocks=tuple(blocks))
+
+
+def _given_only(draft: Draft, given: Block) -> Draft | None:
+    """The rule for rows that all have a value."""
+    draft = draft.narrowed(given)
+    draft = draft.without(given.attribute) if given in draft.blocks else draft
+    return draft if all(block.codes for block in draft.blocks) else None
 
 
 def with_learned_stand_ins(

@@ -8,21 +8,19 @@ import numpy as np
 
 from sqlrules import limits, tuning
 from sqlrules.cases.cases import Cases
-from sqlrules.cases.drafts import Draft, Floats, Language
+from sqlrules.cases.drafts import Draft, Language
 from sqlrules.cases.goal import Goal, Price, goal_of
 from sqlrules.cases.growth import grow_paths, grow_trees
 from sqlrules.cases.revision import Revisions, centre, revise
 from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.learners.weighted.patterns import case_patterns
+from sqlrules.learners.weighted.residuals import residual_goal
 from sqlrules.learners.weighted.selection import select
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.model.text import counted, rule_text
 from sqlrules.tuning import Stage
-
-# The log-likelihood that a case gains from a vote. Where the rule fires, p already holds the vote.
-_MARGIN = "hit * weight + if(fires, ln(1 + p * (1 / odds - 1)), -ln(1 + p * (odds - 1)))"
 
 
 class Trace:
@@ -108,7 +106,7 @@ class Boosting:
 
     def _goal(self, concepts: Sequence[int], size: int = tuning.ALL_GOALS) -> Goal:
         self._draws += 1
-        return _residual_goal(self.cases, self.ensemble, concepts, size, self._draws)
+        return residual_goal(self.cases, self.ensemble, concepts, size, self._draws)
 
     def _propose(
         self, goal: Goal, concepts: Sequence[int], stage: Stage, *, thorough: bool
@@ -159,53 +157,3 @@ def _price(cases: Cases, unexplained: float, stage: Stage) -> Price:
     a_value = np.where(language.numeric, 1, np.minimum(tuning.FEW_VALUES / choices, 1))
     a_rule = tuning.A_LOG_OF_CLASSES * max(math.log(cases.classes / tuning.FEW_CLASSES), 0)
     return Price(language, chance + matter, chance + matter * a_value, a_rule)
-
-
-def _residual_goal(
-    cases: Cases, ensemble: Ensemble[Draft], concepts: Sequence[int], size: int, draw: int
-) -> Goal:
-    """Each case speaks for or against a class by its residual, g = hit - p.
-
-    Each of these classes gets about `size` cases. The ensemble has the latest `case_patterns`.
-    """
-    concepts = sorted({goal_of(concept, cases.classes) for concept in concepts})
-    symbols = max(0 if scale.numeric else scale.bins for scale in cases.language.scales)
-    rivals = cases.classes - 1
-    size = min(size, tuning.ALL_GOALS // rivals)
-    size = max(size, tuning.LEAST_GOAL, tuning.GOAL_A_SYMBOL * symbols // rivals)
-    patterns, log_total = ensemble.patterns, ensemble.log_total()
-    reach = np.zeros(len(log_total))
-    factors, voted, votes = [], [], []
-    for concept in concepts:
-        supports = ensemble.supports(concept)
-        errors = np.abs((patterns.concept == concept) - np.exp(supports - log_total))
-        factors.append(size / (patterns.rows @ errors + 1e-9))
-        np.maximum(reach, errors * factors[-1], out=reach)
-        voted.append(np.flatnonzero(supports != ensemble.bases[concept]))
-        votes.append(supports[voted[-1]])
-    tables = {
-        "totals": {"pattern": patterns.keys, "log_total": log_total, "reach": reach},
-        "concepts": {
-            "concept": np.array(concepts, np.int32),
-            "base": ensemble.bases[list(concepts)],
-            "chance_of_error": np.array(factors),
-        },
-        "supports": {
-            "pattern": patterns.keys[np.concatenate(voted)],
-            "concept": np.repeat(np.array(concepts, np.int32), list(map(len, voted))),
-            "support": np.concatenate(votes),
-        },
-    }
-    floor = min(size / cases.count, 1) ** 2
-    cases.query("weighted/goals", tables, least_chance=f"{floor:e}", draw=draw)
-    return Goal(cases, _likelihood_gain, _MARGIN)
-
-
-def _likelihood_gain(missed: Floats, wrong: Floats) -> Floats:
-    """The log-likelihood that a rule could gain, from the sums of its positive and negative g.
-
-    Near a good fit this equals the second-order estimate. Unlike that, it does not explode for a
-    few cases of a rare class.
-    """
-    lead = np.sqrt(missed + tuning.SMOOTHING) - np.sqrt(wrong + tuning.SMOOTHING)
-    return np.asarray(2 * lead * np.abs(lead))

@@ -15,7 +15,7 @@ from sqlrules.cases.stand_ins import imputes_training_rows, with_stand_ins
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
-from sqlrules.errors import flag_of
+from sqlrules.learners.notes import note_marks, note_outcome
 from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.learners.weighted.patterns import Patterns, table_patterns
 from sqlrules.learners.weighted.search import search
@@ -34,14 +34,8 @@ class Place(NamedTuple):
 
 def learn_weighted(training: Training, options: Options, listener: Listener) -> RuleModel:
     """Search for rules on a sample, and keep those that hold up, most important first."""
-    table = training.table
-    model = RuleModel(
-        training.algorithm, training.target, training.attributes, training.classes, ()
-    )
-    if table.marks and any(s.given < training.rows for s in training.statistics.values()):
-        listener.note(
-            "weighted reads * and - as missing; --algorithm mlem2 gives them LERS's meaning"
-        )
+    table, model = training.table, training.blank
+    note_marks(training, listener)
     if len(training.classes) == 1:
         return model
     with open_cases(training, options, listener) as cases:
@@ -71,13 +65,7 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
     ensemble = final.calibrated(ensemble, balanced=options.balanced)
     model = final.weighed(ensemble, list(ensemble.rules))
 
-    limits = ("max_rules", "max_conditions", "min_strength")
-    given = " and ".join(f"{flag_of(k)} {n}" for k in limits if (n := getattr(options, k)))
-    if given and (wrong := final.error_rate(ensemble)):
-        listener.note(f"within {given}, the rules get {wrong:.1%} of the training rows wrong")
-    if not model.rules:
-        hint = "; a weight adds no evidence, and --count does" if options.weight else ""
-        listener.doubt(f"found no rule that predicts {model.target.name} better than chance{hint}")
+    note_outcome(model, final.error_rate(ensemble), options, listener)
     ranked = sorted(model.rules, key=lambda rule: (-rule.vote * rule.strength, rule.id))
     rules = tuple(replace(rule, id=id_) for id_, rule in enumerate(ranked, start=1))
     return with_stand_ins(replace(model, rules=rules), table)

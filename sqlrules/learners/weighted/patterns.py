@@ -6,7 +6,6 @@ They are the one thing as fine as rows that reaches Python, and only to choose a
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -81,9 +80,7 @@ def case_patterns(cases: Cases, drafts: Sequence[Draft]) -> Patterns:
     """The patterns of a sample, which bounds their number. This also fills the table `fired`."""
     drafts = list(dict.fromkeys(drafts))
     masks = Masks(cases.language)
-    words = [masks.word(batch) for batch in batched(drafts, RULES_A_WORD)]
-    words = words or [masks.word([])]
-    listed = ", ".join(f"{word} AS word{index}" for index, word in enumerate(words))
+    listed = ", ".join(masks.words(drafts))
     cases.query("weighted/fired", masks.tables(), words=listed)
     return _patterns(drafts, cases.query("weighted/patterns", {}))
 

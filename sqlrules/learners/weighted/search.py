@@ -1,25 +1,26 @@
 """Finding the rules: on a first sample, and then on one of the rows that they leave in doubt."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from sqlrules import limits, tuning
 from sqlrules.cases.cases import Cases
-from sqlrules.cases.drafts import Block, Draft, Floats, merged, span
+from sqlrules.cases.drafts import Draft, Floats, merged
 from sqlrules.cases.revision import without_redundancy
 from sqlrules.cases.sample import Focus
 from sqlrules.cases.scales import Scale
-from sqlrules.cases.stand_ins import with_learned_stand_ins
+from sqlrules.cases.stand_ins import with_learned_stand_ins, with_missing_filled
+from sqlrules.cases.thresholds import sharpened
 from sqlrules.compiler.matching import Matcher
 from sqlrules.learners.weighted.boosting import Boosting, Trace
 from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.learners.weighted.patterns import case_patterns
 from sqlrules.learners.weighted.pruning import keep_at_most, prune
-from sqlrules.learners.weighted.thresholds import odds, sharpened, supports
+from sqlrules.learners.weighted.supports import judge_by_vote, odds, supports
 from sqlrules.listener import Listener
-from sqlrules.model import RuleModel
+from sqlrules.model import Condition, Rule, RuleModel, Value
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.syntax import nodes
 from sqlrules.syntax.operands import Operands
@@ -45,15 +46,24 @@ def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleMode
     if with_paths or excess:
         boosting.settle(ensemble, thorough=excess > 0)
 
-    filled, votes = _fill_missing(cases, ensemble, without_redundancy(cases, ensemble.rules))
-    scales = {scale.column.name: scale for scale in filled}
+    scales, votes = _fill_missing(cases, ensemble, without_redundancy(cases, ensemble.rules))
     model = _model(blank, cases, votes, ensemble.bases - np.log(cases.kept))
     model = with_learned_stand_ins(model, scales, cases.training.table)
     if cases.options.max_cuts is not None or not _is_nearly_flawless(cases, ensemble):
         return model, False
     listener.progress("Placing the thresholds")
-    placed = sharpened(model, scales, cases.sample.evidence)
+    placed = _with_twins_merged(sharpened(model, scales, cases.sample.evidence, judge_by_vote))
     return placed, placed != model
+
+
+def first_fit(blank: RuleModel, cases: Cases, listener: Listener) -> Ensemble[Draft]:
+    """An unpruned ensemble of the first sample, which a second one may then have replaced."""
+    boosting = Boosting(cases, {}, Trace(blank, cases.language, listener, on=False))
+    first, *later = _stages(cases, boosting.ensemble)
+    boosting.cover(first)
+    for stage in [] if _refocus(blank, cases, boosting.ensemble) else later:
+        boosting.cover(stage)
+    return boosting.ensemble
 
 
 def _stages(cases: Cases, ensemble: Ensemble[Draft]) -> list[tuning.Stage]:
@@ -81,10 +91,10 @@ def _refocus(blank: RuleModel, cases: Cases, ensemble: Ensemble[Draft]) -> bool:
     model = _model(blank, cases, ensemble.rules, ensemble.bases)
     operands = Operands(cases.training.table.engine.dialect, None)
     sums = supports(model, Matcher(model, cases.sample.columns, operands))
-    # The same doubt, for the engine and for the first sample.
-    doubt = f"POWER(LEAST(2 - 2 / ($total), 1), 2) + {least:e}"
+    on_engine = nodes.template("(1e0 / ($total))", total=nodes.total(odds([*sums])))
+    # The doubt of `Focus.chance`.
     mean = np.average(np.minimum(2 - 2 * confidence, 1) ** 2 + least, weights=rows)
-    cases.refocus(Focus(sums, nodes.template(doubt, total=nodes.total(odds([*sums])))), float(mean))
+    cases.refocus(Focus(sums, on_engine, least), float(mean))
     return True
 
 
@@ -113,50 +123,24 @@ def _model(
 
 def _fill_missing(
     cases: Cases, ensemble: Ensemble[Draft], votes: Mapping[Draft, float]
-) -> tuple[list[Scale], dict[Draft, float]]:
-    """The scales and rules, with missing values filled where little was learned about them.
+) -> tuple[dict[str, Scale], dict[Draft, float]]:
+    def losses(variants: Sequence[Sequence[Draft]]) -> list[float]:
+        trial, found = ensemble.copy(), []
+        trial.patterns = case_patterns(cases, [draft for rules in variants for draft in rules])
+        for rules in variants:
+            trial.hold(merged(zip(rules, votes.values(), strict=True)))
+            found.append(trial.loss())
+        return found
 
-    A missing value fails every condition that does not name it. Whether that suits the rows, or
-    only follows from how the rules are worded, shows in the likelihood.
-    """
-    language, scales, kept = cases.language, list(cases.language.scales), dict(votes)
-    variants = {
-        index: [(_filled(d, index, scales[index].typical_code), w) for d, w in votes.items()]
-        for index in sorted({block.attribute for draft in votes for block in draft.blocks})
-        if not scales[index].fills_missing and scales[index].typical is not None
-    }
-    if not variants:
-        return scales, kept
-    trial = ensemble.copy()
-    offered = [draft for rules in variants.values() for draft, _ in rules]
-    trial.patterns = case_patterns(cases, [*votes, *offered])
-
-    def loss(rules: Iterable[tuple[Draft, float]]) -> float:
-        trial.hold(merged(rules))
-        return trial.loss()
-
-    unfilled = loss(votes.items())
-    for index, rules in variants.items():
-        few = scales[index].missing < tuning.AMPLE_MISSING
-        margin = -tuning.FEW_MISSING_NATS if few else tuning.AMPLE_MISSING_NATS
-        if loss(rules) + margin < unfilled:
-            scales[index] = replace(scales[index], missing=0)
-            given = Block(index, span(1, language.last[index]))
-            kept = merged(_given_only(draft, given, vote) for draft, vote in kept.items())
-    return scales, kept
+    scales, drafts = with_missing_filled(cases.language, list(votes), losses)
+    paired = zip(drafts, votes.values(), strict=True)
+    return scales, merged((draft, vote) for draft, vote in paired if draft and draft.blocks)
 
 
-def _filled(draft: Draft, attribute: int, code: int) -> Draft:
-    """The draft, admitting a missing value of the attribute just if it admits that code."""
-    blocks = (
-        Block(own, codes & ~1 | codes >> code & 1 if own == attribute else codes)
-        for own, codes in draft.blocks
-    )
-    return draft._replace(blocks=tuple(blocks))
-
-
-def _given_only(draft: Draft, given: Block, vote: float) -> tuple[Draft, float]:
-    """The rule for rows that all have a value. It has no vote if it then says nothing."""
-    draft = draft.narrowed(given)
-    draft = draft.without(given.attribute) if given in draft.blocks else draft
-    return draft, vote if draft.blocks and all(block.codes for block in draft.blocks) else 0
+def _with_twins_merged(model: RuleModel) -> RuleModel:
+    rules: dict[tuple[Value, tuple[Condition, ...]], Rule] = {}
+    for rule in model.rules:
+        twin = rules.get((rule.label, rule.conditions))
+        weight = rule.vote + (twin.vote if twin else 0)
+        rules[rule.label, rule.conditions] = replace(rule, weight=weight)
+    return replace(model, rules=tuple(rules.values()))

@@ -4,7 +4,7 @@ Where classes hardly overlap, the few rows between two edges are most of what a 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,12 +15,12 @@ from sqlrules.cases.cuts import roundest
 from sqlrules.cases.evidence import Evidence
 from sqlrules.cases.scales import Scale
 from sqlrules.compiler.matching import Matcher
-from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, RuleModel, Value
-from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, WEIGHT_SCALE
+from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS
 from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
+from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
 from sqlrules.syntax.operands import literal
 from sqlrules.syntax.rows import unpivoted
@@ -41,7 +41,21 @@ class _Bound(NamedTuple):
         return self.comparison.operator in UPPER_BOUNDS
 
 
-def sharpened(model: RuleModel, scales: Mapping[str, Scale], evidence: Evidence) -> RuleModel:
+class Judge(NamedTuple):
+    """What a row gains from meeting a rule, in the terms of one kind of model."""
+
+    working: Mapping[str, Node]  # columns over the table, which the others read beside `label`
+    shared: Mapping[str, Node]  # what `gain` reads of any rule,
+    cells: Callable[[Rule], Mapping[str, Node]]  # and of this one; `hit` is 1 if it speaks for it
+    gain: str  # in nats, or NULL; it may also read `inside`, which is 1 if the row meets the bound
+
+
+def sharpened(
+    model: RuleModel,
+    scales: Mapping[str, Scale],
+    evidence: Evidence,
+    judge: Callable[[RuleModel, Matcher], Judge],
+) -> RuleModel:
     """The model with each threshold at its best place, given the rest as they are."""
     bounds = list(_bounds(model, scales))
     if len(bounds) > tuning.MOST_BOUNDS:
@@ -49,24 +63,23 @@ def sharpened(model: RuleModel, scales: Mapping[str, Scale], evidence: Evidence)
     alike = defaultdict(list)
     for bound in bounds:
         alike[bound.scale.column.value_type].append(bound)
+    table = evidence.table
+    columns = {a.name: table.column(a.name) for a in model.used_attributes}
+    matcher = Matcher(model, columns, table.operands, stand_ins=True)
     moved: dict[tuple[int, str, Comparison], Comparison] = {}
     for group in alike.values():
-        for place, low, high in evidence.table.engine.fetch(_gaps(model, group, evidence)):
+        query = _gaps(group, evidence, matcher, judge(model, matcher))
+        for place, low, high in table.engine.fetch(query):
             bound = group[place]
             key = bound.rule.id, bound.condition.attribute, bound.comparison
             moved[key] = _within(bound, low, high)
-    rules: dict[tuple[Value, tuple[Condition, ...]], Rule] = {}
-    for rule in model.rules:
-        conditions = tuple(
-            replace(
-                c, comparisons=tuple(moved.get((rule.id, c.attribute, k), k) for k in c.comparisons)
-            )
-            for c in rule.conditions
-        )
-        twin = rules.get((rule.label, conditions))
-        weight = rule.vote + (twin.vote if twin else 0)
-        rules[rule.label, conditions] = replace(rule, conditions=conditions, weight=weight)
-    return replace(model, rules=tuple(rules.values()))
+
+    def placed(rule: Rule, condition: Condition) -> Condition:
+        own = (moved.get((rule.id, condition.attribute, k), k) for k in condition.comparisons)
+        return replace(condition, comparisons=tuple(own))
+
+    rules = (replace(r, conditions=tuple(placed(r, c) for c in r.conditions)) for r in model.rules)
+    return replace(model, rules=tuple(rules))
 
 
 def _bounds(model: RuleModel, scales: Mapping[str, Scale]) -> Iterator[_Bound]:
@@ -96,40 +109,38 @@ def _within(bound: _Bound, low: Any, high: Any) -> Comparison:
     return cut.below if bound.is_upper else cut.above
 
 
-def _gaps(model: RuleModel, bounds: Sequence[_Bound], evidence: Evidence) -> Node:
+def _gaps(bounds: Sequence[_Bound], evidence: Evidence, matcher: Matcher, judge: Judge) -> Node:
     table, dialect = evidence.table, evidence.table.engine.dialect
-    columns = {a.name: table.column(a.name) for a in model.used_attributes}
-    matcher = Matcher(model, columns, table.operands, stand_ins=True)
-    sums = supports(model, matcher)
     label = table.operands.label(evidence.target)
     near = [_near(bound, matcher) for bound in bounds]
-    outputs = {"label": label, "n": evidence.mass(capped=True), **sums}
+    outputs = {"label": label, "n": evidence.mass(capped=True), **judge.working}
     cells: dict[str, list[Node]] = defaultdict(list)
-    by_class = odds(list(sums))
     for place, bound in enumerate(bounds):
         inside = matcher.condition(replace(bound.condition, comparisons=(bound.comparison,)))
         value = table.operands.value(bound.scale.column)
         outputs[f"value{place}"] = nodes.when(near[place].copy(), value)
         outputs[f"inside{place}"] = nodes.one_if(inside)
-        is_hit = nodes.is_in(nodes.column("label"), [literal(bound.rule.label, dialect)])
-        weight = min(bound.rule.vote / WEIGHT_SCALE, 25)
         for name, cell in {
             "value": nodes.column(f"value{place}"),
             "inside": nodes.column(f"inside{place}"),
-            "hit": nodes.one_if(is_hit),
-            "odds": by_class[model.labels.index(bound.rule.label)].copy(),
-            "weight": nodes.cast(nodes.number(f"{weight:e}"), "DOUBLE"),
             "side": nodes.number(1 if bound.is_upper else -1),
+            **judge.cells(bound.rule),
         }.items():
             cells[name].append(cell)
     rows = dialect.fence(table.select(nodes.aliased(outputs), where=nodes.any_of(near)))
-    carried = {"n": nodes.column("n"), "total": nodes.total(by_class)}
+    carried = {"n": nodes.column("n"), **judge.shared}
     spread = unpivoted(nodes.subquery(rows, "near"), cells, carried, dialect)
     return nodes.template(
-        load_sql("weighted/thresholds"),
+        load_sql("cases/thresholds"),
         cells=exp.Subquery(this=spread),
+        gain=nodes.template(judge.gain),
         slack=nodes.number(tuning.THRESHOLD_SLACK * 100 * evidence.unit),
     )
+
+
+def has_class(label: Value, dialect: Dialect) -> Node:
+    """For a judge's cells: 1 if the row has that class."""
+    return nodes.one_if(nodes.is_in(nodes.column("label"), [literal(label, dialect)]))
 
 
 def _near(bound: _Bound, matcher: Matcher) -> Node:
@@ -144,19 +155,3 @@ def _near(bound: _Bound, matcher: Matcher) -> Node:
     own = [Condition(bound.condition.attribute, (comparison,)) for comparison in comparisons]
     rest = [c for c in bound.rule.conditions if c != bound.condition]
     return nodes.all_of(list(map(matcher.condition, [*own, *rest])))
-
-
-def supports(model: RuleModel, matcher: Matcher) -> dict[str, Node]:
-    """Each class's support, under a name for its column."""
-    terms = {concept.label: [Term((), concept.base)] for concept in model.classes}
-    for rule in model.rules:
-        terms[rule.label].append(Term(rule.conditions, rule.vote))
-    return {f"s{k}": sum_terms(own, matcher) for k, own in enumerate(terms.values())}
-
-
-def odds(supports: Sequence[str]) -> list[Node]:
-    """Each class's odds against the likeliest, from the columns that hold the supports."""
-    # PostgreSQL raises where EXP underflows.
-    ratio = f"EXP(GREATEST(CAST($support - $top AS DOUBLE) / {WEIGHT_SCALE}, -30))"
-    top = nodes.greatest(list(map(nodes.column, supports)))
-    return [nodes.template(ratio, support=nodes.column(name), top=top) for name in supports]

@@ -1,5 +1,5 @@
 -- For each relaxation of a rule and each code: what the covered cases gain by getting the rule's
--- vote instead of not getting it. The goal says what that is for one case.
+-- vote instead of not getting it, in log-likelihood. Where the rule fires, p already holds the vote.
 WITH lookup AS (
     SELECT list(mask) AS masks FROM $masks
 ),
@@ -12,7 +12,8 @@ drafts AS (
     FROM $relaxations
 ),
 judged AS (
-    SELECT first_cell, attribute, codes, n, hit, {margin} AS gain
+    SELECT first_cell, attribute, codes, n, hit,
+           hit * weight + if(fires, ln(1 + p * (1 / odds - 1)), -ln(1 + p * (odds - 1))) AS gain
     FROM (SELECT *, rules_word & bit <> 0 AS fires FROM matched JOIN drafts ON word & bit <> 0)
 ),
 cells AS (

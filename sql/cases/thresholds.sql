@@ -1,16 +1,13 @@
 -- For each bound of a rule: the gap between two values of the table in which its threshold is best.
 -- It runs on the table's engine, over the rows near the threshold that meet the rest of the rule.
 WITH judged AS (
-    -- What a row gains from the rule's vote, in hundredths of a nat, as in margins.sql.
-    SELECT place, value, side, n, hit,
-           hit * weight + CASE WHEN inside = 1 THEN LN(1 + odds / total * (EXP(-weight) - 1))
-                               ELSE -LN(1 + odds / total * (EXP(weight) - 1)) END AS gain
+    SELECT place, value, side, n, hit, $gain AS gain
     FROM $cells AS cells
     WHERE value IS NOT NULL
 ),
 by_value AS (
-    -- `side` turns it into what the row gains by lying below the threshold.
-    -- A row of another class always loses a little, even where another rule outvotes this one.
+    -- `side` turns it into what the row gains by lying below the threshold, in hundredths of a nat.
+    -- A row of another class always loses a little, even where another rule makes up for this one.
     SELECT place, value,
            SUM(side * n * CAST(FLOOR(CASE WHEN hit = 0 AND gain > -0.01 THEN -1
                                           ELSE gain * 100 + 0.5 END) AS BIGINT)) AS gain
