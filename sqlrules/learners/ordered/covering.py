@@ -1,0 +1,121 @@
+"""Sequential covering that may change its mind: rules are grown, placed, revised and dropped."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import batched
+from operator import call
+
+import numpy as np
+
+from sqlrules import tuning
+from sqlrules.cases.drafts import Draft, Floats
+from sqlrules.cases.goal import Price
+from sqlrules.cases.growth import grow_pure
+from sqlrules.cases.revision import revise
+from sqlrules.learners.ordered.goal import Aim, ListGoal, new_aims
+from sqlrules.learners.ordered.lists import Offer, Placed, RuleList, shortened
+from sqlrules.learners.ordered.rewards import Rewards, errors
+
+type Watcher = Callable[[RuleList], None]
+
+
+def price_in_errors(rewards: Rewards, wrong: float, size: int) -> float:
+    """The price of a comparison, for a list of that size that gets so many rows wrong."""
+    caution = tuning.TAUGHT_PRICE if rewards.width > 1 else tuning.UNTAUGHT_PRICE
+    # Only evidence is noisy, and not the rows that a case of a second sample stands for.
+    wrong *= rewards.cases.class_rows @ rewards.factors / rewards.totals.sum()
+    least = tuning.LEAST_PRICE * min(rewards.factors[rewards.factors > 0].min(), 1)
+    return float(max(caution * math.sqrt(wrong / (size + tuning.FIRST_COMPARISONS)), least))
+
+
+class Covering:
+    def __init__(self, start: RuleList, spare: Sequence[Draft], watcher: Watcher) -> None:
+        self.list, self._watcher = start, watcher
+        self._spare = list(spare)  # rules that may yet pay, once others have changed
+        self._revised: dict[Draft, Floats] = {}  # each rule's sums when it was last revised
+        start.stand()
+
+    def cover(self, first_price: float | None) -> None:
+        """A high price finds the main rules, a low one what they hide, and the true one chooses."""
+        for index, stage in enumerate(tuning.PASSES):
+            self._revised = {}
+            for done in range(1, tuning.MOST_ROUNDS):
+                wrong = errors(self.list.sums)
+                price = price_in_errors(self.list.rewards, wrong, self.list.size)
+                price = stage.price * (first_price if first_price and not index else price)
+                gain = self.round(price)
+                is_due = done < stage.rounds or gain > tuning.STILL_GAINING * wrong
+                if gain < tuning.SETTLED * price or not is_due:
+                    break
+
+    def round(self, a_comparison: float, paths: int = tuning.PURE_PATHS) -> float:
+        """Make all the changes that pay, and give what they gained together."""
+        standing, cases = self.list, self.list.rewards.cases
+        each = np.full(len(cases.language.scales), a_comparison)
+        # The last argument undoes the discount on a rule's first comparison.
+        self.price = Price(cases.language, each, each, a_comparison * tuning.FIRST_IS_CHEAPER)
+        self.a_comparison = a_comparison
+        tasks = [
+            partial(self._grow, aims, paths)
+            for place in new_aims(standing, a_comparison)
+            for aims in batched(place, tuning.AIMS_A_TASK)
+        ]
+        tasks += [
+            partial(self._revise, own) for own in batched(self._shifted(), tuning.RULES_A_TASK)
+        ]
+        tasks += [partial(self._try, self._spare, len(self._spare) // 8)] if self._spare else []
+        with ThreadPoolExecutor(cases.workspace.idle_threads + 1) as pool:
+            offers = [Offer(o.draft, o.replaced) for found in pool.map(call, tasks) for o in found]
+        placed = standing.place(offers, self.price.of)
+        return self._choose([offer for offer in placed if offer.net > a_comparison / 50])
+
+    def _grow(self, aims: Sequence[Aim], paths: int) -> list[Placed]:
+        grown = grow_pure(ListGoal(self.list, aims), range(len(aims)), self.price, paths)
+        return self._try(grown, len(grown) * 2 // 3)
+
+    def _try(self, drafts: Sequence[Draft], count: int) -> list[Placed]:
+        """The most hopeful of these as new rules, each revised for its best position."""
+        placed = self.list.place(list(map(Offer, drafts)), self.price.of)
+        hopeful = [offer for offer in placed if offer.net > -tuning.HOPEFUL * self.a_comparison]
+        count = max(count, tuning.OFFERS_A_TASK)
+        return self._revise(hopeful[:count]) + [o for o in hopeful[count:] if o.net > 0]
+
+    def _shifted(self) -> list[Placed]:
+        """The rules whose cases have changed since they were revised."""
+        shifted = []
+        for k, (rule, sums) in enumerate(zip(self.list.rules, self.list.sums, strict=False)):
+            if np.abs(sums - self._revised.get(rule, 0)).sum() > tuning.SHIFTED * sums.sum():
+                self._revised[rule] = sums
+                shifted.append(Placed(rule, k, k, sums))
+        return shifted
+
+    def _revise(self, offers: Sequence[Placed]) -> list[Placed]:
+        """Each with its best change of a block, and then with its best change of a threshold."""
+        if not offers:
+            return []
+        goal, language = ListGoal(self.list, offers), self.price.language
+        drafts = [Draft(aim, offer.draft.blocks) for aim, offer in enumerate(offers)]
+        for _, new in revise(goal, dict.fromkeys(drafts, 0), self.price, thorough=True):
+            drafts[new.concept] = new
+        merged = language.numeric & (np.array(language.last) >= 2.5 * tuning.COARSE_BINS)
+        rough = [d for d in drafts if any(merged[block.attribute] for block in d.blocks)]
+        for _, new in revise(goal, dict.fromkeys(rough, 0), self.price, thorough=False):
+            drafts[new.concept] = new
+        return [offer._replace(draft=draft) for offer, draft in zip(offers, drafts, strict=True)]
+
+    def _choose(self, offers: Sequence[Placed]) -> float:
+        """Put them all in, and drop what does not pay. Failing that, try the best one alone."""
+        old, price = self.list, self.price.of
+        for chosen in (offers, offers[:1]) if len(offers) > 1 else (offers,):
+            new = shortened(old.rewards, old.with_all(chosen), price)
+            if (gain := new.value(price) - old.value(price)) > 1e-6:
+                spare = dict.fromkeys([*old.rules, *(o.draft for o in offers), *self._spare])
+                kept = set(new.rules)
+                self._spare = [rule for rule in spare if rule not in kept][: tuning.SPARE_RULES]
+                self.list = new
+                new.stand()
+                self._watcher(new)
+                return gain
+        return 0

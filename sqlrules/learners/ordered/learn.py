@@ -1,0 +1,147 @@
+"""The ordered learner, from a table to a model: every line's numbers come from the whole table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from sqlrules import tuning
+from sqlrules.cases.cases import Cases, open_cases
+from sqlrules.cases.drafts import Draft, Language
+from sqlrules.cases.evidence import Evidence
+from sqlrules.cases.profile import Training
+from sqlrules.cases.scales import Scale
+from sqlrules.cases.stand_ins import with_learned_stand_ins, with_missing_filled, with_stand_ins
+from sqlrules.cases.thresholds import Judge, has_class, sharpened
+from sqlrules.compiler.matching import Matcher
+from sqlrules.engines.connect import open_workspace
+from sqlrules.learners.notes import note_marks, note_outcome
+from sqlrules.learners.ordered.lines import LineCounts, fitted
+from sqlrules.learners.ordered.lists import RuleList, tallied
+from sqlrules.learners.ordered.rewards import errors
+from sqlrules.learners.ordered.search import search
+from sqlrules.listener import Listener
+from sqlrules.model import Rule, RuleModel, Value
+from sqlrules.model.lists import rate, unpredicted_note
+from sqlrules.model.text import counted, rule_text
+from sqlrules.options import Options
+from sqlrules.syntax import nodes
+from sqlrules.syntax.nodes import Node
+
+
+def learn_ordered(training: Training, options: Options, listener: Listener) -> RuleModel:
+    note_marks(training, listener)
+    if len(training.classes) == 1:
+        evidence = Evidence(training.table, training.table.column(training.target.name))
+        with open_workspace(training.table.engine) as workspace:
+            counts = LineCounts(training.blank, evidence, workspace)
+        return fitted(training.blank, counts, balanced=False)
+    with open_cases(training, options, listener) as cases:
+        blank = cases.training.blank
+        found = search(blank, cases, listener, _Trace(blank, listener, on=options.trace))
+        scales, drafts = _with_missing_filled(found)
+        model = _with_rules(blank, _rules(drafts, blank, cases.language))
+        model = with_learned_stand_ins(model, scales, training.table)
+        listener.progress("Counting the rules")
+        cases.workspace.use_all_threads()
+        model = _counted(model, cases)
+        if options.max_cuts is None and _error_rate(model) < tuning.FEW_ERRORS:
+            listener.progress("Placing the thresholds")
+            placed = sharpened(model, scales, cases.sample.evidence, _judge_by_line)
+            model = model if placed == model else _counted(placed, cases)
+    note_outcome(model, _error_rate(model), options, listener)
+    if note := unpredicted_note(model, balanced=options.balanced):
+        listener.note(note)
+    return with_stand_ins(model, training.table)
+
+
+class _Trace:
+    """Progress, and what `--trace` prints: each round's size, and the rules that it changed."""
+
+    def __init__(self, blank: RuleModel, listener: Listener, *, on: bool) -> None:
+        self._blank, self._listener, self._on = blank, listener, on
+        self._rounds = 0
+        self._before: list[str] = []
+
+    def __call__(self, found: RuleList) -> None:
+        self._listener.progress("Learning rules", len(found.rules))
+        self._rounds += 1
+        if not self._on:
+            return
+        size = f"{counted(len(found.rules), 'rule')}, {counted(found.size, 'condition')}"
+        wrong = errors(found.sums) / found.sums.sum()
+        self._listener.trace(f"round {self._rounds}: {size}, expected errors {wrong:.2%}")
+        answers = found.sums.argmax(axis=1).tolist()
+        drafts = [Draft(k, rule.blocks) for k, rule in zip(answers, found.rules, strict=False)]
+        rules = _rules(drafts, self._blank, found.rewards.cases.language)
+        after = [rule_text(self._blank, rule) for rule in rules]
+        for sign, texts, others in (("-", self._before, after), ("+", after, self._before)):
+            for text in texts:
+                if text not in others:
+                    self._listener.trace(f"  {sign} {text}")
+        self._before = after
+
+
+def _with_missing_filled(found: RuleList) -> tuple[Mapping[str, Scale], list[Draft]]:
+    rewards = found.rewards
+
+    def losses(variants: Sequence[Sequence[Draft]]) -> list[float]:
+        return [-float(rewards.worth(tallied(rewards, rules).sums).sum()) for rules in variants]
+
+    scales, drafts = with_missing_filled(rewards.cases.language, found.rules, losses)
+    # A rule with no condition left is the last line.
+    return scales, list(takewhile(lambda draft: draft.blocks, filter(None, drafts)))
+
+
+def _rules(drafts: Sequence[Draft], blank: RuleModel, language: Language) -> list[Rule]:
+    return [language.rule(draft, 0, blank.labels) for draft in drafts]
+
+
+def _with_rules(model: RuleModel, rules: Sequence[Rule]) -> RuleModel:
+    return replace(model, rules=tuple(replace(r, id=i) for i, r in enumerate(rules, start=1)))
+
+
+def _counted(model: RuleModel, cases: Cases) -> RuleModel:
+    """The list with its numbers, and without any rule that the whole table shows to be too weak."""
+    options = cases.options
+    while True:
+        counts = LineCounts(model, cases.sample.evidence, cases.workspace)
+        model = fitted(model, counts, balanced=options.balanced)
+        strong = [rule for rule in model.rules if rule.strength >= (options.min_strength or 1)]
+        if len(strong) == len(model.rules):
+            return model
+        model = _with_rules(model, strong)
+
+
+def _error_rate(model: RuleModel) -> float:
+    return 1 - sum(line.strength for line in model.lines) / model.cases
+
+
+def _judge_by_line(model: RuleModel, matcher: Matcher) -> Judge:
+    """A row gains by the rate of one class on the rule's line, against the one that it falls to."""
+    names = [f"matches{rule.id}" for rule in model.rules]
+    tests = [nodes.all_of(list(map(matcher.condition, rule.conditions))) for rule in model.rules]
+    shares = {concept.label: concept.cases / model.cases for concept in model.classes}
+
+    def chance(line: Rule, label: Value) -> Node:
+        smoothed = ((rate(line, label) or 0) * line.domain_size + 0.5) / (line.domain_size + 1)
+        return nodes.cast(nodes.number(f"{smoothed:e}"), "DOUBLE")
+
+    def cells(rule: Rule) -> dict[str, Node]:
+        label = max(shares, key=lambda label: (rate(rule, label) or 0) / shares[label])
+        # A row that an earlier rule takes gains nothing.
+        branches = [
+            (nodes.template(f"{name} = 1"), chance(line, label) if line.id > rule.id else null())
+            for name, line in zip(names, model.rules, strict=True)
+            if line.id != rule.id
+        ]
+        return {
+            "hit": has_class(label, matcher.operands.dialect),
+            "own": chance(rule, label),
+            "other": nodes.case(branches, chance(model.lines[-1], label)),
+        }
+
+    def null() -> Node:
+        return nodes.template("CAST(NULL AS DOUBLE)")
+
+    gain = "CASE WHEN hit = 1 THEN LN(own / other) ELSE LN((1 - own) / (1 - other)) END"
+    return Judge(dict(zip(names, map(nodes.one_if, tests), strict=True)), {}, cells, gain)

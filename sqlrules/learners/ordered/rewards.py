@@ -1,0 +1,119 @@
+"""What each answer earns on each case. A list is worth all that it earns, less its price."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sqlrules import tuning
+from sqlrules.cases.cases import Arrays, Cases
+from sqlrules.cases.drafts import Floats, Integers, Language
+
+
+@dataclass(frozen=True)
+class Rewards:
+    """The workspace's table `rewarded`, in which each case has `shares` in the classes.
+
+    A line answers with a class and with probabilities, both from the `sums` of its cases' shares,
+    which are by class along their last axis. It earns the shares of its class, and their
+    log-likelihood.
+    """
+
+    cases: Cases
+    factors: Floats  # by class: the shares of one row of evidence
+    totals: Floats  # by class
+    width: int = 1  # a case's shares are in this many classes, from its `concept` on
+    likelihood: float = 0  # what a nat is worth
+    accuracy: float = 1  # and what a right answer is; only `worth` knows any other value
+
+    def worth(self, sums: Floats) -> Floats:
+        worth: Floats = self.accuracy * sums.max(axis=-1)
+        if self.likelihood:
+            worth = worth + self.likelihood * (sums * np.log(self.probabilities(sums))).sum(axis=-1)
+        return worth
+
+    def probabilities(self, sums: Floats) -> Floats:
+        prior = (self.totals + 1e-9) / self.totals.sum() * len(self.totals)
+        smoothed = sums + tuning.CLASS_SMOOTHING * prior
+        return np.asarray(smoothed / smoothed.sum(axis=-1, keepdims=True))
+
+    @property
+    def least_strength(self) -> Floats:
+        return self.cases.least_strength * self.factors
+
+    # -- As SQL
+
+    def answers(self, sums: Floats) -> dict[str, Any]:
+        """The columns that `reward` reads, with a row for each of these lines."""
+        columns = {"answer": sums.argmax(axis=1).astype(np.int32)}
+        if self.likelihood:
+            # In multiples of a power of two, which keeps sums exact.
+            bonuses = np.round(self.likelihood * np.log(self.probabilities(sums)) * 256) / 256
+            columns |= {f"bonus{k}": bonus.copy() for k, bonus in enumerate(bonuses.T)}
+        return columns
+
+    def reward(self, subscript: str = "") -> str:
+        """What an answer earns on a case. Given a `subscript`, its columns are lists."""
+        ranked = range(len(self.totals) if self.likelihood else 0)
+        bonuses = (f"{self.share(str(k))} * bonus{k}{subscript}" for k in ranked)
+        return " + ".join([self.share(f"answer{subscript}"), *bonuses])
+
+    def share(self, concept: str) -> str:
+        if self.width > 1:
+            return f"shares[{concept} + 1]"
+        return f"CASE WHEN concept = {concept} THEN shares[1] ELSE 0 END"
+
+    @property
+    def summed(self) -> str:
+        """The outputs that `by_key` reads, in a query that also groups by `concept`."""
+        return ", ".join(f"sum(shares[{k + 1}]) AS share{k}" for k in range(self.width))
+
+    def by_key(self, found: Arrays, key: Integers) -> tuple[Integers, Floats]:
+        """The distinct keys of a query's rows, ascending, and the sums of each."""
+        keys, places = np.unique(key, return_inverse=True)
+        sums = np.zeros((len(keys), len(self.totals)))
+        for k in range(self.width):
+            sums[places, found["concept"] + k] = found[f"share{k}"]
+        return keys, sums
+
+
+def errors(sums: Floats) -> float:
+    """The shares that these lines get wrong."""
+    return float(sums.sum() - sums.max(axis=-1).sum())
+
+
+def class_factors(cases: Cases, rows: Floats) -> Floats:
+    """What gives each class of a sample with these rows its due, and leaves errors their noise."""
+    due = np.array([total.importance for total in cases.sample.totals.values()])
+    due = np.sign(due) if cases.options.balanced else due
+    factors = np.where(rows > 0, due / np.maximum(rows, 1e-9), 0)
+    return np.asarray(factors * (rows @ factors) / (rows @ factors**2))
+
+
+def by_labels(cases: Cases, factors: Floats) -> Rewards:
+    """Reward the cases by their own classes."""
+    coarse = coarse_codes(cases.language, range(len(cases.language.scales)))
+    cases.query("ordered/labelled", {}, coarse=coarse, factors=number_list(factors))
+    return Rewards(cases, factors, cases.class_rows * factors)
+
+
+def coarse_codes(language: Language, attributes: Iterable[int]) -> str:
+    """SQL for a case's codes of these attributes, with runs of bins merged into their middle one.
+
+    A run's length is odd, so a cut halfway between two middles falls between their runs.
+    """
+    codes = []
+    for attribute in attributes:
+        code, last = f"codes[{attribute + 1}]", language.last[attribute]
+        run = (round(last / tuning.COARSE_BINS) - 1) // 2 * 2 + 1
+        if language.numeric[attribute] and run > 1:
+            missing = language.starts[attribute]
+            middle = f"({code} - {missing + 1}) // {run} * {run} + {missing + 1 + run // 2}"
+            code = f"if({code} = {missing}, {missing}, least({middle}, {missing + last}))"
+        codes.append(code)
+    return f"[{', '.join(codes)}]::INTEGER[]"
+
+
+def number_list(numbers: Floats) -> str:
+    return f"[{', '.join(f'{number:.9e}' for number in numbers)}]"

@@ -1,0 +1,101 @@
+"""Rewards from a teacher, which is an unpruned weighted model.
+
+Its probabilities are less noisy than labels, and it can judge cases that the table lacks.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlrules import tuning
+from sqlrules.cases.cases import Cases
+from sqlrules.cases.drafts import Draft, Floats, Masks
+from sqlrules.compiler.lookups import RULES_A_WORD
+from sqlrules.learners.ordered.rewards import (
+    Rewards,
+    class_factors,
+    coarse_codes,
+    errors,
+    number_list,
+)
+from sqlrules.learners.weighted.ensemble import Ensemble
+
+
+class Lesson(NamedTuple):
+    rewards: Rewards
+    rules: list[Draft]  # the teacher's own, which a list may borrow
+    errors: float  # that it expects to make
+    noise: float  # from 0 for a clean table to 1 for a noisy one
+
+
+def teach(cases: Cases, teacher: Ensemble[Draft]) -> Lesson | None:
+    """Reward the cases by their labels and by the teacher, unless that missed the point."""
+    if not teacher.rules:
+        return None
+    copies = _foretell(cases, teacher)
+    by_class = "SELECT label, sum(stands_for) FROM foretold WHERE label IS NOT NULL GROUP BY label"
+    concepts, totals = zip(*cases.workspace.fetch(by_class), strict=True)
+    rows = np.bincount(concepts, totals, cases.classes).astype(np.float64)
+    factors = class_factors(cases, rows)
+    rewards = Rewards(cases, factors, rows * factors, cases.classes)
+
+    found = cases.query("ordered/expected", {}, factors=number_list(factors), shares=rewards.summed)
+    answers, confusion = rewards.by_key(found, found["answer"])
+    unexplained = errors(confusion) / max(errors(confusion.sum(axis=0)), 1e-9)
+    # The teacher pays more for each value of a set than a few rows can gain.
+    if (cases.unexplained[~cases.language.numeric] < tuning.OUTDONE * unexplained).any():
+        return None
+    if cases.classes == 2:
+        noise = float(np.interp(unexplained, (tuning.CLEAN, tuning.NOISY), (0, 1)))
+        likelihood = tuning.LIKELIHOOD * unexplained**tuning.LIKELIHOOD_POWER * (noise > 0)
+    else:
+        right = np.bincount(answers, confusion.max(axis=1), cases.classes)
+        noise, likelihood = 0, tuning.LIKELIHOOD_OF_MANY * _hides_a_class(rewards, right)
+
+    made_up = np.interp(noise, (0, 1), tuning.MADE_UP_SHARES) if copies else 0
+    label = float(np.interp(noise, (0, 1), tuning.LABEL_SHARES))
+    # A second sample is drawn for its labels, which know more than the teacher does.
+    label = 1 if cases.sample.focus else label
+    used = sorted({block.attribute for rule in teacher.rules for block in rule.blocks})
+    cases.query(
+        "ordered/taught",
+        {},
+        by_label=f"{label * (1 - made_up):e}",
+        made_up=f"{made_up:e}",
+        coarse=coarse_codes(cases.language, used),
+        factors=number_list(factors),
+    )
+    rewards = replace(rewards, likelihood=likelihood)
+    return Lesson(rewards, list(teacher.rules), errors(confusion), noise)
+
+
+def _foretell(cases: Cases, teacher: Ensemble[Draft]) -> int:
+    """Fill the table `foretold`, and give the number of made-up cases for each real one."""
+    terms = [[f"{base:e}"] for base in teacher.bases]
+    for place, (rule, weight) in enumerate(teacher.rules.items()):
+        word, bit = divmod(place, RULES_A_WORD)
+        terms[rule.concept].append(f"(word{word} >> {bit} & 1) * {weight:e}")
+    masks, focus = Masks(cases.language), cases.sample.focus
+    words = masks.words(list(teacher.rules))
+    room = int(tuning.ALL_CASES / cases.class_rows.sum()) - 1
+    copies = min(max(room, 0), tuning.MOST_MADE_UP) if cases.sample.is_whole else 0
+    cases.query(
+        "ordered/foretold",
+        masks.tables(),
+        copies=copies,
+        swapped=tuning.SWAPPED,
+        count=cases.count,
+        words=", ".join(words),
+        supports=", ".join(map(" + ".join, terms)),
+        shifts=number_list(cases.kept / cases.first_kept),
+        chance=focus.chance("confidence") if focus else 1,
+    )
+    return copies
+
+
+def _hides_a_class(rewards: Rewards, right: Floats) -> bool:
+    """Whether some class seldom wins, so that only probabilities can show where it lies."""
+    missed = right < (1 - tuning.MOSTLY_MISSED) * rewards.totals
+    ample = rewards.cases.class_rows >= tuning.WORTH_RANKING
+    return len(right) <= tuning.FEW_TO_RANK and bool((missed & ample).any())

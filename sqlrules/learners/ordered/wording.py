@@ -1,0 +1,129 @@
+"""The plainest wording of a list: round thresholds, positive sets, and no idle comparison."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from sqlrules import tuning
+from sqlrules.cases.cuts import roundness
+from sqlrules.cases.drafts import Block, Draft, Floats, Language, code_set
+from sqlrules.cases.goal import Relaxation
+from sqlrules.cases.revision import gains_by_code, with_bound_moved
+from sqlrules.cases.scales import Scale
+from sqlrules.learners.ordered.goal import Aim, ListGoal
+from sqlrules.learners.ordered.lists import Offer, RuleList, shortened, tallied
+
+
+def plainer(standing: RuleList, slack: float) -> RuleList:
+    """The list with each bound as round, and each set as positive, as it can be within `slack`."""
+    if not standing.rules:
+        return standing
+    language = standing.rewards.cases.language
+    goal = ListGoal(standing, [Aim(k, sums, k) for k, sums in enumerate(standing.sums[:-1])])
+    drafts = [Draft(k, rule.blocks) for k, rule in enumerate(standing.rules)]
+    for relaxation, gains in gains_by_code(goal, dict.fromkeys(drafts, 0)):
+        k, scale = relaxation.rule.concept, language.scales[relaxation.attribute]
+        if scale.numeric:
+            choose = partial(_roundest, scale, slack)
+            drafts[k] = with_bound_moved(drafts[k], relaxation, gains, choose)
+        else:
+            drafts[k] = _positive(drafts[k], relaxation, gains, language, slack)
+    changes = [d for d, old in zip(drafts, standing.rules, strict=True) if d.blocks != old.blocks]
+    return _with_changes(standing, changes, slack)
+
+
+def _roundest(scale: Scale, slack: float, gains: Floats, first: int, present: int) -> int:
+    """Of the cuts around the present one that are nearly as good, the one with fewest digits."""
+    present -= first
+    worse = np.flatnonzero(gains < gains[present] - slack)
+    low = worse[worse < present].max(initial=-1) + 1
+    high = worse[worse > present].min(initial=len(gains))
+
+    def rank(cut: int) -> tuple[float, ...]:
+        digits = roundness(scale.cut(first + cut - 1))
+        return digits, -gains[cut], abs(2 * cut - int(low + high) + 1)
+
+    return first + min(range(low, high), key=rank)
+
+
+def _positive(
+    draft: Draft, relaxation: Relaxation, gains: Floats, language: Language, slack: float
+) -> Draft:
+    """The draft naming the best values that it admits, if no more than those that it refuses."""
+    attribute = relaxation.attribute
+    block = Block(attribute, dict(draft.blocks)[attribute])
+    if language.is_listed(block):
+        return draft
+    admitted = np.flatnonzero(language.admitted(block))
+    best = admitted[np.argsort(-gains[admitted], kind="stable")][: language.block_size(block)]
+    named = Block(attribute, code_set(best[gains[best] > 0]))
+    is_as_good = gains[best].clip(min=0).sum() >= gains[admitted].sum() - slack
+    if named.codes and language.is_listed(named) and is_as_good:
+        return draft.narrowed(named)
+    return draft
+
+
+def _with_changes(old: RuleList, changes: Sequence[Draft], slack: float) -> RuleList:
+    """Each change was judged alone, and two rules may each have counted on the other's cases."""
+    if not changes:
+        return old
+    rules = list(old.rules)
+    for draft in changes:
+        rules[draft.concept] = draft
+    new = tallied(old.rewards, rules)
+    lost = old.rewards.worth(old.sums).sum() - new.rewards.worth(new.sums).sum()
+    if lost <= slack * (1 + math.sqrt(len(changes))):
+        return new
+    half = len(changes) // 2
+    first = _with_changes(old, changes[:half], slack)
+    return _with_changes(first, changes[half:], slack) if half else old
+
+
+def without_idle(found: RuleList, noise: float) -> RuleList:
+    """The list without the rules, bounds and values that gain too few nats on the labels."""
+    nats = float(np.interp(noise, (0, 1), tuning.LEAST_NATS))
+    language = found.rewards.cases.language
+
+    def price(draft: Draft) -> float:
+        # To refuse a value shaves off some stray rows, and chance has every value to choose from.
+        refused = (b for b in draft.blocks if not language.numeric[b.attribute])
+        refused = (b for b in refused if not language.is_listed(b))
+        choices = sum(
+            language.block_size(b) * math.log(language.last[b.attribute]) for b in refused
+        )
+        return nats * language.size(draft) + noise * choices
+
+    found = shortened(found.rewards, found.rules, price)
+    while found.rules:
+        found.stand()
+        offers = [
+            Offer(simpler, k)
+            for k, rule in enumerate(found.rules)
+            for simpler in (*language.simpler(rule), *_shorter_sets(rule, language))
+        ]
+        paying = [offer for offer in found.place(offers, price) if offer.net > 1e-6]
+        best = list({offer.replaced: offer for offer in reversed(paying)}.values())
+        trials = (
+            shortened(found.rewards, found.with_all(chosen), price)
+            for chosen in (best, *([offer] for offer in paying))
+            if chosen
+        )
+        better = next((t for t in trials if t.value(price) > found.value(price) + 1e-7), None)
+        if better is None:
+            break
+        found = better
+    return found
+
+
+def _shorter_sets(rule: Draft, language: Language) -> list[Draft]:
+    """The rule without each value that it names."""
+    shorter = []
+    for block in rule.blocks:
+        attribute, size = block.attribute, language.block_size(block)
+        if not language.numeric[attribute] and 1 < size <= tuning.MOST_NAMED:
+            named = np.flatnonzero(language.admitted(block)[1:] == language.is_listed(block)) + 1
+            blocks = (Block(attribute, block.codes ^ 1 << code) for code in named.tolist())
+            shorter += [rule.without(attribute).narrowed(each) for each in blocks]
+    return shorter
