@@ -14,14 +14,14 @@ import sqlrules
 from sqlrules.sklearn import RuleClassifier
 
 
-@parametrize_with_checks([RuleClassifier()])
+@parametrize_with_checks([RuleClassifier(), RuleClassifier("ordered")])
 def test_estimator_checks(estimator, check, monkeypatch):
     # They fit and predict hundreds of times. The other tests open the estimator's own database.
     monkeypatch.setattr("sqlrules.sklearn._connect", empty_database)
     check(estimator)
 
 
-@pytest.mark.parametrize("algorithm", ["weighted", "mlem2"])
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted", "mlem2"])
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pd.DataFrame.to_numpy])
 def test_mixed_columns_need_no_encoding(convert, algorithm):
     rng = np.random.default_rng(0)
@@ -67,11 +67,12 @@ def test_grid_search_over_a_pipeline():
     assert search.best_params_ == {"ruleclassifier__max_rules": 6}
 
 
-def test_weights_move_the_answer_and_exact_learners_refuse_fractions():
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
+def test_weights_move_the_answer_and_exact_learners_refuse_fractions(algorithm):
     X, y = np.zeros((40, 1)), np.array([0] * 30 + [1] * 10)
-    assert RuleClassifier().fit(X, y).predict([[0]]) == [0]
-    assert RuleClassifier().fit(X, y, sample_weight=1 + 4 * y).predict([[0]]) == [1]
-    assert RuleClassifier().fit(X, y, sample_weight=0.1 + y).predict([[0]]) == [1]
+    assert RuleClassifier(algorithm).fit(X, y).predict([[0]]) == [0]
+    assert RuleClassifier(algorithm).fit(X, y, sample_weight=1 + 4 * y).predict([[0]]) == [1]
+    assert RuleClassifier(algorithm).fit(X, y, sample_weight=0.1 + y).predict([[0]]) == [1]
     with pytest.raises(ValueError, match="needs algorithm='weighted'"):
         RuleClassifier("mlem2").fit(X, y, sample_weight=0.5 + y)
 

@@ -60,6 +60,18 @@ def test_it_is_stored_counted_and_judged_alike(people):
     assert moves[0] == moves[1]
 
 
+def test_a_learned_list_counts_true_and_travels(people):
+    con, ours = people.connection, reference().connection
+    model = sqlrules.learn(con, "people", "outcome", algorithm="ordered")
+    assert len(model.rules) >= 2
+    assert model.recount(ours, "people").lines == model.lines
+    assert_same_answers(
+        classified(model, people, "people"), classified(model, reference(), "people")
+    )
+    scores = sqlrules.cross_validate(con, "people", "outcome", algorithm="ordered", folds=2)
+    assert (scores.rows, scores.accuracy > 0.85) == (300, True)
+
+
 @pytest.mark.parametrize("dialect", sql_dialects())
 def test_every_dialect_parses_back_with_each_rule_once(dialect):
     sql = awkward_list().to_sql("t", dialect, **ALL_ANSWERS)

@@ -82,3 +82,10 @@ def test_a_class_stays_text_in_html(con, page):
     html = getattr(fit_list(con, "t", "y", LOW), page)()
     assert "<script>x" not in html
     assert "ate of &#39;&lt;script&gt;x" in html
+
+
+def test_learn_prints_the_list_that_it_stored(cli, shop):
+    options = "--target", "outcome", "--algorithm", "ordered", "--model", "new"
+    printed = cli("learn", shop, "customers", *options).stdout
+    assert "  ELSE outcome = " in printed
+    assert printed.endswith(cli("rules", shop, "--model", "new").stdout)
