@@ -67,6 +67,8 @@ class Dialect:
     shallow: bool = False
     # Whether a constant can be a list of thousands of structs, in which a row looks up its own.
     constant_lists: bool = False
+    # Whether a row can take its number from a constant array, written `'{1,2}'`, in one step.
+    number_arrays: bool = False
     # The case that the engine gives a name without quotes, where quoted names keep theirs.
     folds: str = ""
     # The dialect's own spelling of the types that sqlglot translates too narrowly or not at all.
@@ -204,6 +206,7 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "raises": "CAST($x AS INTEGER)",
         "conversions": {name: _postgres_conversion(name) for name in _CONVERTED},
         "holds": type_tests.POSTGRES,
+        "number_arrays": True,
         "lateral": True,
         "fences": True,
     },

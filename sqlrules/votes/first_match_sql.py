@@ -46,7 +46,7 @@ class FirstMatchClassifier(Classifier):
     def winner(self, answer: Callable[[int], Node]) -> Node:
         places = {label: k for k, label in enumerate(self.model.labels)}
         answers = [places[line.label] for line in self.model.lines]
-        return self._long(picking.pick(self.line(), answers, answer))
+        return self._long(picking.pick(self.line(), answers, answer, self.dialect))
 
     def match_kinds(self) -> dict[str, Node]:
         rules = nodes.number(len(self.model.rules))
