@@ -155,11 +155,12 @@ class Pass(NamedTuple):
 MOST_TAUGHT_CLASSES = 30
 # The share of a case's reward that comes from its label and not from the teacher, and the share of
 # all rewards that made-up cases hold. Each is given for a clean table and for a noisy one.
-LABEL_SHARES, MADE_UP_SHARES = (0.5, 0.25), (0.3, 0.5)
+LABEL_SHARES, MADE_UP_SHARES = (0.5, 0.15), (0.3, 0.5)
+FOCUSED_LABEL_SHARE = 1.0
 CLEAN, NOISY = 0.25, 0.5  # by the share of a guess's errors that the teacher leaves
 ALL_CASES, MOST_MADE_UP, SWAPPED = 8_000, 10, 25  # in all; for each real one; percent of values
 OUTDONE = 0.5  # no teacher is heard if one symbolic column leaves this share of its errors
-LIKELIHOOD, LIKELIHOOD_POWER = 1.5, 3  # errors that a nat is worth, by that share to this power
+LIKELIHOOD, LIKELIHOOD_POWER = 2.0, 2  # errors that a nat is worth, by that share to this power
 # Of more than two classes, up to this many, one that has these rows and is mostly missed sets it.
 FEW_TO_RANK, WORTH_RANKING, MOSTLY_MISSED, LIKELIHOOD_OF_MANY = 12, 20, 0.75, 0.5
 CLASS_SMOOTHING = 0.5  # rows for each class, spread as the table's are
@@ -168,7 +169,8 @@ CLASS_SMOOTHING = 0.5  # rows for each class, spread as the table's are
 
 # Chance moves the errors at a comparison's edge by about their root. The price is that root times
 # one of these, with a teacher and without, and it is at least so many errors.
-TAUGHT_PRICE, UNTAUGHT_PRICE, LEAST_PRICE = 0.4, 0.8, 0.25
+TAUGHT_PRICE, UNTAUGHT_PRICE, LEAST_PRICE = 0.55, 1.0, 0.25
+CLASSES_POWER = 0.3  # with more classes, a rule's errors are spread over more edges
 FIRST_COMPARISONS = 4  # added to a list's size, which may be none
 PASSES = (Pass(2, 2), Pass(0.5, 3), Pass(1, 3))
 SETTLED, STILL_GAINING = 0.5, 0.04  # a round's gain: in comparisons, and as a share of the errors
@@ -184,9 +186,9 @@ SHIFTED = 0.05  # a rule is revised again once this share of its rows has change
 # -- An ordered list: its wording
 
 PLAINER = 0.5  # the share of a comparison's price that a round or positive form may lose
-# A comparison must gain so many nats on the labels, on a clean table and on a noisy one. There, an
-# error counts as this many nats.
-LEAST_NATS, NATS_AN_ERROR = (1.0, 2.0), 0.5
+# On the labels alone, a comparison must earn this share of its price. On a noisy table, one that
+# refuses a value must earn this much more for each nat that it takes to pick the value.
+IDLE, STRAY = 0.5, 0.75
 MOST_NAMED = 12  # a longer set is not tried without each of its values
 DISTINCT_CUTS = 32  # neighbouring cuts are so alike that more give chance no more to choose from
 # A list is no accident if it gains this share of its description's length, or some rule all of it,
@@ -195,9 +197,9 @@ WHOLE_LIST, CHANCE_MARGIN = 0.7, 3.0
 
 # -- The probabilities of an ordered list
 
-# A line's shares are estimated as if it also had this many rows with the table's shares and, where
-# the table is all noise, this many more for its class and for each of its comparisons.
-PRIOR_ROWS, PRIOR_ROWS_A_CHOICE = 1.0, 3.0
+# A line's shares are estimated as if it also had this many rows with the table's shares, and more
+# for each comparison: this factor on the root of the errors at its edge, up to a limit.
+PRIOR_ROWS, PRIOR_ROWS_AN_EDGE, MOST_PRIOR_ROWS = 1.0, 1.5, 6.0
 MOST_RESCALING = 1.5  # of a class's odds on every line, to give it its share of the table again
 
 # -- Time and memory

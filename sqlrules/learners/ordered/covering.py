@@ -24,6 +24,7 @@ type Watcher = Callable[[RuleList], None]
 def price_in_errors(rewards: Rewards, wrong: float, size: int) -> float:
     """The price of a comparison, for a list of that size that gets so many rows wrong."""
     caution = tuning.TAUGHT_PRICE if rewards.width > 1 else tuning.UNTAUGHT_PRICE
+    caution *= (2 / len(rewards.totals)) ** tuning.CLASSES_POWER
     # Only evidence is noisy, and not the rows that a case of a second sample stands for.
     wrong *= rewards.cases.class_rows @ rewards.factors / rewards.totals.sum()
     least = tuning.LEAST_PRICE * min(rewards.factors[rewards.factors > 0].min(), 1)

@@ -26,9 +26,10 @@ def estimate(worth: Array, evidence: Array, sizes: Array, answers: Sequence[int]
     """
     shares, masses = worth.sum(axis=0) / worth.sum(), worth.sum(axis=1) / worth.sum()
     own = _normalised(np.where(masses[:, None] > 0, worth, shares))
-    # Chance flatters a line only as far as the table is noisy: Gini's impurity left by the list.
-    noise = (1 - masses @ (own**2).sum(axis=1)) / max(1 - shares @ shares, _LEAST)
-    added = tuning.PRIOR_ROWS + tuning.PRIOR_ROWS_A_CHOICE * (1 + sizes) * noise
+    # Each comparison was placed where chance flatters its line most.
+    at_an_edge = evidence @ (1 - own.max(axis=1)) / max(sizes.sum(), 1)
+    a_comparison = min(tuning.PRIOR_ROWS_AN_EDGE * math.sqrt(at_an_edge), tuning.MOST_PRIOR_ROWS)
+    added = tuning.PRIOR_ROWS + a_comparison * np.maximum(sizes, 1)
     shrunk = own * evidence[:, None] + shares * added[:, None]
 
     # Small lines mostly have the rarer class, which shrinking them must not make rarer still.

@@ -44,9 +44,12 @@ def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher)
 def _finished(covering: Covering, first_price: float | None, noise: float = 0) -> RuleList:
     covering.cover(first_price)
     rules = plainer(covering.list, tuning.PLAINER * covering.a_comparison).rules
-    rewards = replace(_in_nats(covering.list.rewards.cases), accuracy=tuning.NATS_AN_ERROR)
-    rules = without_idle(tallied(rewards, rules), noise).rules
-    return tallied(replace(rewards, accuracy=0), rules)
+    rewards = covering.list.rewards
+    # What the reader can check is the labels. A second sample's are the rewards already.
+    if not rewards.cases.sample.focus:
+        rewards = replace(_untaught(rewards.cases), likelihood=rewards.likelihood)
+    rules = without_idle(tallied(rewards, rules), covering.a_comparison, noise).rules
+    return tallied(_in_nats(rewards.cases), rules)
 
 
 def _untaught(cases: Cases) -> Rewards:

@@ -55,9 +55,10 @@ def teach(cases: Cases, teacher: Ensemble[Draft]) -> Lesson | None:
 
     made_up = np.interp(noise, (0, 1), tuning.MADE_UP_SHARES) if copies else 0
     label = float(np.interp(noise, (0, 1), tuning.LABEL_SHARES))
-    # A second sample is drawn for its labels, which know more than the teacher does.
-    label = 1 if cases.sample.focus else label
     used = sorted({block.attribute for rule in teacher.rules for block in rule.blocks})
+    if cases.sample.focus:
+        # A second sample is drawn for its labels, which know more than the teacher does.
+        label, used = tuning.FOCUSED_LABEL_SHARE, list(range(len(cases.language.scales)))
     cases.query(
         "ordered/taught",
         {},

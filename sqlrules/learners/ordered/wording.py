@@ -81,19 +81,19 @@ def _with_changes(old: RuleList, changes: Sequence[Draft], slack: float) -> Rule
     return _with_changes(first, changes[half:], slack) if half else old
 
 
-def without_idle(found: RuleList, noise: float) -> RuleList:
-    """The list without the rules, bounds and values that gain too few nats on the labels."""
-    nats = float(np.interp(noise, (0, 1), tuning.LEAST_NATS))
+def without_idle(found: RuleList, a_comparison: float, noise: float) -> RuleList:
+    """The list without the rules, bounds and values that earn much less than their price."""
     language = found.rewards.cases.language
 
     def price(draft: Draft) -> float:
-        # To refuse a value shaves off some stray rows, and chance has every value to choose from.
-        refused = (b for b in draft.blocks if not language.numeric[b.attribute])
-        refused = (b for b in refused if not language.is_listed(b))
-        choices = sum(
-            language.block_size(b) * math.log(language.last[b.attribute]) for b in refused
+        # In noise, refusing one of many values can always shave off a few stray rows.
+        sets = (block for block in draft.blocks if not language.numeric[block.attribute])
+        refusals = sum(
+            language.block_size(block) * math.log(language.last[block.attribute])
+            for block in sets
+            if not language.is_listed(block)
         )
-        return nats * language.size(draft) + noise * choices
+        return a_comparison * (tuning.IDLE * language.size(draft) + tuning.STRAY * noise * refusals)
 
     found = shortened(found.rewards, found.rules, price)
     while found.rules:

@@ -61,7 +61,9 @@ def first_fit(blank: RuleModel, cases: Cases, listener: Listener) -> Ensemble[Dr
     boosting = Boosting(cases, {}, Trace(blank, cases.language, listener, on=False))
     first, *later = _stages(cases, boosting.ensemble)
     boosting.cover(first)
-    for stage in [] if _refocus(blank, cases, boosting.ensemble) else later:
+    if _refocus(blank, cases, boosting.ensemble):
+        later = []
+    for stage in later:
         boosting.cover(stage)
     return boosting.ensemble
 
