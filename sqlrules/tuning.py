@@ -156,11 +156,11 @@ MOST_TAUGHT_CLASSES = 30
 # The share of a case's reward that comes from its label and not from the teacher, and the share of
 # all rewards that made-up cases hold. Each is given for a clean table and for a noisy one.
 LABEL_SHARES, MADE_UP_SHARES = (0.5, 0.15), (0.3, 0.5)
-FOCUSED_LABEL_SHARE = 1.0
 CLEAN, NOISY = 0.25, 0.5  # by the share of a guess's errors that the teacher leaves
 ALL_CASES, MOST_MADE_UP, SWAPPED = 8_000, 10, 25  # in all; for each real one; percent of values
 OUTDONE = 0.5  # no teacher is heard if one symbolic column leaves this share of its errors
 LIKELIHOOD, LIKELIHOOD_POWER = 2.0, 2  # errors that a nat is worth, by that share to this power
+RANKED_ERRORS = 600  # past so many errors, it is worth less
 # Of more than two classes, up to this many, one that has these rows and is mostly missed sets it.
 FEW_TO_RANK, WORTH_RANKING, MOSTLY_MISSED, LIKELIHOOD_OF_MANY = 12, 20, 0.75, 0.5
 CLASS_SMOOTHING = 0.5  # rows for each class, spread as the table's are
@@ -178,9 +178,9 @@ BLIND_PRICE = 1.0
 PURE_PATHS, PURE_PATIENCE, LONGEST_PATH, PURE_SMOOTHING = 3, 3, 16, 0.1
 LIFT = 3.0  # of a class's odds, in a segment that is grown for it
 COARSE_BINS = 40  # that new blocks are chosen among, before their own bounds are revised
-GROWING_CASES, REVISING_CASES = 4_000, 8_000  # about how many of them a rule's histograms read
+GROWING_CASES, REVISING_CASES = 2_000, 4_000  # about how many of them a rule's histograms read
 HOPEFUL = 2.0  # a new rule is revised if it falls short by at most this many comparisons
-OFFERS_A_TASK, AIMS_A_TASK, RULES_A_TASK, SPARE_RULES = 8, 20, 24, 60
+OFFERS_A_TASK, AIMS_A_TASK, RULES_A_TASK, SPARE_RULES = 12, 20, 24, 40
 SHIFTED = 0.05  # a rule is revised again once this share of its rows has changed
 
 # -- An ordered list: its wording

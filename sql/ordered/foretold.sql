@@ -23,16 +23,10 @@ everyone AS (
     SELECT concept AS label, n, row_hash AS seed, codes FROM cases UNION ALL FROM made_up
 ),
 voted AS (
-    SELECT label, n, seed, codes, [{supports}] AS supports, list_max(supports) AS top
+    SELECT label, n, seed, codes, {odds} AS odds, list_sum(odds) AS total, {first_odds} AS first_odds
     FROM (SELECT everyone.*, {words} FROM everyone, lookup)
-),
-compared AS (
-    SELECT label, n, seed, codes, list_transform(supports, lambda own: exp(own - top)) AS odds,
-           list_transform(odds, lambda own, i: own * {shifts}[i]) AS shifted,
-           list_sum(shifted) AS total, 1 / list_sum(odds) AS confidence
-    FROM voted
 )
--- A second sample holds few of the rows that the teacher is sure of, so each stands for many.
+-- A second sample holds few of the rows that the first rules were sure of, so each stands for many.
 SELECT label, n, seed, codes, ceil(n / {chance} * 1024) / 1024 AS stands_for,
-       list_transform(shifted, lambda own: own / total) AS chances
-FROM compared
+       list_transform(odds, lambda own: own / total) AS chances
+FROM voted

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import batched
+from itertools import batched, compress
 from operator import call
 
 import numpy as np
@@ -16,7 +16,7 @@ from sqlrules.cases.growth import grow_pure
 from sqlrules.cases.revision import revise
 from sqlrules.learners.ordered.goal import Aim, ListGoal, new_aims
 from sqlrules.learners.ordered.lists import Offer, Placed, RuleList, shortened
-from sqlrules.learners.ordered.rewards import Rewards, errors
+from sqlrules.learners.ordered.rewards import Rewards, coarse_runs, errors
 
 type Watcher = Callable[[RuleList], None]
 
@@ -58,30 +58,35 @@ class Covering:
         # The last argument undoes the discount on a rule's first comparison.
         self.price = Price(cases.language, each, each, a_comparison * tuning.FIRST_IS_CHEAPER)
         self.a_comparison = a_comparison
-        tasks = [
-            partial(self._grow, aims, paths)
-            for place in new_aims(standing, a_comparison)
-            for aims in batched(place, tuning.AIMS_A_TASK)
-        ]
+        # The tasks do not depend on the number of threads, and so neither does the list.
+        aims = batched(new_aims(standing, a_comparison), tuning.AIMS_A_TASK)
+        tasks = [partial(self._grow, own, paths, spares=not i) for i, own in enumerate(aims)]
         tasks += [
-            partial(self._revise, own) for own in batched(self._shifted(), tuning.RULES_A_TASK)
+            partial(self._refine, own) for own in batched(self._shifted(), tuning.RULES_A_TASK)
         ]
-        tasks += [partial(self._try, self._spare, len(self._spare) // 8)] if self._spare else []
         with ThreadPoolExecutor(cases.workspace.idle_threads + 1) as pool:
             offers = [Offer(o.draft, o.replaced) for found in pool.map(call, tasks) for o in found]
         placed = standing.place(offers, self.price.of)
         return self._choose([offer for offer in placed if offer.net > a_comparison / 50])
 
-    def _grow(self, aims: Sequence[Aim], paths: int) -> list[Placed]:
+    def _grow(self, aims: Sequence[Aim], paths: int, *, spares: bool) -> list[Placed]:
+        """New rules. The most hopeful are revised for their best positions."""
         grown = grow_pure(ListGoal(self.list, aims), range(len(aims)), self.price, paths)
-        return self._try(grown, len(grown) * 2 // 3)
-
-    def _try(self, drafts: Sequence[Draft], count: int) -> list[Placed]:
-        """The most hopeful of these as new rules, each revised for its best position."""
-        placed = self.list.place(list(map(Offer, drafts)), self.price.of)
+        offers = list(map(Offer, [*grown, *(self._spare if spares else ())]))
+        placed = self.list.place(offers, self.price.of)
         hopeful = [offer for offer in placed if offer.net > -tuning.HOPEFUL * self.a_comparison]
-        count = max(count, tuning.OFFERS_A_TASK)
-        return self._revise(hopeful[:count]) + [o for o in hopeful[count:] if o.net > 0]
+        count = max(len(grown) * 2 // 3, tuning.OFFERS_A_TASK)
+        rest = [offer for offer in hopeful[count:] if offer.net > 0]
+        return self._revise(hopeful[:count], thorough=True) + rest
+
+    def _refine(self, rules: Sequence[Placed]) -> list[Placed]:
+        """Each with its best change of a block, and then of a threshold that lies among many."""
+        language = self.price.language
+        merged = [run > 1 for run in coarse_runs(language)]
+        revised = self._revise(rules, thorough=True)
+        is_rough = [any(merged[block.attribute] for block in r.draft.blocks) for r in revised]
+        smooth = [rule for rule, rough in zip(revised, is_rough, strict=True) if not rough]
+        return smooth + self._revise(list(compress(revised, is_rough)), thorough=False)
 
     def _shifted(self) -> list[Placed]:
         """The rules whose cases have changed since they were revised."""
@@ -92,19 +97,15 @@ class Covering:
                 shifted.append(Placed(rule, k, k, sums))
         return shifted
 
-    def _revise(self, offers: Sequence[Placed]) -> list[Placed]:
-        """Each with its best change of a block, and then with its best change of a threshold."""
-        if not offers:
-            return []
-        goal, language = ListGoal(self.list, offers), self.price.language
-        drafts = [Draft(aim, offer.draft.blocks) for aim, offer in enumerate(offers)]
-        for _, new in revise(goal, dict.fromkeys(drafts, 0), self.price, thorough=True):
-            drafts[new.concept] = new
-        merged = language.numeric & (np.array(language.last) >= 2.5 * tuning.COARSE_BINS)
-        rough = [d for d in drafts if any(merged[block.attribute] for block in d.blocks)]
-        for _, new in revise(goal, dict.fromkeys(rough, 0), self.price, thorough=False):
-            drafts[new.concept] = new
-        return [offer._replace(draft=draft) for offer, draft in zip(offers, drafts, strict=True)]
+    def _revise(self, offers: Sequence[Placed], *, thorough: bool) -> list[Placed]:
+        revised = list(offers)
+        if offers:
+            drafts = {Draft(aim, offer.draft.blocks): 0 for aim, offer in enumerate(offers)}
+            for _, new in revise(
+                ListGoal(self.list, offers), drafts, self.price, thorough=thorough
+            ):
+                revised[new.concept] = offers[new.concept]._replace(draft=new)
+        return revised
 
     def _choose(self, offers: Sequence[Placed]) -> float:
         """Put them all in, and drop what does not pay. Failing that, try the best one alone."""

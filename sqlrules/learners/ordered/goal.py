@@ -83,20 +83,18 @@ class ListGoal(Goal):
         return self._in_order(drafts, found["cell"], np.array(columns))
 
 
-def new_aims(standing: RuleList, least_gain: float) -> list[list[Aim]]:
+def new_aims(standing: RuleList, least_gain: float) -> list[Aim]:
     """The answers that are worth growing a rule for, at the top of the list and at its bottom."""
     rewards, sums = standing.rewards, standing.sums
     missed = sums * (sums.argmax(axis=1)[:, None] != np.arange(sums.shape[1]))
     # A rule that gains nothing above the last line is found as well at the bottom.
     stakes = {0: missed[:-1].sum(axis=0), len(standing.rules): missed[-1]}
     return [
-        [
-            Aim(position, shares * rewards.totals.sum())
-            for concept in np.flatnonzero(rewards.totals).tolist()
-            if rewards.likelihood or stake[concept] > least_gain
-            for shares in _answers(rewards.probabilities(sums[-1]), concept, rewards.likelihood > 0)
-        ]
+        Aim(position, shares * rewards.totals.sum())
         for position, stake in stakes.items()
+        for concept in np.flatnonzero(rewards.totals).tolist()
+        if rewards.likelihood or stake[concept] > least_gain
+        for shares in _answers(rewards.probabilities(sums[-1]), concept, rewards.likelihood > 0)
     ]
 
 

@@ -98,16 +98,23 @@ def by_labels(cases: Cases, factors: Floats) -> Rewards:
     return Rewards(cases, factors, cases.class_rows * factors)
 
 
-def coarse_codes(language: Language, attributes: Iterable[int]) -> str:
-    """SQL for a case's codes of these attributes, with runs of bins merged into their middle one.
+def coarse_runs(language: Language) -> list[int]:
+    """By attribute: how many neighbouring bins are searched as one.
 
-    A run's length is odd, so a cut halfway between two middles falls between their runs.
+    The number is odd, so a cut halfway between the middles of two runs falls between them.
     """
-    codes = []
+    return [
+        max((round(last / tuning.COARSE_BINS) - 1) // 2 * 2 + 1, 1) if numeric else 1
+        for last, numeric in zip(language.last, language.numeric, strict=True)
+    ]
+
+
+def coarse_codes(language: Language, attributes: Iterable[int]) -> str:
+    """SQL for a case's codes of these attributes, each moved to the middle of its run."""
+    codes, runs = [], coarse_runs(language)
     for attribute in attributes:
-        code, last = f"codes[{attribute + 1}]", language.last[attribute]
-        run = (round(last / tuning.COARSE_BINS) - 1) // 2 * 2 + 1
-        if language.numeric[attribute] and run > 1:
+        code, last, run = f"codes[{attribute + 1}]", language.last[attribute], runs[attribute]
+        if run > 1:
             missing = language.starts[attribute]
             middle = f"({code} - {missing + 1}) // {run} * {run} + {missing + 1 + run // 2}"
             code = f"if({code} = {missing}, {missing}, least({middle}, {missing + last}))"

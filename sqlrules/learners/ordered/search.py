@@ -15,7 +15,7 @@ from sqlrules.learners.ordered.lists import RuleList, shortened, tallied
 from sqlrules.learners.ordered.rewards import Rewards, by_labels, class_factors
 from sqlrules.learners.ordered.teacher import teach
 from sqlrules.learners.ordered.wording import plainer, without_idle
-from sqlrules.learners.weighted.search import first_fit
+from sqlrules.learners.weighted.search import unpruned
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 
@@ -24,7 +24,7 @@ def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher)
     """The list, with its sums in rows of evidence and its worth in nats."""
     if cases.classes > tuning.MOST_TAUGHT_CLASSES:
         return _finished(Covering(tallied(_untaught(cases), []), [], watcher), None)
-    if lesson := teach(cases, first_fit(blank, cases, listener)):
+    if lesson := teach(cases, *unpruned(blank, cases, listener)):
         size = sum(map(cases.language.size, lesson.rules))
         covering = Covering(tallied(lesson.rewards, []), lesson.rules, watcher)
         found = _finished(

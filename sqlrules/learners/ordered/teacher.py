@@ -29,11 +29,14 @@ class Lesson(NamedTuple):
     noise: float  # from 0 for a clean table to 1 for a noisy one
 
 
-def teach(cases: Cases, teacher: Ensemble[Draft]) -> Lesson | None:
-    """Reward the cases by their labels and by the teacher, unless that missed the point."""
+def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Lesson | None:
+    """Reward the cases by their labels and by the teacher, unless that missed the point.
+
+    The `pilot` is the ensemble whose doubts drew the second sample, if there is one.
+    """
     if not teacher.rules:
         return None
-    copies = _foretell(cases, teacher)
+    copies = _foretell(cases, pilot, teacher)
     by_class = "SELECT label, sum(stands_for) FROM foretold WHERE label IS NOT NULL GROUP BY label"
     concepts, totals = zip(*cases.workspace.fetch(by_class), strict=True)
     rows = np.bincount(concepts, totals, cases.classes).astype(np.float64)
@@ -53,12 +56,15 @@ def teach(cases: Cases, teacher: Ensemble[Draft]) -> Lesson | None:
         right = np.bincount(answers, confusion.max(axis=1), cases.classes)
         noise, likelihood = 0, tuning.LIKELIHOOD_OF_MANY * _hides_a_class(rewards, right)
 
+    # Likelihood grows with the rows and the price with their root, which would give endless bands.
+    likelihood *= min(tuning.RANKED_ERRORS / max(errors(confusion), 1), 1) ** 0.5
+
     made_up = np.interp(noise, (0, 1), tuning.MADE_UP_SHARES) if copies else 0
     label = float(np.interp(noise, (0, 1), tuning.LABEL_SHARES))
     used = sorted({block.attribute for rule in teacher.rules for block in rule.blocks})
-    if cases.sample.focus:
-        # A second sample is drawn for its labels, which know more than the teacher does.
-        label, used = tuning.FOCUSED_LABEL_SHARE, list(range(len(cases.language.scales)))
+    if cases.sample.focus and teacher is pilot:
+        # The second sample's labels know more than the teacher does.
+        label, used = 1, list(range(len(cases.language.scales)))
     cases.query(
         "ordered/taught",
         {},
@@ -71,14 +77,20 @@ def teach(cases: Cases, teacher: Ensemble[Draft]) -> Lesson | None:
     return Lesson(rewards, list(teacher.rules), errors(confusion), noise)
 
 
-def _foretell(cases: Cases, teacher: Ensemble[Draft]) -> int:
+def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> int:
     """Fill the table `foretold`, and give the number of made-up cases for each real one."""
-    terms = [[f"{base:e}"] for base in teacher.bases]
-    for place, (rule, weight) in enumerate(teacher.rules.items()):
-        word, bit = divmod(place, RULES_A_WORD)
-        terms[rule.concept].append(f"(word{word} >> {bit} & 1) * {weight:e}")
+    places = {rule: place for place, rule in enumerate(pilot.rules | teacher.rules)}
+
+    def odds(ensemble: Ensemble[Draft], shifts: Floats | float = 0) -> str:
+        terms = [[f"{base:e}"] for base in ensemble.bases + shifts]
+        for rule, weight in ensemble.rules.items():
+            word, bit = divmod(places[rule], RULES_A_WORD)
+            terms[rule.concept].append(f"(word{word} >> {bit} & 1) * {weight:e}")
+        return f"[{', '.join(f'exp(least({" + ".join(own)}, 500))' for own in terms)}]"
+
     masks, focus = Masks(cases.language), cases.sample.focus
-    words = masks.words(list(teacher.rules))
+    words = masks.words(list(places))
+    shifts = np.log(cases.kept / cases.first_kept) if teacher is pilot else 0
     room = int(tuning.ALL_CASES / cases.class_rows.sum()) - 1
     copies = min(max(room, 0), tuning.MOST_MADE_UP) if cases.sample.is_whole else 0
     cases.query(
@@ -88,9 +100,9 @@ def _foretell(cases: Cases, teacher: Ensemble[Draft]) -> int:
         swapped=tuning.SWAPPED,
         count=cases.count,
         words=", ".join(words),
-        supports=", ".join(map(" + ".join, terms)),
-        shifts=number_list(cases.kept / cases.first_kept),
-        chance=focus.chance("confidence") if focus else 1,
+        odds=odds(teacher, shifts),
+        first_odds=odds(pilot) if focus else "NULL",
+        chance=focus.chance("list_max(first_odds) / list_sum(first_odds)") if focus else 1,
     )
     return copies
 

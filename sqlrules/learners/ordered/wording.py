@@ -35,15 +35,19 @@ def plainer(standing: RuleList, slack: float) -> RuleList:
 
 
 def _roundest(scale: Scale, slack: float, gains: Floats, first: int, present: int) -> int:
-    """Of the cuts around the present one that are nearly as good, the one with fewest digits."""
-    present -= first
-    worse = np.flatnonzero(gains < gains[present] - slack)
-    low = worse[worse < present].max(initial=-1) + 1
-    high = worse[worse > present].min(initial=len(gains))
+    """Of the cuts around the best one nearby that are nearly as good, that with fewest digits."""
+
+    def around(cut: int) -> tuple[int, int]:
+        worse = np.flatnonzero(gains < gains[cut] - slack)
+        below, above = worse[worse < cut], worse[worse > cut]
+        return int(below.max(initial=-1)) + 1, int(above.min(initial=len(gains)))
+
+    low, high = around(present - first)
+    low, high = around(low + int(gains[low:high].argmax()))
 
     def rank(cut: int) -> tuple[float, ...]:
         digits = roundness(scale.cut(first + cut - 1))
-        return digits, -gains[cut], abs(2 * cut - int(low + high) + 1)
+        return digits, -gains[cut], abs(2 * cut - low - high + 1)
 
     return first + min(range(low, high), key=rank)
 

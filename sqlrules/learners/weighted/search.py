@@ -56,16 +56,25 @@ def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleMode
     return placed, placed != model
 
 
-def first_fit(blank: RuleModel, cases: Cases, listener: Listener) -> Ensemble[Draft]:
-    """An unpruned ensemble of the first sample, which a second one may then have replaced."""
-    boosting = Boosting(cases, {}, Trace(blank, cases.language, listener, on=False))
-    first, *later = _stages(cases, boosting.ensemble)
+def unpruned(
+    blank: RuleModel, cases: Cases, listener: Listener
+) -> tuple[Ensemble[Draft], Ensemble[Draft]]:
+    """An ensemble of the first sample and one of the second, for another learner to start from.
+
+    They are the same one unless there is a second sample, and its labels are too noisy to go by.
+    """
+    trace = Trace(blank, cases.language, listener, on=False)
+    boosting = Boosting(cases, {}, trace)
+    first, *later = _stages(cases, pilot := boosting.ensemble)
     boosting.cover(first)
-    if _refocus(blank, cases, boosting.ensemble):
-        later = []
+    guessing = cases.class_rows.sum() - cases.class_rows.max()
+    wrong = pilot.patterns.rows @ (pilot.winners() != pilot.patterns.concept)
+    if _refocus(blank, cases, pilot):
+        later = [tuning.FOCUSED] if wrong > tuning.CLEAN * guessing else []
+        boosting = Boosting(cases, pilot.rules, trace) if later else boosting
     for stage in later:
         boosting.cover(stage)
-    return boosting.ensemble
+    return pilot, boosting.ensemble
 
 
 def _stages(cases: Cases, ensemble: Ensemble[Draft]) -> list[tuning.Stage]:
