@@ -12,6 +12,7 @@ from making import HOBBY
 from sharing import empty_database, learn_once
 from typer.testing import CliRunner
 
+from sqlrules import tuning
 from sqlrules.cli import build_app
 from sqlrules.engines import workspace
 
@@ -66,3 +67,15 @@ def hobby(con):
     model = learn_once(con, "t", "Hobby")
     model.save(con, "m")
     return model
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    """A table of some thousands of rows is sampled, twice, as one of millions is."""
+    monkeypatch.setattr(tuning, "WHOLE_ROWS", 2_000)
+    monkeypatch.setattr(tuning, "SAMPLE_ROWS", 1_500)
+
+
+@pytest.fixture(params=[1_000, 20_000], ids=["whole", "sampled"])
+def rows(request, small_samples):
+    return request.param

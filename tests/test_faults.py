@@ -15,8 +15,10 @@ from making import catalog, create_customers
 import sqlrules
 
 ROWS = 300_000
+LEARN = ["learn", "customers", "--target", "region", "--replace", "--max-rules", "5"]
 WRITES = {
-    "learn": ["learn", "customers", "--target", "region", "--replace", "--max-rules", "5"],
+    "learn": LEARN,
+    "learn weighted": [*LEARN, "--algorithm", "weighted"],
     "into": ["classify", "customers", "--into", "scored", "--replace", "--supports"],
     "in-place": ["classify", "customers", "--in-place"],
 }
@@ -116,7 +118,7 @@ def test_no_room_for_the_output(original, tmp_path, name):
 def test_a_locked_file(original, fresh):
     db = fresh()
     with duckdb.connect(db):
-        for arguments in (WRITES["learn"], ["rules"]):
+        for arguments in (LEARN, ["rules"]):
             status, (error,) = finish(start(db, arguments))
             assert (status, "in use by another process" in error) == (1, True)
     assert state(db) == state(original)
@@ -171,7 +173,7 @@ class Interrupter(sqlrules.Listener):
             raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("algorithm", ["weighted", "mlem2", "prism"])
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted", "mlem2", "prism"])
 def test_an_interrupted_call_leaves_no_working_table(con, algorithm):
     create_customers(con)
     before, frame = catalog(con), con.table("customers").df()

@@ -48,7 +48,9 @@ def learned(database, **options):
 
 @on(*OTHERS)
 @pytest.mark.parametrize("options", [{"weight": "w", "group": "customer"}, {"count": "n"}], ids=str)
-def test_the_same_evidence(database, options):
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
+def test_the_same_evidence(database, options, algorithm):
+    options = {**options, "algorithm": algorithm}
     reference = Database("duckdb", duckdb.connect(), ":memory:")
     for each in (database, reference):
         each.create("loans", COLUMNS, loans())
@@ -58,7 +60,9 @@ def test_the_same_evidence(database, options):
 
 @on("sqlite", "postgres")
 @pytest.mark.parametrize("options", [{}, {"group": "customer"}, {"count": "n"}], ids=str)
-def test_folds(database, options):
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
+def test_folds(database, options, algorithm):
+    options = {**options, "algorithm": algorithm}
     database.create("loans", COLUMNS, loans())
     scores = sqlrules.cross_validate(
         database.connection, "loans", "bad", folds=2, include=["amount", "opened"], **options
@@ -68,21 +72,23 @@ def test_folds(database, options):
 
 
 @on(*OTHERS)
-def test_a_threshold_is_placed_between_the_edges_of_bins(database):
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
+def test_a_threshold_is_placed_between_the_edges_of_bins(database, algorithm):
     rows = [(x * 7919 % 3001 + 0.25, x * 7919 % 3001 > 1236) for x in range(3001)]
     database.create("t", {"x": "DOUBLE", "y": "BOOLEAN"}, rows)
     with pytest.warns(sqlrules.SqlRulesWarning, match="gives y away"):
-        (rule,) = sqlrules.learn(database.connection, "t", "y").rules
+        (rule,) = sqlrules.learn(database.connection, "t", "y", algorithm=algorithm).rules
     assert [c.value for c in rule.conditions[0].comparisons] == [1237]
 
 
 @on("postgres")
-def test_a_threshold_beside_infinite_dates(database):
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
+def test_a_threshold_beside_infinite_dates(database, algorithm):
     database.run(
         "CREATE TABLE t AS SELECT CASE WHEN i > 380 THEN 'infinity' ELSE DATE '2020-01-01' + i END"
         " AS ends, i > 380 AS y FROM generate_series(1, 400) AS i"
     )
-    model = sqlrules.learn(database.connection, "t", "y").recount(
+    model = sqlrules.learn(database.connection, "t", "y", algorithm=algorithm).recount(
         database.connection, "t", refit=True
     )
     assert model.evaluate(database.connection, "t").accuracy == 1

@@ -69,13 +69,14 @@ def test_a_weighted_model_counts_true_and_travels(database):
 
 
 @on(*OTHERS)
-def test_a_large_table_is_sampled_in_the_engine(database):
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
+def test_a_large_table_is_sampled_in_the_engine(database, algorithm):
     digits = " UNION ALL ".join(f"SELECT {n} AS d" for n in range(43))
     database.run(
         f"CREATE TABLE big AS SELECT a.d * 43 + b.d AS x, c.d AS z, CASE WHEN a.d * 43 + b.d > 900"
         f" AND c.d < 20 THEN 'a' ELSE 'b' END AS y FROM ({digits}) a, ({digits}) b, ({digits}) c"
     )
-    model = sqlrules.learn(database.connection, "big", "y")
+    model = sqlrules.learn(database.connection, "big", "y", algorithm=algorithm)
     scores = model.evaluate(database.connection, "big")
     assert (scores.rows, len(model.rules) < 8, scores.accuracy > 0.995) == (43**3, True, True)
 

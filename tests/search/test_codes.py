@@ -1,7 +1,7 @@
 """Whole numbers that name things, and those that only seem to."""
 
 import pytest
-from weighted.tables import create, noisy, notes
+from generated import create, learner, noisy, notes
 
 from sqlrules import tuning
 from sqlrules.cases.cases import open_cases
@@ -66,7 +66,7 @@ def test_a_weak_code_gets_a_note(con):
 
 def test_weighted_only_names_the_option(con):
     create(con, "t", 2_000, f"{OF_300} AS zip, {RISKY} AS class")
-    assert notes(con).count("try --symbolic zip") == 1
+    assert notes(learner("weighted")(con)).count("try --symbolic zip") == 1
 
 
 WHOLE = "floor(u(0) * 60)::INTEGER AS a, u(1) AS x"

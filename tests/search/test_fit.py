@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from generated import assert_counts_are_true, create, learner, noisy, numbers
 from sklearn.linear_model import LogisticRegression
-from weighted.tables import assert_counts_are_true, create, learn, noisy, numbers
 
 from sqlrules import tuning
 from sqlrules.engines.workspace import Workspace
@@ -61,7 +61,7 @@ def test_what_is_fetched_stops_growing_with_the_table(con, monkeypatch):
     for rows in (20_000, 320_000):
         create(con, "t", rows, f"{numbers(6)}, {noisy('x0 + x1 + x2 + x3 + x4 + x5 > 3')}")
         fetched.clear()
-        model = learn(con, max_cuts=5)
+        model = learner("weighted")(con, max_cuts=5)
         assert fetched[-1] < 150 < patterns[-1] / 5
         assert_counts_are_true(con, model)
         largest.append(max(fetched))

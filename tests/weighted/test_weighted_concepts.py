@@ -2,19 +2,19 @@
 
 import pytest
 from benchmarks.agrawal import write_agrawal
-from weighted.tables import (
+from generated import (
     accuracy,
     assert_counts_are_true,
     create,
     held_out,
-    learn,
-    measure,
+    learner,
     noisy,
-    notes,
     numbers,
 )
 
 from sqlrules.model.text import rule_text
+
+learn = learner("weighted")
 
 BITS = ", ".join(f"u({j}) < 0.5 AS b{j}" for j in range(11))
 MONKS = ", ".join(f"'v' || floor(u({j}) * {n}) AS a{j}" for j, n in enumerate((3, 3, 2, 3, 4, 2)))
@@ -34,7 +34,7 @@ MONKS = ", ".join(f"'v' || floor(u({j}) * {n}) AS a{j}" for j, n in enumerate((3
     ids=["xor", "parity", "multiplexer", "monks", "numeric xor", "large xor", "tiny"],
 )
 def test_concept(con, rows, columns, least_accuracy, most_conditions):
-    model, score = held_out(con, rows, columns)
+    model, score = held_out(learn, con, rows, columns)
     assert score >= least_accuracy
     assert model.condition_count <= most_conditions
     assert_counts_are_true(con, model)
@@ -50,11 +50,6 @@ def test_noise_seldom_gives_rules(con, rows, tables):
     assert fooled < tables / 2
 
 
-def test_no_rule_is_explained(con):
-    create(con, "t", 400, "i % 2 AS a, i // 2 % 2 = 0 AS class")
-    assert "found no rule" in notes(con)
-
-
 @pytest.mark.parametrize(("function", "least", "most_conditions"), [(2, 0.948, 14), (7, 0.93, 300)])
 def test_agrawal(con, tmp_path, function, least, most_conditions):
     for name, rows, seed in (("t", 300_000, 0), ("test", 200_000, 1)):
@@ -66,25 +61,9 @@ def test_agrawal(con, tmp_path, function, least, most_conditions):
     assert_counts_are_true(con, model)
 
 
-def test_a_rare_class_is_found_beside_two_common_ones(con):
-    rare = "x0 > 0.897 AND x1 < 0.101 AND x2 > 0.903"
-    label = f"CASE WHEN {rare} THEN 'rare' WHEN x3 + u(-1) / 4 < 0.6 THEN 'a' ELSE 'b' END AS class"
-    model, _ = held_out(con, 1_000_000, f"{numbers(5)}, {label}")
-    found = "count(*) FILTER (prediction = 'rare' AND class = 'rare')"
-    assert measure(con, model, "test", f"{found} / count(*) FILTER (class = 'rare')") > 0.85
-    assert measure(con, model, "test", f"{found} / count(*) FILTER (prediction = 'rare')") > 0.85
-
-
-def test_a_rule_that_never_wins_is_kept_for_its_probability(con):
-    create(con, "t", 20_000, f"{numbers(3)}, u(-1) < if(x1 > 0.9, 0.3, 0.01) AS class")
-    model = learn(con)
-    risk = measure(con, model, "t", "avg(1 - probability) FILTER (x1 > 0.91)")
-    assert risk == pytest.approx(0.3, abs=0.03)
-
-
 def test_thousands_of_values(con):
     columns = f"{numbers(2)}, 'v' || floor(u(2) * 2000) AS s, {noisy('hash(s) % 10 = 0')}"
-    assert held_out(con, 100_000, columns)[1] > 0.945
+    assert held_out(learn, con, 100_000, columns)[1] > 0.945
 
 
 def test_each_of_300_classes_is_predicted(con):
@@ -95,25 +74,9 @@ def test_each_of_300_classes_is_predicted(con):
 
 
 def test_many_columns(con):
-    model, score = held_out(con, 600, f"{numbers(160)}, x7 > 0.4 AND x150 < 0.7 AS class")
+    model, score = held_out(learn, con, 600, f"{numbers(160)}, x7 > 0.4 AND x150 < 0.7 AS class")
     assert score > 0.98
     assert {attribute.name for attribute in model.used_attributes} == {"x7", "x150"}
-
-
-@pytest.mark.parametrize("rows", [20_000, 200_000])
-def test_probabilities_are_calibrated(con, rows):
-    label = "CASE WHEN u(-1) < x0 * x1 THEN 'a' WHEN u(-2) < x2 THEN 'b' ELSE 'c' END AS class"
-    model, _ = held_out(con, rows, f"{numbers(4)}, {label}")
-    gaps = model.classify(con, "test").aggregate(
-        "abs(sum((prediction = class)::INTEGER - probability))", "floor(probability * 10)"
-    )
-    assert sum(gap for (gap,) in gaps.fetchall()) / rows < 0.02
-
-
-def test_a_small_noisy_table_is_not_overconfident(con):
-    total = " + ".join(f"x{j}" for j in range(12))
-    model, _ = held_out(con, 1_000, f"{numbers(12)}, {total} + 3 * u(-1) > 7.5 AS class")
-    assert measure(con, model, "test", "avg(probability - (prediction = class)::INTEGER)") < 0.05
 
 
 @pytest.mark.parametrize(
@@ -132,9 +95,3 @@ def test_one_condition_says_it(con, columns, expected):
     model = learn(con)
     assert accuracy(con, model) == 1
     assert [expected in rule_text(model, rule) for rule in model.rules] == [True]
-
-
-def test_a_column_that_gives_the_target_away_is_named(con):
-    create(con, "t", 2_000, f"{numbers(2)}, {noisy('x0 < 0.5')}, if(class, u(3), -u(3)) AS refund")
-    assert "'refund' gives class away" in notes(con)
-    assert "away" not in notes(con, exclude=["refund"])

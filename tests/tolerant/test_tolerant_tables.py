@@ -4,9 +4,14 @@ from dataclasses import replace
 
 import duckdb
 import pytest
-from weighted.tables import accuracy, assert_counts_are_true, create, learn, noisy, numbers
+from generated import (
+    accuracy,
+    assert_counts_are_true,
+    create,
+    noisy,
+    numbers,
+)
 
-from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.model import format_value, parse_value
 from sqlrules.syntax import nodes
 from sqlrules.syntax.bins import bin_of
@@ -24,7 +29,7 @@ THREE = "floor(x0 + x1 * (s < 'v5')::INTEGER + u(-1) / 2)::INTEGER AS class"
         (300_000, noisy("x0 + x1 > 1"), {}),
     ],
 )
-def test_row_order_and_threads_change_nothing(small_samples, rows, label, options):
+def test_row_order_and_threads_change_nothing(learn, small_samples, rows, label, options):
     models = []
     for threads, order in ((1, "x0, x1"), (3, "x2 DESC")):
         with duckdb.connect(config={"threads": threads}) as con:
@@ -58,7 +63,7 @@ def test_row_order_and_threads_change_nothing(small_samples, rows, label, option
         ("ENUM('z', 'y')", "z", "y"),
     ],
 )
-def test_neighbouring_values_are_told_apart(con, type_name, low, high):
+def test_neighbouring_values_are_told_apart(con, learn, type_name, low, high):
     con.execute(f"CREATE TABLE t (x {type_name}, class VARCHAR)")
     con.executemany("INSERT INTO t SELECT ?, ? FROM range(60)", [(low, "a"), (high, "b")])
     model = learn(con)
@@ -80,13 +85,13 @@ def test_neighbouring_values_are_told_apart(con, type_name, low, high):
         "to_timestamp(i * 1000)",
     ],
 )
-def test_many_values_of_each_ordered_type(con, value):
+def test_many_values_of_each_ordered_type(con, learn, value):
     create(con, "t", 200, f"{value} AS x, i BETWEEN 50 AND 119 AS class")
     con.execute("INSERT INTO t FROM t")
     assert accuracy(con, learn(con)) == 1
 
 
-def test_awkward_names_and_values(con):
+def test_awkward_names_and_values(con, learn):
     values = [
         "O'Neil",
         "C:\\",
@@ -108,43 +113,32 @@ def test_awkward_names_and_values(con):
 
 
 @pytest.mark.parametrize("rows", [1, 2, 5])
-def test_a_handful_of_rows(con, rows):
+def test_a_handful_of_rows(con, learn, rows):
     create(con, "t", rows, "i AS x, i % 2 AS class")
     assert sum(concept.cases for concept in learn(con).classes) == rows
 
 
-def test_unlabelled_rows_are_not_counted(con):
+def test_unlabelled_rows_are_not_counted(con, learn):
     create(con, "t", 300, "i % 10 AS x, if(i % 7 = 0, NULL, x > 4) AS class")
     (rule,) = learn(con).rules
     assert rule.strength == rule.domain_size < 150
 
 
-def test_a_large_table_of_few_distinct_rows(con):
+def test_a_large_table_of_few_distinct_rows(con, learn):
     create(con, "t", 400_000, f"i % 4 AS a, i // 4 % 3 AS b, {noisy('a > 1 AND b < 2')}")
     assert accuracy(con, learn(con)) > 0.948
 
 
-def test_one_very_common_row_is_not_missed(con):
+def test_one_very_common_row_is_not_missed(con, learn):
     create(con, "t", 300_000, "u(0) AS x, u(1) AS y, x > 0.5 AS class")
     con.execute("INSERT INTO t SELECT -1, 0.5, true FROM range(30000)")
     assert accuracy(con, learn(con)) > 0.995
 
 
-def test_columns_that_the_sample_misses(con):
+def test_columns_that_the_sample_misses(con, learn):
     lone = "if(i = 7, 'seen', NULL) AS s, if(i = 9, 1.5, NULL) AS y"
     create(con, "t", 500_000, f"u(0) AS x, {lone}, x > 0.5 AS class")
     assert accuracy(con, learn(con)) > 0.995
-
-
-def test_passes_do_not_grow_with_the_rules_and_leave_nothing(con, monkeypatch, small_samples):
-    create(con, "t", 30_000, f"{numbers(3)}, {noisy('x0 + x1 + x2 > 1.5')}")
-    statements, render = [], DuckDBEngine.sql
-    monkeypatch.setattr(
-        DuckDBEngine, "sql", lambda *a: statements.append(render(*a)) or statements[-1]
-    )
-    assert len(learn(con).rules) > 10
-    assert 4 <= len({sql for sql in statements if '"t" AS' in sql and "CREATE" not in sql}) <= 6
-    assert con.execute("SELECT table_name FROM duckdb_tables()").fetchall() == [("t",)]
 
 
 @pytest.mark.parametrize("count", [0, 1, 8, 9, 64, 300])

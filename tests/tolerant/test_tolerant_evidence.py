@@ -1,7 +1,14 @@
 """What counts as evidence: copies, groups, weights and counts."""
 
 import pytest
-from weighted.tables import accuracy, create, learn, measure, noisy, notes, numbers
+from generated import (
+    accuracy,
+    create,
+    measure,
+    noisy,
+    notes,
+    numbers,
+)
 
 import sqlrules
 from sqlrules.errors import InputError, LimitError, OptionError, SqlRulesWarning
@@ -29,16 +36,16 @@ def folds(con, table, **options):
 
 
 @pytest.mark.parametrize("times", ["5", "1 + hash(x0) % 9", "if(class, 6, 1)", "400"])
-def test_copies_are_one_row_of_evidence(con, times):
+def test_copies_are_one_row_of_evidence(con, learn, times):
     create(con, "t", 300, SIGNAL)
     repeat(con, times)
     model = learn(con, "copied")
-    assert "are copies of others" in "".join(model.origin.notes)
+    assert "are copies of others" in notes(model)
     assert model.condition_count <= learn(con).condition_count + 1
     assert {c.attribute for rule in model.rules for c in rule.conditions} == {"x0", "x1"}
 
 
-@pytest.mark.parametrize("algorithm", ["weighted", "mlem2"])
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted", "mlem2"])
 @pytest.mark.parametrize("columns", [NOISE, f"{COARSE}, u(-1) < 0.5 AS class"])
 def test_copies_share_a_fold(con, columns, algorithm):
     create(con, "t", 120, columns)
@@ -59,7 +66,7 @@ def test_copies_share_a_fold(con, columns, algorithm):
     ],
     ids=["oversampled", "uneven", "few"],
 )
-def test_copies_of_noise_give_hardly_any_rule(con, rows, columns, times):
+def test_copies_of_noise_give_hardly_any_rule(con, learn, rows, columns, times):
     create(con, "t", rows, f"{columns}, u(-1) < {0.06 if rows > 200 else 0.5} AS class")
     repeat(con, times)
     with pytest.warns(SqlRulesWarning) as said:
@@ -78,11 +85,11 @@ def test_copies_of_noise_give_hardly_any_rule(con, rows, columns, times):
         "if(u(0) < 0.5, 0, u(1)) AS a, if(a = 0, 0, u(2)) AS b, a = 0 OR b > 0.8 AS class",
     ],
 )
-def test_few_distinct_rows_are_not_copies(con, columns):
+def test_few_distinct_rows_are_not_copies(con, learn, columns):
     create(con, "t", 4_000, columns)
     con.execute("CREATE TABLE counted AS SELECT *, count(*) AS n FROM t GROUP BY ALL")
     model = learn(con)
-    assert "copies" not in "".join(model.origin.notes)
+    assert "copies" not in notes(model)
     assert conditions(model) == conditions(learn(con, "counted", count="n")) != set()
 
 
@@ -92,17 +99,17 @@ def customers(con, rows):
     create(con, "t", rows, f"i // 12 AS customer, {own}, uniform(i // 12, 9) < 0.5 AS class")
 
 
-def test_a_group_is_less_evidence_than_its_rows_and_shares_a_fold(con):
+def test_a_group_is_less_evidence_than_its_rows_and_shares_a_fold(con, learn):
     customers(con, 1_800)
     model = learn(con, group="customer")
     assert model.condition_count <= 2
-    assert "as much evidence as 150" in "".join(model.origin.notes)
-    for algorithm in ("weighted", "mlem2"):
+    assert "as much evidence as 150" in notes(model)
+    for algorithm in (model.algorithm, "mlem2"):
         assert folds(con, "t", group="customer", algorithm=algorithm, max_cuts=30).accuracy < 0.62
     assert folds(con, "t", exclude="customer", algorithm="mlem2", max_cuts=30).accuracy > 0.8
 
 
-def test_groups_of_a_large_table(con):
+def test_groups_of_a_large_table(con, learn):
     own = ", ".join(f"uniform(i // 300, {j}) + u({j}) / 1000 AS x{j}" for j in range(3))
     truth = "(x0 > 0.5) <> (uniform(i // 300, 9) < 0.15)"
     create(con, "t", 90_000, f"i // 300 AS customer, {own}, {truth} AS class")
@@ -110,7 +117,7 @@ def test_groups_of_a_large_table(con):
         assert 1 <= learn(con, group="customer").condition_count <= 3
 
 
-def test_a_group_that_says_nothing_of_the_class_costs_nothing(con):
+def test_a_group_that_says_nothing_of_the_class_costs_nothing(con, learn):
     create(con, "t", 1_000, f"{SIGNAL}, if(i % 7 = 0, NULL, i // 2) AS customer")
     assert accuracy(con, learn(con, group="customer")) > 0.83
 
@@ -130,12 +137,12 @@ def test_more_folds_than_groups(con):
 @pytest.mark.parametrize(
     "weight", ["if(class, 10, 1)", "3", "if(x2 > 0.9, 20, 1)", "exp(4 * u(7))"]
 )
-def test_weights_add_no_evidence(con, weight):
+def test_weights_add_no_evidence(con, learn, weight):
     create(con, "t", 600, f"{numbers(3)}, u(-1) < 0.2 AS class, {weight} AS w")
     assert learn(con, weight="w").condition_count <= 2
 
 
-def test_probabilities_follow_the_weights(con):
+def test_probabilities_follow_the_weights(con, learn):
     create(con, "t", 2_000, f"{SIGNAL}, if(class, 10, 1) * (1 + u(5)) AS w")
     answers = learn(con, weight="w").classify(con, "t", supports=True)
     query = "weighted_avg(probability_true, w), weighted_avg(class::INTEGER, w)"
@@ -151,7 +158,7 @@ def counted(con):
 
 
 @pytest.mark.usefixtures("counted")
-@pytest.mark.parametrize("algorithm", ["auto", "mlem2", "lem2", "prism"])
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted", "mlem2", "lem2", "prism"])
 def test_counts_give_the_model_and_the_scores_of_their_rows(con, algorithm):
     whole = sqlrules.learn(con, "t", "class", algorithm=algorithm)
     model = sqlrules.learn(con, "counted", "class", algorithm=algorithm, count="n")
@@ -164,20 +171,20 @@ def test_counts_give_the_model_and_the_scores_of_their_rows(con, algorithm):
 
 
 @pytest.mark.usefixtures("counted")
-def test_counted_rows_are_dealt_to_all_folds(con):
-    scores = folds(con, "counted", count="n")
+def test_counted_rows_are_dealt_to_all_folds(con, algorithm):
+    scores = folds(con, "counted", count="n", algorithm=algorithm)
     assert [fold.rows for fold in scores.folds] == [1_000] * 3
     assert scores.accuracy == pytest.approx(0.9, abs=0.02)
 
 
-def test_huge_counts(con):
+def test_huge_counts(con, learn):
     create(con, "t", 200, "i // 2 AS a, i % 2 = 0 AS class, if((a > 30) = class, 9e8, 1e8) AS n")
     assert measure(con, learn(con, count="n"), "t", "min(prediction = (a > 30))")
 
 
-def test_weights_point_to_counts(con):
+def test_weights_point_to_counts(con, learn):
     create(con, "t", 200, f"{SIGNAL}, 50 AS w")
-    assert "use --count in place of --weight" in notes(con, weight="w")
+    assert "use --count in place of --weight" in notes(learn(con, weight="w"))
     create(con, "t", 8, "i // 2 AS a, i % 2 = 0 AS class, if((a > 1) = class, 900, 100) AS n")
     with pytest.warns(SqlRulesWarning, match="found no rule.*--count does"):
         learn(con, weight="n")
@@ -192,13 +199,13 @@ def test_weights_point_to_counts(con):
         ("1e11", LimitError, "rows in --count"),
     ],
 )
-def test_bad_counts(con, count, error, message):
+def test_bad_counts(con, learn, count, error, message):
     create(con, "t", 200, f"{SIGNAL}, {count} AS n")
     with pytest.raises(error, match=message):
         learn(con, count="n")
 
 
-def test_a_column_has_one_role(con):
+def test_a_column_has_one_role(con, learn):
     create(con, "t", 200, f"{SIGNAL}, 2 AS n")
     with pytest.raises(OptionError, match="--weight and --count both name column 'n'"):
         learn(con, weight="n", count="n")
@@ -207,6 +214,6 @@ def test_a_column_has_one_role(con):
 
 
 @pytest.mark.parametrize("times", [3, 10])
-def test_a_list_of_the_possible_cases_may_repeat_each_equally(con, times):
+def test_a_list_of_the_possible_cases_may_repeat_each_equally(con, learn, times):
     create(con, "t", 100 * times, "'u' || i % 100 AS code, md5(code) < '8' AS class")
-    assert "copies" not in notes(con)
+    assert "copies" not in notes(learn(con))

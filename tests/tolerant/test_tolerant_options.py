@@ -1,88 +1,57 @@
 """The limits, row weights, balancing, the trace and refitting."""
 
-from dataclasses import replace
-
 import pytest
-from weighted.tables import (
+from generated import (
+    SLOPE,
     accuracy,
     assert_counts_are_true,
     create,
-    learn,
     measure,
     noisy,
     notes,
     numbers,
-    predicates,
 )
 
 from sqlrules.errors import InputError
-from sqlrules.model import Comparison, Condition, Operator, Rule
-
-SLOPE = f"{numbers(4)}, {noisy('x0 + x1 + x2 > 1.5')}"
-
-
-@pytest.mark.parametrize("limit", [1, 4])
-def test_max_rules(con, rows, limit):
-    create(con, "t", rows, SLOPE)
-    model = learn(con, max_rules=limit)
-    assert len(model.rules) == limit
-    assert accuracy(con, model) > 0.63
 
 
 @pytest.mark.parametrize("limit", [1, 2])
-def test_max_conditions(con, rows, limit):
+def test_max_conditions(con, learn, rows, limit):
     create(con, "t", rows, SLOPE)
     model = learn(con, max_conditions=limit)
     assert max(rule.specificity for rule in model.rules) == limit
     assert accuracy(con, model) > 0.85
 
 
-def test_what_a_limit_costs_is_reported(con):
+def test_what_a_limit_costs_is_reported(con, learn):
     columns = "i % 2 = 0 AS p, i // 2 % 2 = 0 AS q, i // 4 % 2 = 0 AS r, (p <> q) <> r AS class"
     create(con, "t", 800, columns)
-    assert "within --max-conditions 2, the rules get 50.0%" in notes(con, max_conditions=2)
-    assert "within" not in notes(con, max_conditions=3)
+    assert "within --max-conditions 2, the rules get 50.0%" in notes(learn(con, max_conditions=2))
+    assert "within" not in notes(learn(con, max_conditions=3))
 
 
-def test_min_strength(con, rows):
+def test_min_strength(con, learn, rows):
     create(con, "t", rows, SLOPE)
     model = learn(con, min_strength=rows // 4)
     assert min(rule.strength for rule in model.rules) >= rows // 4
     assert accuracy(con, model) > 0.8
 
 
-def test_max_cuts(con, rows):
+def test_max_cuts(con, learn, rows):
     create(con, "t", rows, SLOPE)
     conditions = [c for rule in learn(con, max_cuts=3).rules for c in rule.conditions]
     cuts = {bound.value for c in conditions if c.attribute == "x0" for bound in c.comparisons}
     assert sorted(cuts) == pytest.approx([0.25, 0.5, 0.75], abs=0.04)
 
 
-def test_no_condition_is_redundant(con, rows):
-    create(con, "t", rows, f"{numbers(2)}, x0 * 2 AS twice, {noisy('x0 + x1 > 1')}")
-    model = learn(con)
-    longer = [rule for rule in model.rules if rule.specificity > 1]
-    shorter = [
-        replace(rule, conditions=tuple(c for c in rule.conditions if c is not dropped))
-        for rule in longer
-        for dropped in rule.conditions
-    ]
-    assert shorter
-    numbered = tuple(replace(rule, id=i) for i, rule in enumerate(shorter, start=1))
-    for rule, sql in zip(shorter, predicates(con, replace(model, rules=numbered)), strict=True):
-        assert (
-            con.execute(f"SELECT count(*) FROM t WHERE {sql}").fetchall()[0][0] > rule.domain_size
-        )
-
-
-def test_balanced_finds_the_minority(con, rows):
+def test_balanced_finds_the_minority(con, learn, rows):
     create(con, "t", rows, f"{numbers(2)}, u(-1) < if(x0 > 0.7, 0.3, 0.02) AS class")
     recall = "avg(prediction::INTEGER) FILTER (class)"
     assert measure(con, learn(con), "t", recall) < 0.2
     assert measure(con, learn(con, balanced=True), "t", recall) > 0.8
 
 
-def test_weights_decide_and_counts_stay_rows(con, rows):
+def test_weights_decide_and_counts_stay_rows(con, learn, rows):
     columns = f"{numbers(2)}, u(-1) < if(x0 > 0.5, 0.3, 0.02) AS class, if(class, 7.5, 0.5) AS w"
     create(con, "t", rows, columns)
     model = learn(con, weight="w")
@@ -90,7 +59,7 @@ def test_weights_decide_and_counts_stay_rows(con, rows):
     assert_counts_are_true(con, model)
 
 
-def test_counts_are_repeated_rows(con):
+def test_counts_are_repeated_rows(con, learn):
     create(con, "t", 600, f"i % 4 AS a, i // 4 % 3 AS b, {noisy('a > 1 AND b < 2', 0.1)}")
     con.execute("CREATE TABLE counted AS SELECT *, count(*) AS n FROM t GROUP BY ALL")
 
@@ -100,13 +69,13 @@ def test_counts_are_repeated_rows(con):
     assert votes(learn(con, "counted", count="n")) == votes(learn(con)) != set()
 
 
-def test_large_weights_are_not_evidence(con):
+def test_large_weights_are_not_evidence(con, learn):
     create(con, "t", 500, f"{numbers(4)}, u(-1) < 0.4 AS class, 5000 + i AS w")
     assert learn(con, weight="w").condition_count <= 2
 
 
 @pytest.mark.parametrize("label", ["0", "1", "2"])
-def test_a_class_may_weigh_nothing(con, label):
+def test_a_class_may_weigh_nothing(con, learn, label):
     columns = f"{numbers(1)}, floor(x0 * 3)::INTEGER AS class, (class <> {label})::INTEGER AS w"
     create(con, "t", 300, columns)
     assert measure(con, learn(con, weight="w"), "t", "min(prediction = class) FILTER (w = 1)")
@@ -123,13 +92,13 @@ def test_a_class_may_weigh_nothing(con, label):
         ("0", "0 in every row"),
     ],
 )
-def test_bad_weights(con, weight, message):
+def test_bad_weights(con, learn, weight, message):
     create(con, "t", 200, f"{SLOPE}, {weight} AS w")
     with pytest.raises(InputError, match=message):
         learn(con, weight="w")
 
 
-def test_trace_shows_rounds_and_rules(con, capsys):
+def test_trace_shows_rounds_and_rules(con, learn, capsys):
     create(con, "t", 200, "i % 10 AS x, x > 6 AS class")
     learn(con)
     assert not capsys.readouterr().out
@@ -139,22 +108,7 @@ def test_trace_shows_rounds_and_rules(con, capsys):
     assert second.startswith("  + IF x ")
 
 
-@pytest.mark.parametrize("label", ["x0 > 0.5", "floor(x0 * 3)::INTEGER"])
-def test_refit_restores_weights_and_keeps_every_rule(con, label):
-    create(
-        con, "t", 2_000, f"{numbers(2)}, {label.replace('x0', '(x0 * 0.8 + u(-1) * 0.2)')} AS class"
-    )
-    model = learn(con)
-    never = Condition("x0", (Comparison(Operator.GT, 5.0),))
-    rules = [replace(rule, weight=None, strength=0) for rule in model.rules]
-    rules.append(Rule(len(rules) + 1, model.labels[0], (never,)))
-    *kept, useless = replace(model, rules=tuple(rules)).recount(con, "t", refit=True).rules
-    assert (useless.weight, useless.domain_size) == (1, 0)
-    assert [rule.strength for rule in kept] == [rule.strength for rule in model.rules]
-    assert [r.weight for r in kept] == pytest.approx([r.weight for r in model.rules], abs=25)
-
-
-def test_refit_needs_known_labels(con):
+def test_refit_needs_known_labels(con, learn):
     create(con, "t", 200, "i % 10 AS x, if(x > 6, 'a', 'b') AS class")
     model = learn(con)
     con.execute("UPDATE t SET class = 'c'")

@@ -5,7 +5,10 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
-from weighted.tables import create, learn, noisy
+from generated import (
+    create,
+    noisy,
+)
 
 from sqlrules.cases.cuts import roundest
 from sqlrules.model import Kind, format_value
@@ -75,7 +78,7 @@ def test_a_float_cut_is_the_same_in_32_bits():
             assert below == {value == low} or low < value < high
 
 
-def test_thresholds_from_a_sample_are_shortest_on_the_whole_table(con):
+def test_thresholds_from_a_sample_are_shortest_on_the_whole_table(con, learn):
     create(con, "t", 150_000, f"u(0) * 977 AS x, exp(u(1) * 9) AS y, {noisy('x > 100 * ln(y)')}")
     conditions = [condition for rule in learn(con).rules for condition in rule.conditions]
     assert len(conditions) > 10
