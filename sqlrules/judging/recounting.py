@@ -32,6 +32,11 @@ def recount(
     ready = vote.to_recount(refit=refit)
     if any(old.id != new.id for old, new in zip(model.rules, ready.rules, strict=False)):
         listener.note("numbered the rules from 1 again, in the same order")
+    if not refit and _has_edited_support(model):
+        listener.doubt(
+            "a list's weights follow from its probabilities, so the edited ones were overwritten; "
+            "change a rule's class or position, or learn with --algorithm weighted"
+        )
     counted = _count(ready, table)
     label = table.unqualified.label(table.column(model.target.name))
     labelled = table.where(nodes.is_given(label))
@@ -64,6 +69,17 @@ def recount(
         notes += _first_origin(model.origin)
     origin = replace(origin, notes=(*notes, record))
     return replace(counted, edited=model.edited or model.stale, stale=False, origin=origin)
+
+
+def _has_edited_support(model: RuleModel) -> bool:
+    """An outcome is kept by id, so it is a line's own only while their counts agree."""
+    return model.stale and any(
+        line.weight != line.outcome.supports(len(model.classes)).get(line.label, 0)
+        for line in model.lines
+        if line.outcome
+        and line.outcome.cases.get(line.label) == line.strength
+        and sum(line.outcome.cases.values()) == line.domain_size
+    )
 
 
 def _completed(model: RuleModel, table: Table, listener: Listener) -> RuleModel:

@@ -66,13 +66,19 @@ def test_an_edit_is_refused_until_recounted(con, listed, edit, labels, sizes):
     con.execute(edit)
     with pytest.raises(EditedModelError, match="recount"):
         sqlrules.load(con)
-    recount(con)
+    assert "overwritten" not in "".join(recount(con)[1])
     model = sqlrules.load(con)
     assert [line.label for line in model.lines] == labels.split()
     assert [line.domain_size for line in model.lines] == sizes
     assert [line.id for line in model.lines] == [*range(1, len(sizes)), 0]
     right = "SELECT count(*) FROM sqlrules.classify_m('customers') WHERE prediction = outcome"
     assert con.sql(right).fetchall() == [(sum(line.strength for line in model.lines),)]
+
+
+def test_an_edited_weight_is_overwritten_with_a_warning(con, listed):
+    con.execute("UPDATE sqlrules.rules SET weight = 2 * weight WHERE rule_id = 1")
+    with pytest.warns(sqlrules.SqlRulesWarning, match="overwritten.*--algorithm weighted"):
+        assert recount(con)[0].lines == listed.lines
 
 
 def test_only_refit_changes_a_class(con, listed):
