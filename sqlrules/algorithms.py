@@ -75,4 +75,4 @@ LEARNERS = {name: algorithm for name, algorithm in ALGORITHMS.items() if algorit
 # `auto` runs the first of these that takes all the given options. A small table has fewer rows
 # than SMALL_TABLE, and none of its columns is taken for a key.
 SMALL_TABLE = 100
-FOR_SMALL_TABLES, FOR_LARGE_TABLES = ("mlem2", "weighted"), ("weighted", "mlem2")
+FOR_SMALL_TABLES, FOR_LARGE_TABLES = ("mlem2", "ordered"), ("ordered", "mlem2")

@@ -21,7 +21,7 @@ from sqlrules.cli import COMMANDS
         (["learn", "absent.csv", "--target", "y"], "absent.csv"),
         (["learn", "customers", "--target", "outcome", "--where", "nope > 1", "--replace"], "nope"),
         (["rules", "--model", "custom"], "no model 'custom'"),
-        (["rules", "--format", "lers"], "weighted"),
+        (["rules", "--format", "lers"], "ordered"),
         (["classify", "empty", "--into", "out"], "no column"),
         (["classify", "customers", "--into", "nowhere.out"], "nowhere"),
         (["drop", "--model", "other"], "no model 'other'"),
@@ -99,7 +99,7 @@ def test_learn_says_what_it_read_and_chose(cli, db):
     result = cli("learn", db, "main.customers", "--target", "OUTCOME", "--exclude", "month,region")
     assert "left out column 'id'" in result.stderr
     assert "Read 600 rows, 3 classes and 1 column (1 numeric)" in result.stderr
-    assert "model 'customers' (weighted" in result.stderr
+    assert "model 'customers' (ordered" in result.stderr
     assert result.stdout == cli("rules", db).stdout
     assert (
         "(mlem2"

@@ -18,10 +18,10 @@ from sqlrules.sources.tables import open_relation
 from sqlrules.syntax import nodes
 
 
-@pytest.fixture
-def model(con):
+@pytest.fixture(params=["ordered", "weighted"])
+def model(con, request):
     create_customers(con, 1200)
-    return learn_once(con, "customers", "outcome", where="month <= 8")
+    return learn_once(con, "customers", "outcome", where="month <= 8", algorithm=request.param)
 
 
 def test_figures_agree_with_scikit_learn(con, model):
@@ -127,12 +127,14 @@ def test_folds_never_see_their_test_rows(con):
 def test_auto_is_resolved_on_the_whole_table(con):
     create_customers(con, 110)
     found = sqlrules.cross_validate(con, "customers", "outcome", folds=2)
-    assert (found.algorithm, [fold.rows for fold in found.folds]) == ("weighted", [55, 55])
+    assert (found.algorithm, [fold.rows for fold in found.folds]) == ("ordered", [55, 55])
     assert found.auc is not None
 
 
 def test_held_back_rows_score_as_a_stored_model_would(con, model):
-    held_back = sqlrules.cross_validate(con, "customers", "outcome", test_where="month > 8")
+    held_back = sqlrules.cross_validate(
+        con, "customers", "outcome", test_where="month > 8", algorithm=model.algorithm
+    )
     assert held_back == model.evaluate(con, "customers", where="month > 8")
     with pytest.raises(OptionError, match="one of"):
         sqlrules.cross_validate(con, "customers", "outcome")
@@ -150,9 +152,12 @@ def test_command_line(cli, db):
     report = json.loads(cli("evaluate", db, "customers", "--format", "json").stdout)
     text = cli("evaluate", db, "customers", "--by", "month").stdout
     assert f"{report['accuracy']:.1%}" in text
-    assert "Firing rate of each rule, by period" in text
+    assert "How often each line is right, by period" in text
     rows = list(
         csv.DictReader(io.StringIO(cli("evaluate", db, "customers", "--format", "csv").stdout))
     )
     assert sum(int(row["value"]) for row in rows if row["measure"] == "confusion") == 600
+    cli("learn", db, "customers", "--target", "outcome", "--algorithm", "weighted", "--replace")
+    text = cli("evaluate", db, "customers", "--by", "month").stdout
+    assert "Firing rate of each rule, by period" in text
     assert "--max-rules needs" in cli("evaluate", db, HOBBY, "--max-rules", 3, status=2).stderr

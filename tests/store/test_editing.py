@@ -11,7 +11,7 @@ from sqlrules.errors import EditedModelError, InputError, OptionError
 @pytest.fixture
 def weighted(con):
     create_customers(con)
-    model = learn_once(con, "customers", "outcome")
+    model = learn_once(con, "customers", "outcome", algorithm="weighted")
     model.save(con, "m")
     return model
 
