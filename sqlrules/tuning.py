@@ -152,7 +152,8 @@ class Pass(NamedTuple):
     rounds: int  # at most, unless they still gain much
 
 
-MOST_TAUGHT_CLASSES = 30
+# A teacher is heard with so many classes, and with up to so many if the rewards are this few.
+TAUGHT_CLASSES, MOST_TAUGHT_CLASSES, MOST_REWARDS = 10, 30, 100_000
 # The share of a case's reward that comes from its label and not from the teacher, and the share of
 # all rewards that made-up cases hold. Each is given for a clean table and for a noisy one.
 LABEL_SHARES, MADE_UP_SHARES = (0.5, 0.15), (0.3, 0.5)
@@ -167,13 +168,16 @@ CLASS_SMOOTHING = 0.5  # rows for each class, spread as the table's are
 
 # -- An ordered list: the search
 
-# Chance moves the errors at a comparison's edge by about their root. The price is that root times
-# one of these, with a teacher and without, and it is at least so many errors.
-TAUGHT_PRICE, UNTAUGHT_PRICE, LEAST_PRICE = 0.55, 1.0, 0.25
+# Chance moves the errors at a comparison's edge by about their root. The price is a factor on that
+# root, and at least so many errors, which keeps a list from learning single rows by heart.
+TAUGHT_PRICE, UNTAUGHT_PRICE = (0.55, 0.25), (1.1, 0.5)
+LOWEST_FACTOR = 0.7  # on that least price, in any pass
 CLASSES_POWER = 0.3  # with more classes, a rule's errors are spread over more edges
 FIRST_COMPARISONS = 4  # added to a list's size, which may be none
 PASSES = (Pass(2, 2), Pass(0.5, 3), Pass(1, 3))
-SETTLED, STILL_GAINING = 0.5, 0.04  # a round's gain: in comparisons, and as a share of the errors
+# A pass ends once a round gains less than so many comparisons or this share of the errors. It goes
+# on past its rounds while they gain this share.
+SETTLED, FADED, STILL_GAINING = 0.5, 0.006, 0.05
 BLIND_PRICE = 1.0
 PURE_PATHS, PURE_PATIENCE, LONGEST_PATH, PURE_SMOOTHING = 3, 3, 16, 0.1
 LIFT = 3.0  # of a class's odds, in a segment that is grown for it
@@ -186,6 +190,7 @@ SHIFTED = 0.05  # a rule is revised again once this share of its rows has change
 # -- An ordered list: its wording
 
 PLAINER = 0.5  # the share of a comparison's price that a round or positive form may lose
+PLAINER_IN_ALL, HALVINGS = 0.04, 3  # all may lose this share of the errors, or are tried in halves
 # On the labels alone, a comparison must earn this share of its price. On a noisy table, one that
 # refuses a value must earn this much more for each nat that it takes to pick the value.
 IDLE, STRAY = 0.5, 0.75

@@ -5,7 +5,9 @@ WITH lookup AS (
     SELECT list(mask) AS masks FROM $masks
 ),
 matched AS (
-    SELECT standing.*, {word} AS word FROM standing, lookup WHERE first >= {top}
+    SELECT standing.*, {word} AS word
+    FROM standing, lookup
+    WHERE first >= {top} AND die * {least_grain} < mass
 ),
 judged AS (
     SELECT first_cell, {codes} AS codes, die, grain, {hits} AS hits,

@@ -12,5 +12,5 @@ matched AS (
 placed AS (
     SELECT codes, coarse, concept, shares, die, {first} AS first, {second} AS second FROM matched
 )
-SELECT placed.*, {now} AS now, {fallback} AS fallback
+SELECT placed.*, {now} AS now, {fallback} AS fallback, list_sum(shares) AS mass
 FROM placed, answers

@@ -21,14 +21,16 @@ from sqlrules.learners.ordered.rewards import Rewards, coarse_runs, errors
 type Watcher = Callable[[RuleList], None]
 
 
-def price_in_errors(rewards: Rewards, wrong: float, size: int) -> float:
+def price_in_errors(rewards: Rewards, wrong: float, size: int, factor: float) -> float:
     """The price of a comparison, for a list of that size that gets so many rows wrong."""
-    caution = tuning.TAUGHT_PRICE if rewards.width > 1 else tuning.UNTAUGHT_PRICE
+    caution, least = tuning.TAUGHT_PRICE if rewards.width > 1 else tuning.UNTAUGHT_PRICE
     caution *= (2 / len(rewards.totals)) ** tuning.CLASSES_POWER
     # Only evidence is noisy, and not the rows that a case of a second sample stands for.
     wrong *= rewards.cases.class_rows @ rewards.factors / rewards.totals.sum()
-    least = tuning.LEAST_PRICE * min(rewards.factors[rewards.factors > 0].min(), 1)
-    return float(max(caution * math.sqrt(wrong / (size + tuning.FIRST_COMPARISONS)), least))
+    chance = caution * math.sqrt(wrong / (size + tuning.FIRST_COMPARISONS))
+    # A rare class's rows are oversampled, so each is less than one error.
+    least *= min(rewards.factors[rewards.factors > 0].min(), 1)
+    return float(max(factor * chance, max(factor, tuning.LOWEST_FACTOR) * least))
 
 
 class Covering:
@@ -38,17 +40,20 @@ class Covering:
         self._revised: dict[Draft, Floats] = {}  # each rule's sums when it was last revised
         start.stand()
 
-    def cover(self, first_price: float | None) -> None:
-        """A high price finds the main rules, a low one what they hide, and the true one chooses."""
+    def cover(self, expected: tuple[float, int] | None = None) -> None:
+        """A high price finds the main rules, a low one what they hide, and the true one chooses.
+
+        Until the list has taken shape, its price follows from the `expected` errors and size.
+        """
         for index, stage in enumerate(tuning.PASSES):
             self._revised = {}
             for done in range(1, tuning.MOST_ROUNDS):
                 wrong = errors(self.list.sums)
-                price = price_in_errors(self.list.rewards, wrong, self.list.size)
-                price = stage.price * (first_price if first_price and not index else price)
+                scale = expected if expected and not index else (wrong, self.list.size)
+                price = price_in_errors(self.list.rewards, *scale, stage.price)
                 gain = self.round(price)
                 is_due = done < stage.rounds or gain > tuning.STILL_GAINING * wrong
-                if gain < tuning.SETTLED * price or not is_due:
+                if gain < max(tuning.SETTLED * price, tuning.FADED * wrong) or not is_due:
                     break
 
     def round(self, a_comparison: float, paths: int = tuning.PURE_PATHS) -> float:

@@ -72,6 +72,8 @@ class ListGoal(Goal):
             {**masks.tables(), "aims": described},
             word=word,
             top=positions.min(),
+            # Without likelihood, no case gains more than its mass.
+            least_grain=0 if self.rewards.likelihood else f"{grains.min():e}",
             reward=self.rewards.reward(),
             hits=self.rewards.share("answer") if counts_hits else 0,
             codes="codes[attribute + 1]" if attributes else "coarse",

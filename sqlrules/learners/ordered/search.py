@@ -10,10 +10,10 @@ import numpy as np
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Draft, Language
-from sqlrules.learners.ordered.covering import Covering, Watcher, price_in_errors
+from sqlrules.learners.ordered.covering import Covering, Watcher
 from sqlrules.learners.ordered.lists import RuleList, shortened, tallied
 from sqlrules.learners.ordered.rewards import Rewards, by_labels, class_factors
-from sqlrules.learners.ordered.teacher import teach
+from sqlrules.learners.ordered.teacher import can_be_taught, teach
 from sqlrules.learners.ordered.wording import plainer, without_idle
 from sqlrules.learners.weighted.search import unpruned
 from sqlrules.listener import Listener
@@ -22,30 +22,32 @@ from sqlrules.model import RuleModel
 
 def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher) -> RuleList:
     """The list, with its sums in rows of evidence and its worth in nats."""
-    if cases.classes > tuning.MOST_TAUGHT_CLASSES:
-        return _finished(Covering(tallied(_untaught(cases), []), [], watcher), None)
-    if lesson := teach(cases, *unpruned(blank, cases, listener)):
-        size = sum(map(cases.language.size, lesson.rules))
-        covering = Covering(tallied(lesson.rewards, []), lesson.rules, watcher)
-        found = _finished(
-            covering, price_in_errors(lesson.rewards, lesson.errors, size), lesson.noise
-        )
-        if _beats_chance(found):
-            return found
-    # No block may pay by itself, as in parity, and no value of a large set may pay much.
+    start: Sequence[Draft] = []
+    if can_be_taught(cases):
+        if lesson := teach(cases, *unpruned(blank, cases, listener)):
+            covering = Covering(tallied(lesson.rewards, []), lesson.rules, watcher)
+            covering.cover((lesson.errors, sum(map(cases.language.size, lesson.rules))))
+            if _beats_chance(found := _worded(covering, lesson.noise)):
+                return found
+        if not (start := _found_blind(cases)):
+            return tallied(_in_nats(cases), [])
+    covering = Covering(tallied(_untaught(cases), start), [], watcher)
+    covering.cover()
+    found = _worded(covering, noise=0)
+    return found if _beats_chance(found) else tallied(found.rewards, [])
+
+
+def _found_blind(cases: Cases) -> Sequence[Draft]:
+    """Rules in which no block pays alone, as in parity, or no value of a large set pays much."""
     blind = Covering(tallied(_untaught(cases), []), [], lambda _: None)
     blind.round(tuning.BLIND_PRICE, max(tuning.BLIND_PATHS // cases.classes, tuning.PURE_PATHS))
-    found = _beyond_chance(_in_nats(cases), blind.list.rules)
-    if not found.rules:
-        return found
-    return _finished(Covering(tallied(_untaught(cases), found.rules), [], watcher), None)
+    return _beyond_chance(_in_nats(cases), blind.list.rules).rules
 
 
-def _finished(covering: Covering, first_price: float | None, noise: float = 0) -> RuleList:
-    covering.cover(first_price)
+def _worded(covering: Covering, noise: float) -> RuleList:
     rules = plainer(covering.list, tuning.PLAINER * covering.a_comparison).rules
     rewards = covering.list.rewards
-    # What the reader can check is the labels. A second sample's are the rewards already.
+    # What the reader can check is the labels. A second sample's are in the rewards already.
     if not rewards.cases.sample.focus:
         rewards = replace(_untaught(rewards.cases), likelihood=rewards.likelihood)
     rules = without_idle(tallied(rewards, rules), covering.a_comparison, noise).rules

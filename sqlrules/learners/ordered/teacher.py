@@ -29,6 +29,12 @@ class Lesson(NamedTuple):
     noise: float  # from 0 for a clean table to 1 for a noisy one
 
 
+def can_be_taught(cases: Cases) -> bool:
+    """With many classes, a teacher takes longer than the list, and adds little to the labels."""
+    is_quick = cases.count * cases.classes <= tuning.MOST_REWARDS
+    return cases.classes <= (tuning.MOST_TAUGHT_CLASSES if is_quick else tuning.TAUGHT_CLASSES)
+
+
 def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Lesson | None:
     """Reward the cases by their labels and by the teacher, unless that missed the point.
 

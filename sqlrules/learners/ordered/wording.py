@@ -14,6 +14,7 @@ from sqlrules.cases.revision import gains_by_code, with_bound_moved
 from sqlrules.cases.scales import Scale
 from sqlrules.learners.ordered.goal import Aim, ListGoal
 from sqlrules.learners.ordered.lists import Offer, RuleList, shortened, tallied
+from sqlrules.learners.ordered.rewards import errors
 
 
 def plainer(standing: RuleList, slack: float) -> RuleList:
@@ -31,7 +32,7 @@ def plainer(standing: RuleList, slack: float) -> RuleList:
         else:
             drafts[k] = _positive(drafts[k], relaxation, gains, language, slack)
     changes = [d for d, old in zip(drafts, standing.rules, strict=True) if d.blocks != old.blocks]
-    return _with_changes(standing, changes, slack)
+    return _with_changes(standing, changes, slack, tuning.HALVINGS)
 
 
 def _roundest(scale: Scale, slack: float, gains: Floats, first: int, present: int) -> int:
@@ -69,7 +70,7 @@ def _positive(
     return draft
 
 
-def _with_changes(old: RuleList, changes: Sequence[Draft], slack: float) -> RuleList:
+def _with_changes(old: RuleList, changes: Sequence[Draft], slack: float, splits: int) -> RuleList:
     """Each change was judged alone, and two rules may each have counted on the other's cases."""
     if not changes:
         return old
@@ -78,11 +79,12 @@ def _with_changes(old: RuleList, changes: Sequence[Draft], slack: float) -> Rule
         rules[draft.concept] = draft
     new = tallied(old.rewards, rules)
     lost = old.rewards.worth(old.sums).sum() - new.rewards.worth(new.sums).sum()
-    if lost <= slack * (1 + math.sqrt(len(changes))):
+    if lost <= slack + min(slack * len(changes), tuning.PLAINER_IN_ALL * errors(old.sums)):
         return new
-    half = len(changes) // 2
-    first = _with_changes(old, changes[:half], slack)
-    return _with_changes(first, changes[half:], slack) if half else old
+    if splits and (half := len(changes) // 2):
+        for part in changes[:half], changes[half:]:
+            old = _with_changes(old, part, slack, splits - 1)
+    return old
 
 
 def without_idle(found: RuleList, a_comparison: float, noise: float) -> RuleList:
