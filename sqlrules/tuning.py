@@ -164,7 +164,7 @@ LIKELIHOOD, LIKELIHOOD_POWER = 2.0, 2  # errors that a nat is worth, by that sha
 RANKED_ERRORS = 600  # past so many errors, it is worth less
 # Of more than two classes, up to this many, one that has these rows and is mostly missed sets it.
 FEW_TO_RANK, WORTH_RANKING, MOSTLY_MISSED, LIKELIHOOD_OF_MANY = 12, 20, 0.75, 0.5
-CLASS_SMOOTHING = 0.5  # rows for each class, spread as the table's are
+SMOOTHING_ROWS = 1.5  # added to a line's sums, with the table's shares
 
 # -- An ordered list: the search
 
@@ -173,18 +173,24 @@ CLASS_SMOOTHING = 0.5  # rows for each class, spread as the table's are
 TAUGHT_PRICE, UNTAUGHT_PRICE = (0.55, 0.25), (1.1, 0.5)
 LOWEST_FACTOR = 0.7  # on that least price, in any pass
 CLASSES_POWER = 0.3  # with more classes, a rule's errors are spread over more edges
-FIRST_COMPARISONS = 4  # added to a list's size, which may be none
+FIRST_COMPARISONS = 4  # added to a list's size, which is taken to be at least so many a class
 PASSES = (Pass(2, 2), Pass(0.5, 3), Pass(1, 3))
 # A pass ends once a round gains less than so many comparisons or this share of the errors. It goes
 # on past its rounds while they gain this share.
 SETTLED, FADED, STILL_GAINING = 0.5, 0.006, 0.05
 BLIND_PRICE = 1.0
+STRENGTH_MARGIN = 1.05  # on --min-strength, in a sample
 PURE_PATHS, PURE_PATIENCE, LONGEST_PATH, PURE_SMOOTHING = 3, 3, 16, 0.1
+MOST_AIMS, CLASSES_AN_AIM = 40, 8  # rules are grown for so many answers, once each has had a turn
+RESERVE = 0.5  # of a case that is wrong either way, in the first pass over many classes' labels
+FEWER_OTHERS = (
+    4  # times fewer cases of other classes are read, where they far outnumber a rule's own
+)
 LIFT = 3.0  # of a class's odds, in a segment that is grown for it
 COARSE_BINS = 40  # that new blocks are chosen among, before their own bounds are revised
 GROWING_CASES, REVISING_CASES = 2_000, 4_000  # about how many of them a rule's histograms read
 HOPEFUL = 2.0  # a new rule is revised if it falls short by at most this many comparisons
-OFFERS_A_TASK, AIMS_A_TASK, RULES_A_TASK, SPARE_RULES = 12, 20, 24, 40
+OFFERS_A_TASK, PATHS_A_TASK, RULES_A_TASK, SPARE_RULES = 12, 62, 24, 40
 SHIFTED = 0.05  # a rule is revised again once this share of its rows has changed
 
 # -- An ordered list: its wording
@@ -196,15 +202,17 @@ PLAINER_IN_ALL, HALVINGS = 0.04, 3  # all may lose this share of the errors, or 
 IDLE, STRAY = 0.5, 0.75
 MOST_NAMED = 12  # a longer set is not tried without each of its values
 DISTINCT_CUTS = 32  # neighbouring cuts are so alike that more give chance no more to choose from
-# A list is no accident if it gains this share of its description's length, or some rule all of it,
-# and these nats more.
-WHOLE_LIST, CHANCE_MARGIN = 0.7, 3.0
+# A list is no accident if it gains its description's length and a margin, in nats. Of a long one,
+# which was never chosen freely, a share is enough.
+CHANCE_MARGIN, LONG_LIST, SHORT_LIST_NATS = 4.0, 0.7, 6.0
+RULE_SHARES, BLIND_SHARE = (0, 0.3, 0.6, 1.0), 1.2  # that each rule must gain until the list does
 
 # -- The probabilities of an ordered list
 
 # A line's shares are estimated as if it also had this many rows with the table's shares, and more
-# for each comparison: this factor on the root of the errors at its edge, up to a limit.
-PRIOR_ROWS, PRIOR_ROWS_AN_EDGE, MOST_PRIOR_ROWS = 1.0, 1.5, 6.0
+# for each comparison: the root of the errors at its edge, times a factor for a clean table and for
+# pure noise, up to a limit.
+PRIOR_ROWS, PRIOR_ROWS_AN_EDGE, MOST_PRIOR_ROWS = 0.7, (1.2, 5.0), 15.0
 MOST_RESCALING = 1.5  # of a class's odds on every line, to give it its share of the table again
 
 # -- Time and memory

@@ -10,7 +10,9 @@ matched AS (
     SELECT rewarded.*, {words} FROM rewarded, lookup
 ),
 placed AS (
-    SELECT codes, coarse, concept, shares, die, {first} AS first, {second} AS second FROM matched
+    SELECT codes, coarse, concept, shares, mass, die, {first} AS first, {second} AS second FROM matched
 )
-SELECT placed.*, {now} AS now, {fallback} AS fallback, list_sum(shares) AS mass
+-- A case can be drawn at a grain of 2 to the power of its `level`, and at no coarser one.
+SELECT placed.*, {now} AS now, {fallback} AS fallback,
+       least(floor(log2(greatest(mass / (die + 1e-12), 1))), 40)::INTEGER AS level
 FROM placed, answers

@@ -3,11 +3,12 @@
 WITH lookup AS (
     SELECT list(mask) AS masks FROM $masks
 ),
+matched AS (
+    -- OFFSET keeps the filter below from working the word out a second time.
+    SELECT standing.*, {word} AS word FROM standing, lookup OFFSET 0
+),
 patterns AS (
-    SELECT {word} AS word, first, second, concept, {shares}
-    FROM standing, lookup
-    WHERE word <> 0
-    GROUP BY ALL
+    SELECT word, first, second, concept, {shares} FROM matched WHERE word <> 0 GROUP BY ALL
 )
 SELECT offer, CASE WHEN first = replaced THEN second ELSE first END AS line, concept,
        sum(COLUMNS('^share'))

@@ -9,5 +9,6 @@ WITH divided AS (
 SELECT codes, {coarse} AS coarse, 0 AS concept, (seed >> 40)::INTEGER / 16777216 AS die,
        list_transform(chances, lambda chance, i:
            round((by_teacher * chance + if(i = label + 1, by_label, 0)) * {factors}[i] * 1048576)
-           / 1048576) AS shares
+           / 1048576) AS shares,
+       list_sum(shares) AS mass
 FROM divided

@@ -43,7 +43,9 @@ class Cases:
         self._count()
         self.first_kept = self.kept
         self._note_evidence(listener)
-        self.unexplained = self._unexplained()
+        counts = self.query("cases/class_counts", {})
+        self.unexplained = self._unexplained(counts)
+        self._code_rows = np.bincount(counts["code"], counts["n"], self.language.starts[-1])
         for index in np.flatnonzero(self.unexplained < tuning.LEAK_ERRORS).tolist():
             name, target = self.language.scales[index].column.name, training.target.name
             listener.doubt(
@@ -73,6 +75,14 @@ class Cases:
             sizes |= {batch[i]: int(n) for i, n in zip(found["draft"], found["n"], strict=True)}
         return sizes
 
+    def expected_share(self, draft: Draft) -> float:
+        """The share of the first sample that a draft would cover if columns were independent."""
+        share, starts = 1.0, self.language.starts
+        for block in draft.blocks:
+            rows = self._code_rows[starts[block.attribute] : starts[block.attribute + 1]]
+            share *= rows @ self.language.admitted(block) / rows.sum()
+        return share
+
     def query(self, path: str, tables: Mapping[str, Arrays], **parts: object) -> Arrays:
         """Run a file of sql/ on small tables of ours, with our numbers and text for its braces."""
         return self.workspace.arrays(load_sql(path).format(**parts), tables)
@@ -94,9 +104,9 @@ class Cases:
                 text += "; if each row stands for that many rows, use --count in place of --weight"
             (listener.doubt if evidence < tuning.LITTLE_EVIDENCE * rows else listener.note)(text)
 
-    def _unexplained(self) -> Floats:
+    def _unexplained(self, counts: Arrays) -> Floats:
         """By attribute: the share of a guess's errors that is left by reading the class off it."""
-        language, counts = self.language, self.query("cases/class_counts", {})
+        language = self.language
         attribute, winner = language.attribute_of[counts["code"]], counts["winner"]
         # Any column fits if its values are seen once, or the class may change at every cut. So a
         # lone symbol counts as an error, as does each change beyond those that the classes need.

@@ -120,6 +120,8 @@ class Language:
         scale, (first, last) = self.scales[block.attribute], ends(block)
         if self._is_point(block):
             return [Comparison(Operator.EQ, scale.edges[first - 1])]
+        if scale.is_flag and first == last == 1:
+            return [Comparison(Operator.EQ, 0)]
         lower = [scale.cut(first - 2).above] if first > 1 else []
         return lower + ([scale.cut(last - 1).below] if 0 < last < scale.bins else [])
 
@@ -135,6 +137,9 @@ class Language:
         if scale.column.kind is not Kind.INTEGER or not 1 < first == last <= len(scale.edges):
             return False
         return bool(scale.edges[first - 1] - scale.edges[first - 2] == 1)
+
+    def is_any_value(self, block: Block) -> bool:
+        return block.codes == span(1, self.last[block.attribute])
 
     def is_listed(self, block: Block) -> bool:
         """Whether a set is said by naming its values, not those outside it."""

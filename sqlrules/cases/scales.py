@@ -19,7 +19,7 @@ from sqlrules.cases.cuts import Cut, Cutter, midpoint, roundest
 from sqlrules.cases.profile import Training
 from sqlrules.cases.sample import UNIT, Sample, value_name
 from sqlrules.engines.table import Table
-from sqlrules.model import Attribute, Value
+from sqlrules.model import Attribute, Kind, Value
 from sqlrules.model.column import Column
 from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql
@@ -59,6 +59,12 @@ class Scale:
         return len(self.lows)
 
     @property
+    def is_flag(self) -> bool:
+        """Whether the table has only the whole numbers 0 and 1."""
+        is_whole = self.column.kind is Kind.INTEGER and not self.is_partial
+        return is_whole and self.distinct == 2 and list(self.lows) == [0, 1]
+
+    @property
     def has_others(self) -> bool:
         return self.is_partial and not self.numeric
 
@@ -87,6 +93,11 @@ class Scale:
     def fills_missing(self) -> bool:
         """Whether a missing value is coded as the typical one."""
         return self.missing < tuning.FEWEST_MISSING and self.typical is not None
+
+    @property
+    def has_missing(self) -> bool:
+        """Whether some case has the code 0."""
+        return self.missing > 0 and not self.fills_missing
 
     def bin(self, value: Node, dialect: Dialect) -> Node:
         """The bin, from 0, of a value that is not NULL."""
@@ -128,7 +139,7 @@ def complete_scales(training: Training, max_cuts: int | None) -> list[Scale]:
                 found[place].append(cells)
             for index, own in zip(indexes, found, strict=True):
                 what = f"distinct values in column {columns[index].name!r}"
-                fix = "use --max-cuts or --algorithm weighted"
+                fix = "use --max-cuts or --algorithm ordered"
                 limits.check(len(own), limits.DISTINCT_VALUES, what, fix)
         for index, own in zip(indexes, found, strict=True):
             column, attribute = columns[index], attributes[index]

@@ -113,7 +113,7 @@ def test_class_is_read_by_the_targets_type(con):
 
 def test_too_many_rules_are_refused(con, monkeypatch):
     monkeypatch.setattr(limits, "RULES", 2)
-    with pytest.raises(LimitError, match="--algorithm weighted"):
+    with pytest.raises(LimitError, match="--algorithm ordered"):
         learn(create(con, "x INTEGER, y INTEGER", [(i, i % 2) for i in range(6)]))
 
 

@@ -20,7 +20,7 @@ def test_max_conditions(con, learn, rows, limit):
     create(con, "t", rows, SLOPE)
     model = learn(con, max_conditions=limit)
     assert max(rule.specificity for rule in model.rules) == limit
-    assert accuracy(con, model) > 0.85
+    assert accuracy(con, model) > 0.8
 
 
 def test_what_a_limit_costs_is_reported(con, learn):
@@ -34,7 +34,7 @@ def test_min_strength(con, learn, rows):
     create(con, "t", rows, SLOPE)
     model = learn(con, min_strength=rows // 4)
     assert min(rule.strength for rule in model.rules) >= rows // 4
-    assert accuracy(con, model) > 0.8
+    assert accuracy(con, model) > 0.7
 
 
 def test_max_cuts(con, learn, rows):

@@ -87,7 +87,7 @@ class Progress:
     def _remedies(self) -> str:
         numeric = any(attribute.numeric for attribute in self._training.attributes)
         return (
-            "use --algorithm weighted, which is made for large noisy tables, or "
+            "use --algorithm ordered, which is made for large noisy tables, or "
             + ("fewer cutpoints (--max-cuts 8), " if numeric else "")
             + "fewer columns (--include) or fewer rows (--where)"
         )

@@ -24,10 +24,12 @@ type Watcher = Callable[[RuleList], None]
 def price_in_errors(rewards: Rewards, wrong: float, size: int, factor: float) -> float:
     """The price of a comparison, for a list of that size that gets so many rows wrong."""
     caution, least = tuning.TAUGHT_PRICE if rewards.width > 1 else tuning.UNTAUGHT_PRICE
-    caution *= (2 / len(rewards.totals)) ** tuning.CLASSES_POWER
+    classes = len(rewards.totals)
+    caution *= (2 / classes) ** tuning.CLASSES_POWER
     # Only evidence is noisy, and not the rows that a case of a second sample stands for.
     wrong *= rewards.cases.class_rows @ rewards.factors / rewards.totals.sum()
-    chance = caution * math.sqrt(wrong / (size + tuning.FIRST_COMPARISONS))
+    size = max(size + tuning.FIRST_COMPARISONS, tuning.FIRST_COMPARISONS * (classes - 1))
+    chance = caution * math.sqrt(wrong / size)
     # A rare class's rows are oversampled, so each is less than one error.
     least *= min(rewards.factors[rewards.factors > 0].min(), 1)
     return float(max(factor * chance, max(factor, tuning.LOWEST_FACTOR) * least))
@@ -38,6 +40,8 @@ class Covering:
         self.list, self._watcher = start, watcher
         self._spare = list(spare)  # rules that may yet pay, once others have changed
         self._revised: dict[Draft, Floats] = {}  # each rule's sums when it was last revised
+        self._has_many_labels = start.rewards.width == 1 and len(start.rewards.totals) > 2
+        self._reserve = 0.0
         start.stand()
 
     def cover(self, expected: tuple[float, int] | None = None) -> None:
@@ -47,6 +51,7 @@ class Covering:
         """
         for index, stage in enumerate(tuning.PASSES):
             self._revised = {}
+            self._reserve = tuning.RESERVE if not index and self._has_many_labels else 0
             for done in range(1, tuning.MOST_ROUNDS):
                 wrong = errors(self.list.sums)
                 scale = expected if expected and not index else (wrong, self.list.size)
@@ -64,8 +69,13 @@ class Covering:
         self.price = Price(cases.language, each, each, a_comparison * tuning.FIRST_IS_CHEAPER)
         self.a_comparison = a_comparison
         # The tasks do not depend on the number of threads, and so neither does the list.
-        aims = batched(new_aims(standing, a_comparison), tuning.AIMS_A_TASK)
-        tasks = [partial(self._grow, own, paths, spares=not i) for i, own in enumerate(aims)]
+        room = max(
+            tuning.MOST_AIMS, cases.classes // (tuning.CLASSES_AN_AIM if standing.rules else 1)
+        )
+        aims = new_aims(standing, a_comparison, room)
+        paths = 1 if len(aims) > tuning.MOST_AIMS else paths
+        parts = batched(aims, max(tuning.PATHS_A_TASK // paths, 1))
+        tasks = [partial(self._grow, own, paths, spares=not i) for i, own in enumerate(parts)]
         tasks += [
             partial(self._refine, own) for own in batched(self._shifted(), tuning.RULES_A_TASK)
         ]
@@ -76,7 +86,9 @@ class Covering:
 
     def _grow(self, aims: Sequence[Aim], paths: int, *, spares: bool) -> list[Placed]:
         """New rules. The most hopeful are revised for their best positions."""
-        grown = grow_pure(ListGoal(self.list, aims), range(len(aims)), self.price, paths)
+        grown = grow_pure(
+            ListGoal(self.list, aims, self._reserve), range(len(aims)), self.price, paths
+        )
         offers = list(map(Offer, [*grown, *(self._spare if spares else ())]))
         placed = self.list.place(offers, self.price.of)
         hopeful = [offer for offer in placed if offer.net > -tuning.HOPEFUL * self.a_comparison]
@@ -107,7 +119,7 @@ class Covering:
         if offers:
             drafts = {Draft(aim, offer.draft.blocks): 0 for aim, offer in enumerate(offers)}
             for _, new in revise(
-                ListGoal(self.list, offers), drafts, self.price, thorough=thorough
+                ListGoal(self.list, offers, self._reserve), drafts, self.price, thorough=thorough
             ):
                 revised[new.concept] = offers[new.concept]._replace(draft=new)
         return revised

@@ -1,14 +1,16 @@
 """The goal of a rule in a list: what its answer adds on the cases that get as far as its line."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
 import numpy as np
 
 from sqlrules import tuning
-from sqlrules.cases.drafts import Draft, Floats, Masks
+from sqlrules.cases.drafts import Draft, Floats, Integers, Masks
 from sqlrules.cases.goal import Goal, Histograms, Relaxation
 from sqlrules.learners.ordered.lists import NO_RULE, Placed, RuleList
+
+_LEVELS = 40  # as in standing.sql
 
 
 class Aim(NamedTuple):
@@ -22,8 +24,11 @@ class Aim(NamedTuple):
 class ListGoal(Goal):
     """Over the table `standing`. A draft's `concept` is the place of its aim."""
 
-    def __init__(self, standing: RuleList, aims: Sequence[Aim | Placed]) -> None:
-        self.standing, self.rewards = standing, standing.rewards
+    def __init__(
+        self, standing: RuleList, aims: Sequence[Aim | Placed], reserve: float = 0
+    ) -> None:
+        """A case that is wrong either way counts `reserve` against: its own class may yet come."""
+        self.standing, self.rewards, self._reserve = standing, standing.rewards, reserve
         self._positions = np.array([aim.position for aim in aims])
         self._aims = self.rewards.answers(np.array([aim.sums for aim in aims]))
         self._aims["replaced"] = np.array([aim.replaced for aim in aims], np.int32)
@@ -33,10 +38,24 @@ class ListGoal(Goal):
 
     def _stake(self, aim: Aim | Placed) -> float:
         """About how many cases it takes to judge a rule: a few for each that could gain by it."""
-        sums, concept = self.standing.sums[aim.position :], aim.sums.argmax()
-        could_gain = (sums.argmax(axis=1) != concept) | (self.rewards.likelihood > 0)
+        concept, below = aim.sums.argmax(), slice(aim.position, None)
+        could_gain = (self.standing.classes[below] != concept) | (self.rewards.likelihood > 0)
         could_gain[0] |= aim.replaced != NO_RULE
-        return float(min(4 * sums[could_gain, concept].sum(), self.rewards.totals.sum()))
+        own = self.standing.sums[below, concept] @ could_gain
+        return float(min(4 * own, self.rewards.totals.sum()))
+
+    def _grains(self, drafts: Sequence[Draft], drawn: int) -> tuple[Floats, Floats]:
+        """How many cases one stands for, if it speaks for each draft and if it speaks against."""
+        if not drawn or self.least_strength.any():
+            return np.zeros(len(drafts)), np.zeros(len(drafts))
+        stakes = self._stakes[[draft.concept for draft in drafts]]
+        covered = stakes
+        if self.rewards.width == 1:
+            # Of many classes, a wide draft covers far more cases than its own class has.
+            shares = np.array(list(map(self.cases.expected_share, drafts)))
+            covered = np.maximum(stakes, shares * self.rewards.totals.sum() * tuning.FEWER_OTHERS)
+        pro, contra = 2 ** np.floor(np.log2(np.maximum([stakes, covered], 1e-3) / drawn))
+        return pro, contra
 
     def _histograms(self, drafts: Sequence[Draft]) -> Histograms:
         sums = "sum(pro) AS pro, sum(contra) AS contra"
@@ -52,20 +71,25 @@ class ListGoal(Goal):
         self, drafts: Sequence[Draft], sums: str, drawn: int = 0, attributes: Sequence[int] = ()
     ) -> Histograms:
         """Coarse histograms of about `drawn` cases, or exact ones of one attribute a draft."""
-        aims, bits = [draft.concept for draft in drafts], 1 << np.arange(len(drafts))
+        aims = [draft.concept for draft in drafts]
         masks, positions = Masks(self.cases.language), self._positions[aims]
         word = masks.word(drafts)
-        if positions.min() < positions.max():
-            starting = np.zeros(len(self.standing.sums), np.int64)
-            np.add.at(starting, positions, bits)
-            word += f" & {masks.lookup('first', 0, np.cumsum(starting))}"
-        counts_hits = bool(self.least_strength.any())
-        grains = np.zeros(len(drafts))
-        if drawn and not counts_hits:
-            grains = 2 ** np.floor(np.log2(np.maximum(self._stakes[aims] / drawn, 1e-6)))
         described = {name: column[aims] for name, column in self._aims.items()}
+        pro_grains, grains = self._grains(drafts, drawn)
+        # The drafts that a case cannot count for are masked, which is far cheaper than a join.
+        if positions.min() < positions.max():
+            word += (
+                f" & {masks.lookup('first', 0, np.cumsum(_by_key(positions, self.standing.sums)))}"
+            )
+        if (grains > pro_grains).any():
+            levels = np.log2(np.maximum(grains, 1)).astype(np.int64)
+            by_level = masks.lookup("level", 0, np.cumsum(_by_key(levels, range(_LEVELS + 1))))
+            own = masks.lookup("concept", 0, _by_key(described["answer"], self.rewards.totals))
+            word += f" & ({by_level} | {own})"
+        counts_hits = bool(self.least_strength.any())
         first_cells = np.arange(len(drafts), dtype=np.int32) * self.stride
-        described |= {"bit": bits, "first_cell": first_cells, "grain": grains}
+        described |= {"bit": 1 << np.arange(len(drafts)), "first_cell": first_cells}
+        described |= {"pro_grain": pro_grains, "contra_grain": grains}
         described |= {"attribute": np.array(attributes)} if attributes else {}
         found = self.cases.query(
             "ordered/gains",
@@ -73,8 +97,9 @@ class ListGoal(Goal):
             word=word,
             top=positions.min(),
             # Without likelihood, no case gains more than its mass.
-            least_grain=0 if self.rewards.likelihood else f"{grains.min():e}",
+            least_grain=0 if self.rewards.likelihood else f"{pro_grains.min():e}",
             reward=self.rewards.reward(),
+            reserved=f"- {self._reserve:e} * (mass - reward - otherwise)" * bool(self._reserve),
             hits=self.rewards.share("answer") if counts_hits else 0,
             codes="codes[attribute + 1]" if attributes else "coarse",
             code="codes" if attributes else "unnest(codes)",
@@ -85,18 +110,30 @@ class ListGoal(Goal):
         return self._in_order(drafts, found["cell"], np.array(columns))
 
 
-def new_aims(standing: RuleList, least_gain: float) -> list[Aim]:
+def _by_key(keys: Integers, all_keys: Sized) -> Integers:
+    """For each key, the bits of the drafts that have it."""
+    mask = np.zeros(len(all_keys), np.int64)
+    np.add.at(mask, keys, 1 << np.arange(len(keys)))
+    return mask
+
+
+def new_aims(standing: RuleList, least_gain: float, room: int) -> list[Aim]:
     """The answers that are worth growing a rule for, at the top of the list and at its bottom."""
     rewards, sums = standing.rewards, standing.sums
-    missed = sums * (sums.argmax(axis=1)[:, None] != np.arange(sums.shape[1]))
+    missed = sums * (standing.classes[:, None] != np.arange(sums.shape[1]))
     # A rule that gains nothing above the last line is found as well at the bottom.
-    stakes = {0: missed[:-1].sum(axis=0), len(standing.rules): missed[-1]}
-    return [
-        Aim(position, shares * rewards.totals.sum())
-        for position, stake in stakes.items()
+    places = {0: missed[:-1].sum(axis=0), len(standing.rules): missed[-1]}
+    stakes = {
+        (position, concept): stake[concept]
+        for position, stake in places.items()
         for concept in np.flatnonzero(rewards.totals).tolist()
         if rewards.likelihood or stake[concept] > least_gain
-        for shares in _answers(rewards.probabilities(sums[-1]), concept, rewards.likelihood > 0)
+    }
+    last_line = rewards.probabilities(sums[-1])
+    return [
+        Aim(position, shares * rewards.totals.sum())
+        for position, concept in sorted(sorted(stakes, key=lambda aim: -stakes[aim])[:room])
+        for shares in _answers(last_line, concept, rewards.likelihood > 0)
     ]
 
 

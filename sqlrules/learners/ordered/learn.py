@@ -70,7 +70,7 @@ class _Trace:
         size = f"{counted(len(found.rules), 'rule')}, {counted(found.size, 'condition')}"
         wrong = errors(found.sums) / found.sums.sum()
         self._listener.trace(f"round {self._rounds}: {size}, expected errors {wrong:.2%}")
-        answers = found.sums.argmax(axis=1).tolist()
+        answers = found.classes.tolist()
         drafts = [Draft(k, rule.blocks) for k, rule in zip(answers, found.rules, strict=False)]
         rules = _rules(drafts, self._blank, found.rewards.cases.language)
         after = [rule_text(self._blank, rule) for rule in rules]
@@ -106,10 +106,12 @@ def _counted(model: RuleModel, cases: Cases) -> RuleModel:
     while True:
         counts = LineCounts(model, cases.sample.evidence, cases.workspace)
         model = fitted(model, counts, balanced=options.balanced)
-        strong = [rule for rule in model.rules if rule.strength >= (options.min_strength or 1)]
-        if len(strong) == len(model.rules):
+        weak = [rule for rule in model.rules if rule.strength < (options.min_strength or 1)]
+        if not weak:
             return model
-        model = _with_rules(model, strong)
+        # The rules below the first may be strong enough with its rows.
+        kept = [rule for rule in model.rules if rule.strength and rule is not weak[0]]
+        model = _with_rules(model, kept)
 
 
 def _error_rate(model: RuleModel) -> float:

@@ -55,6 +55,11 @@ class RuleList:
         return sums
 
     @cached_property
+    def classes(self) -> Integers:
+        """Each line's answer."""
+        return np.asarray(self.sums.argmax(axis=1))
+
+    @cached_property
     def size(self) -> int:
         return sum(map(self.rewards.cases.language.size, self.rules))
 
@@ -148,7 +153,7 @@ def _unpaid(found: RuleList, prices: Floats) -> list[int]:
     """The rules to drop before counting again: as many as these groups can judge together."""
     rewards, sums = found.rewards, found.sums.copy()
     nets = found.losses[:-1] - prices
-    is_weak = (sums.max(axis=1) < rewards.least_strength[sums.argmax(axis=1)] - 1e-6)[:-1]
+    is_weak = (sums.max(axis=1) < rewards.least_strength[found.classes] - 1e-6)[:-1]
     excess = len(nets) - (rewards.cases.options.max_rules or limits.RULES)
     # A limit is met last, and then by the rules that are missed least.
     forced = is_weak if is_weak.any() else np.argsort(np.argsort(nets, kind="stable")) < excess

@@ -28,7 +28,10 @@ def estimate(worth: Array, evidence: Array, sizes: Array, answers: Sequence[int]
     own = _normalised(np.where(masses[:, None] > 0, worth, shares))
     # Each comparison was placed where chance flatters its line most.
     at_an_edge = evidence @ (1 - own.max(axis=1)) / max(sizes.sum(), 1)
-    a_comparison = min(tuning.PRIOR_ROWS_AN_EDGE * math.sqrt(at_an_edge), tuning.MOST_PRIOR_ROWS)
+    # Gini's impurity that the list leaves: the nearer lines are to the table, the less a row pulls.
+    noise = (1 - masses @ (own**2).sum(axis=1)) / max(1 - shares @ shares, _LEAST)
+    factor = float(np.interp(noise, (0, 1), tuning.PRIOR_ROWS_AN_EDGE))
+    a_comparison = min(factor * math.sqrt(at_an_edge), tuning.MOST_PRIOR_ROWS)
     added = tuning.PRIOR_ROWS + a_comparison * np.maximum(sizes, 1)
     shrunk = own * evidence[:, None] + shares * added[:, None]
 

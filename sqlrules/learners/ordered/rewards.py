@@ -13,7 +13,7 @@ from sqlrules.cases.drafts import Floats, Integers, Language
 
 @dataclass(frozen=True)
 class Rewards:
-    """The workspace's table `rewarded`, in which each case has `shares` in the classes.
+    """The workspace's table `rewarded`, in which each case has `shares` of its `mass` in the classes.
 
     A line answers with a class and with probabilities, both from the `sums` of its cases' shares,
     which are by class along their last axis. It earns the shares of its class, and their
@@ -23,24 +23,29 @@ class Rewards:
     cases: Cases
     factors: Floats  # by class: the shares of one row of evidence
     totals: Floats  # by class
-    width: int = 1  # a case's shares are in this many classes, from its `concept` on
+    width: int = 1  # the length of `shares`, or 1 if the whole mass is in the class `concept`
     likelihood: float = 0  # what a nat is worth
-    accuracy: float = 1  # and what a right answer is; only `worth` knows any other value
+    held_out: bool = False  # `worth` is only the likelihood of each case, given its line's others
 
     def worth(self, sums: Floats) -> Floats:
-        worth: Floats = self.accuracy * sums.max(axis=-1)
+        if self.held_out:
+            others = np.log(self.probabilities(sums, without=np.minimum(sums, 1)))
+            return np.asarray((sums * others).sum(axis=-1))
+        worth: Floats = sums.max(axis=-1)
         if self.likelihood:
             worth = worth + self.likelihood * (sums * np.log(self.probabilities(sums))).sum(axis=-1)
         return worth
 
-    def probabilities(self, sums: Floats) -> Floats:
-        prior = (self.totals + 1e-9) / self.totals.sum() * len(self.totals)
-        smoothed = sums + tuning.CLASS_SMOOTHING * prior
-        return np.asarray(smoothed / smoothed.sum(axis=-1, keepdims=True))
+    def probabilities(self, sums: Floats, without: Floats | float = 0) -> Floats:
+        smoothed = sums + tuning.SMOOTHING_ROWS * (self.totals + 1e-9) / self.totals.sum()
+        return np.asarray((smoothed - without) / (smoothed.sum(axis=-1, keepdims=True) - without))
 
     @property
     def least_strength(self) -> Floats:
-        return self.cases.least_strength * self.factors
+        in_table = [concept.cases for concept in self.cases.training.classes]
+        # A sample may flatter a rule, and the whole table has the last word.
+        margin = 1 if self.cases.sample.is_whole else tuning.STRENGTH_MARGIN
+        return (self.cases.options.min_strength or 0) * margin * self.totals / np.array(in_table)
 
     # -- As SQL
 
@@ -62,12 +67,13 @@ class Rewards:
     def share(self, concept: str) -> str:
         if self.width > 1:
             return f"shares[{concept} + 1]"
-        return f"CASE WHEN concept = {concept} THEN shares[1] ELSE 0 END"
+        return f"CASE WHEN concept = {concept} THEN mass ELSE 0 END"
 
     @property
     def summed(self) -> str:
         """The outputs that `by_key` reads, in a query that also groups by `concept`."""
-        return ", ".join(f"sum(shares[{k + 1}]) AS share{k}" for k in range(self.width))
+        shares = [f"shares[{k + 1}]" for k in range(self.width)] if self.width > 1 else ["mass"]
+        return ", ".join(f"sum({share}) AS share{k}" for k, share in enumerate(shares))
 
     def by_key(self, found: Arrays, key: Integers) -> tuple[Integers, Floats]:
         """The distinct keys of a query's rows, ascending, and the sums of each."""

@@ -14,7 +14,7 @@ from sqlrules.learners.ordered.covering import Covering, Watcher
 from sqlrules.learners.ordered.lists import RuleList, shortened, tallied
 from sqlrules.learners.ordered.rewards import Rewards, by_labels, class_factors
 from sqlrules.learners.ordered.teacher import can_be_taught, teach
-from sqlrules.learners.ordered.wording import plainer, without_idle
+from sqlrules.learners.ordered.wording import plainer, with_plainer_end, without_idle
 from sqlrules.learners.weighted.search import unpruned
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
@@ -27,21 +27,20 @@ def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher)
         if lesson := teach(cases, *unpruned(blank, cases, listener)):
             covering = Covering(tallied(lesson.rewards, []), lesson.rules, watcher)
             covering.cover((lesson.errors, sum(map(cases.language.size, lesson.rules))))
-            if _beats_chance(found := _worded(covering, lesson.noise)):
+            if (found := _worded(covering, lesson.noise)).rules:
                 return found
         if not (start := _found_blind(cases)):
             return tallied(_in_nats(cases), [])
     covering = Covering(tallied(_untaught(cases), start), [], watcher)
     covering.cover()
-    found = _worded(covering, noise=0)
-    return found if _beats_chance(found) else tallied(found.rewards, [])
+    return _worded(covering, noise=0)
 
 
 def _found_blind(cases: Cases) -> Sequence[Draft]:
     """Rules in which no block pays alone, as in parity, or no value of a large set pays much."""
     blind = Covering(tallied(_untaught(cases), []), [], lambda _: None)
     blind.round(tuning.BLIND_PRICE, max(tuning.BLIND_PATHS // cases.classes, tuning.PURE_PATHS))
-    return _beyond_chance(_in_nats(cases), blind.list.rules).rules
+    return _beyond_chance(tallied(_in_nats(cases), blind.list.rules), [tuning.BLIND_SHARE]).rules
 
 
 def _worded(covering: Covering, noise: float) -> RuleList:
@@ -51,7 +50,8 @@ def _worded(covering: Covering, noise: float) -> RuleList:
     if not rewards.cases.sample.focus:
         rewards = replace(_untaught(rewards.cases), likelihood=rewards.likelihood)
     rules = without_idle(tallied(rewards, rules), covering.a_comparison, noise).rules
-    return tallied(_in_nats(rewards.cases), rules)
+    found = _beyond_chance(tallied(_in_nats(rewards.cases), rules), tuning.RULE_SHARES)
+    return with_plainer_end(found)
 
 
 def _untaught(cases: Cases) -> Rewards:
@@ -59,22 +59,28 @@ def _untaught(cases: Cases) -> Rewards:
 
 
 def _in_nats(cases: Cases) -> Rewards:
-    return replace(by_labels(cases, np.ones(cases.classes)), likelihood=1, accuracy=0)
+    return replace(by_labels(cases, np.ones(cases.classes)), held_out=True)
 
 
-def _beats_chance(found: RuleList) -> bool:
+def _beyond_chance(found: RuleList, shares: Sequence[float]) -> RuleList:
+    """A list that gains about as much as it takes to describe, if need be with fewer rules.
+
+    Each rule must then gain ever greater `shares` of its own description.
+    """
     rewards = found.rewards
-    lengths = sum(_length(rewards.cases.language, rule) for rule in found.rules)
-    gain = rewards.worth(found.sums).sum() - rewards.worth(rewards.totals)
-    if gain > tuning.WHOLE_LIST * lengths + tuning.CHANCE_MARGIN:
-        return True
-    return bool(_beyond_chance(rewards, found.rules).rules)
-
-
-def _beyond_chance(rewards: Rewards, rules: Sequence[Draft]) -> RuleList:
-    """The rules that gain more than it takes to describe them."""
     length = partial(_length, rewards.cases.language)
-    return shortened(rewards, rules, lambda rule: length(rule) + tuning.CHANCE_MARGIN)
+    for share in shares:
+        if share:
+            price = partial(lambda factor, rule: factor * length(rule), share)
+            found = shortened(rewards, found.rules, price)
+        gain = rewards.worth(found.sums).sum() - rewards.worth(rewards.totals)
+        whole = sum(map(length, found.rules))
+        if (
+            gain
+            > min(whole, tuning.LONG_LIST * whole + tuning.SHORT_LIST_NATS) + tuning.CHANCE_MARGIN
+        ):
+            return found
+    return tallied(rewards, [])
 
 
 def _length(language: Language, draft: Draft) -> float:

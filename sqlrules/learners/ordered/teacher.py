@@ -55,12 +55,12 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     # The teacher pays more for each value of a set than a few rows can gain.
     if (cases.unexplained[~cases.language.numeric] < tuning.OUTDONE * unexplained).any():
         return None
+    noise = float(np.interp(unexplained, (tuning.CLEAN, tuning.NOISY), (0, 1)))
     if cases.classes == 2:
-        noise = float(np.interp(unexplained, (tuning.CLEAN, tuning.NOISY), (0, 1)))
         likelihood = tuning.LIKELIHOOD * unexplained**tuning.LIKELIHOOD_POWER * (noise > 0)
     else:
         right = np.bincount(answers, confusion.max(axis=1), cases.classes)
-        noise, likelihood = 0, tuning.LIKELIHOOD_OF_MANY * _hides_a_class(rewards, right)
+        likelihood = tuning.LIKELIHOOD_OF_MANY * _hides_a_class(rewards, right)
 
     # Likelihood grows with the rows and the price with their root, which would give endless bands.
     likelihood *= min(tuning.RANKED_ERRORS / max(errors(confusion), 1), 1) ** 0.5

@@ -8,7 +8,7 @@ import numpy as np
 
 from sqlrules import tuning
 from sqlrules.cases.cuts import roundness
-from sqlrules.cases.drafts import Block, Draft, Floats, Language, code_set
+from sqlrules.cases.drafts import Block, Draft, Floats, Language, code_set, span
 from sqlrules.cases.goal import Relaxation
 from sqlrules.cases.revision import gains_by_code, with_bound_moved
 from sqlrules.cases.scales import Scale
@@ -99,7 +99,9 @@ def without_idle(found: RuleList, a_comparison: float, noise: float) -> RuleList
             for block in sets
             if not language.is_listed(block)
         )
-        return a_comparison * (tuning.IDLE * language.size(draft) + tuning.STRAY * noise * refusals)
+        # To ask whether there is a value is plainer than a threshold that only has that effect.
+        size = language.size(draft) - 0.1 * sum(map(language.is_any_value, draft.blocks))
+        return a_comparison * (tuning.IDLE * size + tuning.STRAY * noise * refusals)
 
     found = shortened(found.rewards, found.rules, price)
     while found.rules:
@@ -107,13 +109,13 @@ def without_idle(found: RuleList, a_comparison: float, noise: float) -> RuleList
         offers = [
             Offer(simpler, k)
             for k, rule in enumerate(found.rules)
-            for simpler in (*language.simpler(rule), *_shorter_sets(rule, language))
+            for simpler in (*language.simpler(rule), *_plainer_blocks(rule, language))
         ]
         paying = [offer for offer in found.place(offers, price) if offer.net > 1e-6]
         best = list({offer.replaced: offer for offer in reversed(paying)}.values())
         trials = (
             shortened(found.rewards, found.with_all(chosen), price)
-            for chosen in (best, *([offer] for offer in paying))
+            for chosen in (best, paying[:1])
             if chosen
         )
         better = next((t for t in trials if t.value(price) > found.value(price) + 1e-7), None)
@@ -123,11 +125,41 @@ def without_idle(found: RuleList, a_comparison: float, noise: float) -> RuleList
     return found
 
 
-def _shorter_sets(rule: Draft, language: Language) -> list[Draft]:
-    """The rule without each value that it names."""
+def with_plainer_end(found: RuleList) -> RuleList:
+    """A last rule with one block may change places with the last line, if its opposite is plainer.
+
+    That is shorter, or positive, or else about fewer cases.
+    """
+    if not found.rules or len(found.rules[-1].blocks) > 1:
+        return found
+    language, (block,) = found.rewards.cases.language, found.rules[-1].blocks
+    attribute, scale = block.attribute, language.scales[block.attribute]
+    opposite = Block(
+        attribute, span(1 - scale.has_missing, language.last[attribute]) & ~block.codes
+    )
+    inner = language.admitted(opposite)[1:]
+    if not opposite.codes or (scale.numeric and inner.any() and inner[0] == inner[-1]):
+        return found  # no condition says "outside this interval"
+
+    def rank(block: Block, sums: Floats) -> tuple[float, ...]:
+        is_negative = language.is_any_value(block) or not (
+            scale.numeric or language.is_listed(block)
+        )
+        return language.block_size(block), is_negative, sums.sum()
+
+    if rank(opposite, found.sums[-1]) >= rank(block, found.sums[-2]):
+        return found
+    return tallied(found.rewards, [*found.rules[:-1], Draft(0, (opposite,))])
+
+
+def _plainer_blocks(rule: Draft, language: Language) -> list[Draft]:
+    """The rule without each value that it names, and with any value in place of each block."""
     shorter = []
     for block in rule.blocks:
         attribute, size = block.attribute, language.block_size(block)
+        if language.scales[attribute].has_missing:
+            given = Block(attribute, span(1, language.last[attribute]))
+            shorter.append(rule.without(attribute).narrowed(given))
         if not language.numeric[attribute] and 1 < size <= tuning.MOST_NAMED:
             named = np.flatnonzero(language.admitted(block)[1:] == language.is_listed(block)) + 1
             blocks = (Block(attribute, block.codes ^ 1 << code) for code in named.tolist())
