@@ -35,7 +35,7 @@ def print_difference(before: RuleModel, after: RuleModel, found: Difference, sty
         change = "moved" if was.id in reordered else "changed"
         if rule_text(before, was) == rule_text(after, now) and style is not Format.csv:
             *both, (_, text) = zip(old.values(), new.values(), strict=True)
-            if plain and old == new:
+            if plain and (old["rows"], old["right"]) == (new["rows"], new["right"]):
                 text += _new_probability(was, now)
             rows.append([change, *(a if a == b else f"{a} -> {b}" for a, b in both), text])
         else:

@@ -101,6 +101,16 @@ def test_diff_names_each_kind_of_change(cli, shop):
     assert "of 600 move" in cli("diff", shop, "m", "weighted", "customers").stdout
 
 
+def test_diff_names_a_new_probability_on_a_line_with_a_new_id(cli, shop):
+    with duckdb.connect(shop) as con:
+        model = sqlrules.load(con)
+        _, second, third = model.rules
+        unsure = replace(third.outcome, probabilities=dict.fromkeys(model.labels, 1 / 3))
+        rules = replace(second, id=1), replace(third, id=2, outcome=unsure)
+        replace(model, rules=rules).save(con, "shorter")
+    assert "-> 33.3%)" in cli("diff", shop, "m", "shorter").stdout
+
+
 def test_a_recount_among_unknown_classes_keeps_shares_whole(con, listed):
     con.execute("UPDATE customers SET outcome = 'new' WHERE id % 2 = 0")
     model = listed.recount(con, "customers")
