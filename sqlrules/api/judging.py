@@ -41,7 +41,8 @@ def explain(model: RuleModel, call: Call, limit: int) -> list[explanation.Explan
     if not explanations:
         raise InputError(f"no row of {table.name} meets --where")
     if len(explanations) > limit:
-        call.listener.note(f"more than {limit} rows meet --where; narrow it, or raise --limit")
+        many = "1 row meets" if limit == 1 else f"{limit} rows meet"
+        call.listener.note(f"more than {many} --where; narrow it, or raise --limit")
     return explanations[:limit]
 
 

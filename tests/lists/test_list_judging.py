@@ -117,3 +117,8 @@ def test_a_recount_among_unknown_classes_keeps_shares_whole(con, listed):
     scores = model.evaluate(con, "customers")
     assert sum(line.training_firing_rate for line in scores.lines) == pytest.approx(1)
     assert "256 rows" in model.report(con, "customers", by="month")
+
+
+def test_explain_says_that_one_row_was_not_all(cli, shop):
+    explained = cli("explain", shop, "customers", "--where", "id < 9", "--limit", 1)
+    assert "more than 1 row meets --where" in explained.stderr
