@@ -101,19 +101,36 @@ def load_for_recount(engine: Engine, name: str, listener: Listener) -> RuleModel
     for row in comparisons:
         conditions.setdefault(row.pop("rule_id"), []).append(row)
 
-    records = []
+    records, emptied = [], []
     for rule in rules:
         rule["id"] = rule.pop("rule_id")
         # Deleting all of a rule's conditions is meant to delete it, not to make it match all rows.
         if rule.pop("specificity") and rule["id"] not in conditions:
-            listener.note(f"removed rule {rule['id']}, which has no conditions left")
+            emptied.append(rule["id"])
         else:
             records.append(rule | {"conditions": conditions.get(rule["id"], [])})
-    for rule_id in conditions.keys() - {rule["id"] for rule in rules}:
-        listener.note(f"removed rule {rule_id}, which has no row in the rules table")
+    orphans = [*conditions.keys() - {rule["id"] for rule in rules}]
     try:
         (head,) = heads
         document = json.loads(head["definition"]) | {"rules": records, "checksum": head["checksum"]}
     except ValueError, TypeError, RecursionError:
         raise InputError("the model's row in sqlrules.models is damaged") from None
+    _refuse_half_a_move(emptied, orphans, document)
+    for rule_id in emptied:
+        listener.note(f"removed rule {rule_id}, which has no conditions left")
+    for rule_id in orphans:
+        listener.note(f"removed rule {rule_id}, which has no row in the rules table")
     return from_document(document)
+
+
+def _refuse_half_a_move(emptied: list[int], orphans: list[int], document: Document) -> None:
+    """A list's rule with a new id in only one table would pass for two that were deleted."""
+    saved = document.get("outcomes")  # by the ids that a list was saved with
+    if not (emptied and orphans and isinstance(saved, dict)):
+        return
+    if any(str(rule_id) not in saved for rule_id in (*emptied, *orphans)):
+        raise InputError(
+            f"rule {emptied[0]} has no conditions, and those with the id {orphans[0]} have no "
+            "rule; to move a rule, change its rule_id in both sqlrules.rules and "
+            "sqlrules.conditions"
+        )

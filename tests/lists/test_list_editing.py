@@ -160,3 +160,19 @@ def test_json_round_trips_and_can_be_edited(con, listed, tmp_path):
 def test_a_damaged_list_is_named(listed, tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         imported(tmp_path, json.loads(listed.to_json()) | change)
+
+
+@pytest.mark.parametrize("tables", [("rules", "conditions"), ("conditions", "rules")])
+def test_a_rule_moved_in_only_one_table_is_not_lost(con, listed, tables):
+    first, second = (f"UPDATE sqlrules.{t} SET rule_id = 0 WHERE rule_id = 2" for t in tables)
+    con.execute(first)
+    with pytest.raises(InputError, match="rule_id in both"):
+        recount(con)
+    con.execute(second)
+    assert recount(con)[0].rules[0].conditions == listed.rules[1].conditions
+
+
+def test_rules_can_be_deleted_from_both_tables_at_once(con, listed):
+    con.execute("DELETE FROM sqlrules.rules WHERE rule_id = 1")
+    con.execute("DELETE FROM sqlrules.conditions WHERE rule_id = 3")
+    assert [rule.conditions for rule in recount(con)[0].rules] == [listed.rules[1].conditions]
