@@ -43,7 +43,7 @@ def export_sql(
             if id(name) not in as_typed:
                 name.set("this", exports.engine_name(name.name))
     exports.respell(query, dialect)
-    header += exports.requirements(dialect)
+    header += exports.requirements(dialect, is_list=classifier.vote.is_ordered)
     lines = [f"-- {nodes.comment_text(line)}" for line in header]
     return "\n".join([*lines, _laid_out(query, dialect)])
 

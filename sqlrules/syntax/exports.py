@@ -34,10 +34,11 @@ _NEEDS = {
 }
 
 
-def requirements(dialect: Dialect) -> list[str]:
+def requirements(dialect: Dialect, *, is_list: bool) -> list[str]:
     """What the reader of an export must know about their engine."""
     lines = [_NEEDS[dialect.name]] if dialect.name in _NEEDS else []
-    if dialect.name in _SETTINGS:
+    # Spark's `long_case` does for a list what the setting would.
+    if dialect.name in _SETTINGS and not (is_list and dialect.long_case != "$x"):
         lines.append(f"With hundreds of rules, first {_SETTINGS[dialect.name]}.")
     return lines
 

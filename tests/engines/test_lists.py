@@ -10,6 +10,7 @@ from engines.samples import (
     awkward_list,
     classified,
     large_list,
+    people_model,
     reference,
 )
 from making import customers_list
@@ -77,3 +78,10 @@ def test_every_dialect_parses_back_with_each_rule_once(dialect):
     sql = awkward_list().to_sql("t", dialect, **ALL_ANSWERS)
     assert isinstance(sqlglot.parse_one(sql.replace(r"$\{", "${"), dialect), sqlglot.exp.Select)
     assert [sql.count(f"/* rule {rule.id}: ") for rule in awkward_list().rules[:3]] == [1] * 3
+
+
+def test_an_export_asks_for_no_setting_that_a_list_runs_without():
+    names = "spark", "databricks", "spark2", "postgres"
+    asks = {name: "SET " in awkward_list().to_sql("t", name) for name in names}
+    assert asks == {"spark": False, "databricks": False, "spark2": True, "postgres": True}
+    assert "wholeStage" in people_model(algorithm="weighted").to_sql("t", "spark")
