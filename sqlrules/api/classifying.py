@@ -98,9 +98,9 @@ def _deliver(job: Classification, destination: Destination) -> tuple[Any, Imputa
 
 def _holds_kind(job: Classification, path: Path, kind: str) -> bool:
     test = nodes.is_in(nodes.column(f"{job.answers.prefix}match_kind"), [nodes.string(kind)])
-    return bool(
-        job.engine.fetch(nodes.select([nodes.number(1)], nodes.table(path), where=test, limit=1))
-    )
+    # Most often no row has it, and with `LIMIT 1` PostgreSQL would look for one without workers.
+    count = nodes.template("COUNT(*)")
+    return bool(job.engine.scalar(nodes.select([count], nodes.table(path), where=test)))
 
 
 def classify_frame(model: RuleModel, frame: Any, call: Call) -> Any:

@@ -51,7 +51,9 @@ class Classification:
 
     def into(self, name: str, *, overwrite: bool) -> Path:
         path, existing = destination(self.table, name, overwrite=overwrite, view=False)
-        with self.writer.sparing_views(new := Output(path, *self.query(), existing)):
+        query, added = self.query()
+        new = Output(path, self.engine.dialect.in_any_order(query), added, existing)
+        with self.writer.sparing_views(new):
             self.writer.create_table(new)
         return path
 

@@ -61,6 +61,8 @@ class Dialect:
     # Whether a subquery needs `OFFSET 0` to keep the planner from pasting its expressions into
     # each place that uses them.
     fences: bool = False
+    # Whether `OFFSET '0'` is a fence too, and unlike that one lets several workers share the rows.
+    parallel_fences: bool = False
     # A CASE of hundreds of branches, in a form that the engine can compile with its defaults.
     long_case: str = "$x"
     # Whether its parser overflows at about a dozen nested queries.
@@ -98,6 +100,13 @@ class Dialect:
     def fence(self, query: exp.Select) -> exp.Select:
         if self.fences:
             query.set("offset", exp.Offset(expression=nodes.number(0)))
+        return query
+
+    def in_any_order(self, query: Node) -> Node:
+        """The query, free to run in parallel through its fences, which shuffles its rows."""
+        for offset in query.find_all(exp.Offset) if self.parallel_fences else ():
+            if offset.expression == nodes.number(0):
+                offset.set("expression", nodes.string("0"))
         return query
 
     def folded(self, name: str) -> str:
@@ -209,6 +218,8 @@ _TRAITS: dict[str, dict[str, Any]] = {
         "number_arrays": True,
         "lateral": True,
         "fences": True,
+        # 0 needs a cast to BIGINT, so it is no constant yet when the planner rules workers out.
+        "parallel_fences": True,
     },
     "sqlite": {
         "exact_text": '$x COLLATE "binary"',

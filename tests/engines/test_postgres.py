@@ -7,6 +7,7 @@ from engines.databases import on
 from engines.samples import PEOPLE, classified, people_model, people_rows
 
 import sqlrules
+from sqlrules.engines.postgres import PostgresEngine
 from sqlrules.errors import EngineError, SqlRulesError
 
 pytestmark = on("postgres")
@@ -105,3 +106,24 @@ def test_the_usual_variables_work(database, cli, monkeypatch):
         monkeypatch.setenv(f"PG{name}", str(value))
     people_model().save(database.connection, "found")
     assert "found" in cli("models", "postgresql://").stdout
+
+
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
+def test_workers_share_the_rows_of_into_and_of_nothing_else(people, algorithm, monkeypatch):
+    con, statements, run = people.connection, [], PostgresEngine.run
+    model = sqlrules.learn(con, "people", "outcome", algorithm=algorithm)
+    expected = model.classify(con, "people").fetchall()
+    for cost in "parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size":
+        people.run(f"SET {cost} = 0")
+
+    def explained(engine, sql, *parameters):
+        if str(sql).startswith("CREATE TABLE"):
+            statements.append(str(engine.fetch(f"EXPLAIN {sql}")))
+        return run(engine, sql, *parameters)
+
+    monkeypatch.setattr(PostgresEngine, "run", explained)
+    model.classify(con, "people", into="scored")
+    (plan,) = statements
+    assert plan.index("Gather") < plan.index("Subquery Scan")
+    assert sorted(con.execute("SELECT * FROM scored")) == sorted(expected)
+    assert model.classify(con, "people").fetchall() == expected
