@@ -15,6 +15,7 @@ class Step:
     name: str
     columns: Mapping[str, Node]
     spent: Sequence[str] = ()  # working columns that no later step reads
+    fenced: bool = True  # if not, the next step may work these columns out at each use
 
 
 def chain(
@@ -40,7 +41,7 @@ def chain(
         passed = [] if keep is None else _columns(live)
         query = nodes.select([*carried, *passed, *nodes.aliased(step.columns)], source)
         # A fence saves working a column out twice, but costs PostgreSQL a copy of each row.
-        if not all(isinstance(node, exp.Column) for node in step.columns.values()):
+        if step.fenced and not all(isinstance(node, exp.Column) for node in step.columns.values()):
             query = dialect.fence(query)
         alias = f"sqlrules_{step.name}{again}"
         if not correlated:

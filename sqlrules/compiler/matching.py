@@ -37,6 +37,7 @@ _NODES: dict[Operator, type[exp.Binary]] = {
     Operator.GT: exp.GT,
 }
 _FILLED = "filled"
+_CHEAP = (exp.Column, exp.Identifier, exp.Literal, exp.Var, exp.Collate, exp.Nullif)
 _ROUNDING: dict[Operator, Callable[[Any], int]] = {
     Operator.LE: math.floor,
     Operator.GT: math.floor,
@@ -87,8 +88,11 @@ class Matcher:
     def steps(self) -> list[Step]:
         """The working columns that the conditions compiled so far read."""
         filled = {name for (_, role), name in self._names.items() if role == _FILLED}
+        given = {k: node for k, node in self._inputs.items() if k not in filled}
+        # The stand-ins read each only a few times, and their own fence shields the rules.
+        cheap = all(isinstance(part, _CHEAP) for node in given.values() for part in node.walk())
         return [
-            Step("inputs", {k: node for k, node in self._inputs.items() if k not in filled}),
+            Step("inputs", given, fenced=not (filled and cheap)),
             Step("stand_ins", {k: node for k, node in self._inputs.items() if k in filled}),
         ]
 

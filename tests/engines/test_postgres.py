@@ -127,3 +127,9 @@ def test_workers_share_the_rows_of_into_and_of_nothing_else(people, algorithm, m
     assert plan.index("Gather") < plan.index("Subquery Scan")
     assert sorted(con.execute("SELECT * FROM scored")) == sorted(expected)
     assert model.classify(con, "people").fetchall() == expected
+
+
+def test_cheap_inputs_share_the_fence_of_their_stand_ins(people):
+    people_model().classify(people.connection, "people", view="scored")
+    plan = "".join(people.column("EXPLAIN SELECT * FROM scored"))
+    assert "sqlrules_stand_ins" in plan and "sqlrules_inputs" not in plan
