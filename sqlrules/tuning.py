@@ -161,6 +161,7 @@ CLEAN, NOISY = 0.25, 0.5  # by the share of a guess's errors that the teacher le
 ALL_CASES, MOST_MADE_UP, SWAPPED = 8_000, 10, 25  # in all; for each real one; percent of values
 OUTDONE = 0.5  # no teacher is heard if one symbolic column leaves this share of its errors
 LIKELIHOOD, LIKELIHOOD_POWER = 2.0, 2  # errors that a nat is worth, by that share to this power
+RARER_SHARES, RARER_FACTORS = (0.15, 0.3, 0.45), (1.4, 0.9, 0.4)  # on that, by the rarer class
 RANKED_ERRORS = 600  # past so many errors, it is worth less
 # Of more than two classes, up to this many, one that has these rows and is mostly missed sets it.
 FEW_TO_RANK, WORTH_RANKING, MOSTLY_MISSED, LIKELIHOOD_OF_MANY = 12, 20, 0.75, 0.5
@@ -171,6 +172,7 @@ SMOOTHING_ROWS = 1.5  # added to a line's sums, with the table's shares
 # Chance moves the errors at a comparison's edge by about their root. The price is a factor on that
 # root, and at least so many errors, which keeps a list from learning single rows by heart.
 TAUGHT_PRICE, UNTAUGHT_PRICE = (0.55, 0.25), (1.1, 0.5)
+THRESHOLD_PRICE = 0.6  # and this much for a threshold among many, added as a deviation is
 LOWEST_FACTOR = 0.7  # on that least price, in any pass
 CLASSES_POWER = 0.3  # with more classes, a rule's errors are spread over more edges
 FIRST_COMPARISONS = 4  # added to a list's size, which is taken to be at least so many a class
@@ -213,6 +215,7 @@ RULE_SHARES, BLIND_SHARE = (0, 0.3, 0.6, 1.0), 1.2  # that each rule must gain u
 # for each comparison: the root of the errors at its edge, times a factor for a clean table and for
 # pure noise, up to a limit.
 PRIOR_ROWS, PRIOR_ROWS_AN_EDGE, MOST_PRIOR_ROWS = 0.7, (1.2, 5.0), 15.0
+PRIOR_ROWS_A_THRESHOLD = 2.0  # and these, since chance can place one even on a clean table
 MOST_RESCALING = 1.5  # of a class's odds on every line, to give it its share of the table again
 
 # -- Time and memory

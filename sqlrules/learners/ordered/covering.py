@@ -30,9 +30,7 @@ def price_in_errors(rewards: Rewards, wrong: float, size: int, factor: float) ->
     wrong *= rewards.cases.class_rows @ rewards.factors / rewards.totals.sum()
     size = max(size + tuning.FIRST_COMPARISONS, tuning.FIRST_COMPARISONS * (classes - 1))
     chance = caution * math.sqrt(wrong / size)
-    # A rare class's rows are oversampled, so each is less than one error.
-    least *= min(rewards.factors[rewards.factors > 0].min(), 1)
-    return float(max(factor * chance, max(factor, tuning.LOWEST_FACTOR) * least))
+    return max(factor * chance, max(factor, tuning.LOWEST_FACTOR) * least * rewards.lightest_row)
 
 
 class Covering:
@@ -56,15 +54,20 @@ class Covering:
                 wrong = errors(self.list.sums)
                 scale = expected if expected and not index else (wrong, self.list.size)
                 price = price_in_errors(self.list.rewards, *scale, stage.price)
-                gain = self.round(price)
+                gain = self.round(price, stage.price)
                 is_due = done < stage.rounds or gain > tuning.STILL_GAINING * wrong
                 if gain < max(tuning.SETTLED * price, tuning.FADED * wrong) or not is_due:
                     break
 
-    def round(self, a_comparison: float, paths: int = tuning.PURE_PATHS) -> float:
+    def round(
+        self, a_comparison: float, factor: float = 1, paths: int = tuning.PURE_PATHS
+    ) -> float:
         """Make all the changes that pay, and give what they gained together."""
         standing, cases = self.list, self.list.rewards.cases
-        each = np.full(len(cases.language.scales), a_comparison)
+        # Even on a table that looks clean, a threshold can be placed to catch a row by chance.
+        a_threshold = factor * tuning.THRESHOLD_PRICE * standing.rewards.lightest_row
+        many_cuts = cases.language.numeric & (np.array(cases.language.last) > tuning.FEW_VALUES)
+        each = np.hypot(a_comparison, a_threshold * many_cuts)
         # The last argument undoes the discount on a rule's first comparison.
         self.price = Price(cases.language, each, each, a_comparison * tuning.FIRST_IS_CHEAPER)
         self.a_comparison = a_comparison

@@ -58,9 +58,7 @@ def fitted(
         int(earned.argmax()) if relabel and earned.any() else places[line.label]
         for line, earned in zip(model.lines, worth, strict=True)
     ]
-    comparisons = [sum(len(c.comparisons) for c in line.conditions) for line in model.lines]
-    sizes = np.array(comparisons, dtype=float)
-    chances = estimate(worth, counts.evidence.sum(axis=1), sizes, answers)
+    chances = estimate(worth, counts.evidence.sum(axis=1), model.lines, answers)
     lines = []
     for place, (line, answer) in enumerate(zip(model.lines, answers, strict=True)):
         rows = counts.rows[place]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlrules import tuning
-from sqlrules.model import Value
+from sqlrules.model import Rule, Value
+from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS
 
 type Array = NDArray[np.float64]
 
@@ -18,12 +19,15 @@ _DIGITS = 4
 _MOST_LISTED = 20  # of more classes, a line lists only those that it has rows of
 
 
-def estimate(worth: Array, evidence: Array, sizes: Array, answers: Sequence[int]) -> Array:
+def estimate(worth: Array, evidence: Array, lines: Sequence[Rule], answers: Sequence[int]) -> Array:
     """By line and class: an m-estimate, which adds rows that have the table's shares.
 
-    `worth` is by line and class. Each line has its rows of `evidence`, its comparisons in `sizes`,
-    and the place of its class in `answers`.
+    `worth` is by line and class. Each line has its rows of `evidence`, and the place
+    of its class in `answers`.
     """
+    operators = [[k.operator for c in line.conditions for k in c.comparisons] for line in lines]
+    sizes = np.array(list(map(len, operators)))
+    bounds = np.array([sum(map(own.count, (*LOWER_BOUNDS, *UPPER_BOUNDS))) for own in operators])
     shares, masses = worth.sum(axis=0) / worth.sum(), worth.sum(axis=1) / worth.sum()
     own = _normalised(np.where(masses[:, None] > 0, worth, shares))
     # Each comparison was placed where chance flatters its line most.
@@ -33,6 +37,7 @@ def estimate(worth: Array, evidence: Array, sizes: Array, answers: Sequence[int]
     factor = float(np.interp(noise, (0, 1), tuning.PRIOR_ROWS_AN_EDGE))
     a_comparison = min(factor * math.sqrt(at_an_edge), tuning.MOST_PRIOR_ROWS)
     added = tuning.PRIOR_ROWS + a_comparison * np.maximum(sizes, 1)
+    added += tuning.PRIOR_ROWS_A_THRESHOLD * bounds
     shrunk = own * evidence[:, None] + shares * added[:, None]
 
     # Small lines mostly have the rarer class, which shrinking them must not make rarer still.

@@ -13,7 +13,7 @@ from sqlrules.cases.drafts import Floats, Integers, Language
 
 @dataclass(frozen=True)
 class Rewards:
-    """The workspace's table `rewarded`, in which each case has `shares` of its `mass` in the classes.
+    """The table `rewarded`, in which each case has `shares` of its `mass` in the classes.
 
     A line answers with a class and with probabilities, both from the `sums` of its cases' shares,
     which are by class along their last axis. It earns the shares of its class, and their
@@ -39,6 +39,11 @@ class Rewards:
     def probabilities(self, sums: Floats, without: Floats | float = 0) -> Floats:
         smoothed = sums + tuning.SMOOTHING_ROWS * (self.totals + 1e-9) / self.totals.sum()
         return np.asarray((smoothed - without) / (smoothed.sum(axis=-1, keepdims=True) - without))
+
+    @property
+    def lightest_row(self) -> float:
+        """A rare class is oversampled, so one of its rows is less than one error."""
+        return float(min(self.factors[self.factors > 0].min(), 1))
 
     @property
     def least_strength(self) -> Floats:

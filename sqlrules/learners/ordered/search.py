@@ -39,7 +39,8 @@ def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher)
 def _found_blind(cases: Cases) -> Sequence[Draft]:
     """Rules in which no block pays alone, as in parity, or no value of a large set pays much."""
     blind = Covering(tallied(_untaught(cases), []), [], lambda _: None)
-    blind.round(tuning.BLIND_PRICE, max(tuning.BLIND_PATHS // cases.classes, tuning.PURE_PATHS))
+    paths = max(tuning.BLIND_PATHS // cases.classes, tuning.PURE_PATHS)
+    blind.round(tuning.BLIND_PRICE, paths=paths)
     return _beyond_chance(tallied(_in_nats(cases), blind.list.rules), [tuning.BLIND_SHARE]).rules
 
 

@@ -58,6 +58,8 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     noise = float(np.interp(unexplained, (tuning.CLEAN, tuning.NOISY), (0, 1)))
     if cases.classes == 2:
         likelihood = tuning.LIKELIHOOD * unexplained**tuning.LIKELIHOOD_POWER * (noise > 0)
+        rarer = rewards.totals.min() / rewards.totals.sum()
+        likelihood *= np.interp(rarer, tuning.RARER_SHARES, tuning.RARER_FACTORS)
     else:
         right = np.bincount(answers, confusion.max(axis=1), cases.classes)
         likelihood = tuning.LIKELIHOOD_OF_MANY * _hides_a_class(rewards, right)
