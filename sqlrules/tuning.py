@@ -1,4 +1,4 @@
-"""Every number that shapes the noise-tolerant search. docs/weighted.md has the measurements.
+"""Every number that shapes the noise-tolerant search. docs/ has the measurements.
 
 Sizes decide how hard the search works, never clocks, so that runs can be repeated.
 """
@@ -158,13 +158,15 @@ TAUGHT_CLASSES, MOST_TAUGHT_CLASSES, MOST_REWARDS = 10, 30, 100_000
 # all rewards that made-up cases hold. Each is given for a clean table and for a noisy one.
 LABEL_SHARES, MADE_UP_SHARES = (0.5, 0.15), (0.3, 0.5)
 CLEAN, NOISY = 0.25, 0.5  # by the share of a guess's errors that the teacher leaves
-ALL_CASES, MOST_MADE_UP, SWAPPED = 8_000, 10, 25  # in all; for each real one; percent of values
+ALL_CASES = (8_000, 16_000)  # with the made-up ones, likewise
+MOST_MADE_UP, SWAPPED = 10, 25  # for each real case; the percent of its values that are another's
 OUTDONE = 0.5  # no teacher is heard if one symbolic column leaves this share of its errors
 LIKELIHOOD, LIKELIHOOD_POWER = 2.0, 2  # errors that a nat is worth, by that share to this power
+WORTH_RATES = 0.12  # below this share, only errors count
 RARER_SHARES, RARER_FACTORS = (0.15, 0.3, 0.45), (1.4, 0.9, 0.4)  # on that, by the rarer class
 RANKED_ERRORS = 600  # past so many errors, it is worth less
-# Of more than two classes, up to this many, one that has these rows and is mostly missed sets it.
-FEW_TO_RANK, WORTH_RANKING, MOSTLY_MISSED, LIKELIHOOD_OF_MANY = 12, 20, 0.75, 0.5
+# Of more than two classes, one that has these rows and is mostly missed sets it.
+WORTH_RANKING, MOSTLY_MISSED, LIKELIHOOD_OF_MANY = 20, 0.75, 0.5
 SMOOTHING_ROWS = 1.5  # added to a line's sums, with the table's shares
 
 # -- An ordered list: the search
@@ -191,6 +193,7 @@ FEWER_OTHERS = (
 LIFT = 3.0  # of a class's odds, in a segment that is grown for it
 COARSE_BINS = 40  # that new blocks are chosen among, before their own bounds are revised
 GROWING_CASES, REVISING_CASES = 2_000, 4_000  # about how many of them a rule's histograms read
+MORE_FOR_RATES = 2  # times as many where likelihood counts, since every case then has a gain
 HOPEFUL = 2.0  # a new rule is revised if it falls short by at most this many comparisons
 OFFERS_A_TASK, PATHS_A_TASK, RULES_A_TASK, SPARE_RULES = 12, 62, 24, 40
 SHIFTED = 0.05  # a rule is revised again once this share of its rows has changed
@@ -207,7 +210,8 @@ DISTINCT_CUTS = 32  # neighbouring cuts are so alike that more give chance no mo
 # A list is no accident if it gains its description's length and a margin, in nats. Of a long one,
 # which was never chosen freely, a share is enough.
 CHANCE_MARGIN, LONG_LIST, SHORT_LIST_NATS = 4.0, 0.7, 6.0
-RULE_SHARES, BLIND_SHARE = (0, 0.3, 0.6, 1.0), 1.2  # that each rule must gain until the list does
+RULE_SHARES, BLIND_SHARE = (0.4, 0.7, 1.0), 1.2  # that each rule must gain until the list does,
+NOISY_SHARE = 0.3  # and on a noisy table in any case
 
 # -- The probabilities of an ordered list
 

@@ -1,6 +1,5 @@
 """What takes the place of a value that training gave no evidence about."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,8 +9,9 @@ from sqlrules.cases.drafts import Block, Draft, Language, span
 from sqlrules.cases.profile import Training
 from sqlrules.cases.sample import searched_share
 from sqlrules.cases.scales import Scale, commonest, read_bins, table_rows, typical_value
+from sqlrules.compiler.matching import known_values
 from sqlrules.engines.table import Table
-from sqlrules.model import Attribute, Operator, RuleModel, StandIn, Value
+from sqlrules.model import Attribute, RuleModel, StandIn
 from sqlrules.syntax import nodes
 from sqlrules.syntax.retyping import as_learned
 
@@ -95,9 +95,7 @@ def with_stand_ins(model: RuleModel, table: Table, *, anew: bool = False) -> Rul
 def _measured(
     model: RuleModel, attributes: Sequence[Attribute], table: Table
 ) -> dict[str, StandIn]:
-    known: dict[str, list[Value]] = defaultdict(list)
-    for condition in (condition for rule in model.rules for condition in rule.conditions):
-        known[condition.attribute] += condition.values(*Operator)
+    known = known_values(model)
     columns = [table.column(attribute.name) for attribute in attributes]
     values = [
         table.operands.value(column, attribute.kind)

@@ -154,3 +154,38 @@ def test_one_class(con):
     assert (
         measure(con, model, "t", "count(*) FILTER (prediction = 'only' AND probability = 1)") == 200
     )
+
+
+def test_a_pure_line_of_many_millions_of_rows(con):
+    create(con, "t", 600, "u(0) AS x, x < 0.5 AS class, 1000000 AS n")
+    assert accuracy(con, learn(con, count="n")) == 1
+
+
+def test_min_strength_keeps_the_rule_for_the_common_class(con):
+    create(con, "t", 400, "u(0) AS x, x < 0.1 AS class")
+    model = learn(con, min_strength=100)
+    assert [rule.label for rule in model.rules] == [False]
+    assert accuracy(con, model) == 1
+
+
+def test_many_clean_classes_get_thresholds_finer_than_the_bins(con):
+    create(con, "t", 300, "i * 1.5 AS x, 'k' || i // 10 AS class")
+    assert accuracy(con, learn(con)) == 1
+
+
+def test_a_clean_rule_does_not_hide_a_segment(con):
+    create(con, "t", 4_000, f"{numbers(2)}, x0 < 0.3 OR u(5) < if(x1 > 0.8, 0.3, 0) AS class")
+    assert used(learn(con)) == {"x0", "x1"}
+
+
+def test_a_rare_class_among_many_gets_its_segment(con):
+    label = "if(x1 > 0.8 AND u(5) < 0.25, 'rare', 'k' || floor(x0 * 12)::INTEGER) AS class"
+    model, _ = held_out(learn, con, 3_000, f"{numbers(2)}, {label}")
+    assert measure(con, model, "test", "avg((prediction = 'rare')::INTEGER)") < 0.01
+    assert "x1" in used(model)
+
+
+def test_no_rule_repeats_the_last_line(con):
+    create(con, "t", 70_000, f"{numbers(2)}, i // 3 AS g, x0 < 0.333 AND x1 > 0.41 AS class")
+    model = learn(con, group="g")
+    assert model.rules[-1].label != model.last_line.label

@@ -183,3 +183,10 @@ def test_a_column_that_gives_the_target_away_is_named(con, learn):
     create(con, "t", 2_000, f"{numbers(2)}, {noisy('x0 < 0.5')}, if(class, u(3), -u(3)) AS refund")
     assert "'refund' gives class away" in notes(learn(con))
     assert "away" not in notes(learn(con, exclude=["refund"]))
+
+
+def test_refit_reads_a_column_that_has_become_boolean(con, learn):
+    create(con, "t", 1_000, "if(u(0) < 0.7, 'yes', 'no') AS x, if(x = 'no', 'a', 'b') AS class")
+    model = learn(con)
+    con.execute("CREATE TABLE typed AS SELECT x::BOOLEAN AS x, class FROM t")
+    assert model.recount(con, "typed", refit=True).attributes == model.attributes

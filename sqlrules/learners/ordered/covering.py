@@ -33,7 +33,20 @@ def price_in_errors(rewards: Rewards, wrong: float, size: int, factor: float) ->
     return max(factor * chance, max(factor, tuning.LOWEST_FACTOR) * least * rewards.lightest_row)
 
 
+def _price(rewards: Rewards, a_comparison: float, factor: float) -> Price:
+    language = rewards.cases.language
+    # Even on a table that looks clean, a threshold can be placed to catch a row by chance.
+    a_threshold = factor * tuning.THRESHOLD_PRICE * rewards.lightest_row
+    has_many_cuts = language.numeric & (np.array(language.last) > tuning.FEW_VALUES)
+    each = np.hypot(a_comparison, a_threshold * has_many_cuts)
+    # In a list, a rule's first comparison is no cheaper than its others.
+    return Price(language, each, each, a_comparison * tuning.FIRST_IS_CHEAPER)
+
+
 class Covering:
+    a_comparison: float  # its price in the latest round
+    _price: Price
+
     def __init__(self, start: RuleList, spare: Sequence[Draft], watcher: Watcher) -> None:
         self.list, self._watcher = start, watcher
         self._spare = list(spare)  # rules that may yet pay, once others have changed
@@ -64,13 +77,10 @@ class Covering:
     ) -> float:
         """Make all the changes that pay, and give what they gained together."""
         standing, cases = self.list, self.list.rewards.cases
-        # Even on a table that looks clean, a threshold can be placed to catch a row by chance.
-        a_threshold = factor * tuning.THRESHOLD_PRICE * standing.rewards.lightest_row
-        many_cuts = cases.language.numeric & (np.array(cases.language.last) > tuning.FEW_VALUES)
-        each = np.hypot(a_comparison, a_threshold * many_cuts)
-        # The last argument undoes the discount on a rule's first comparison.
-        self.price = Price(cases.language, each, each, a_comparison * tuning.FIRST_IS_CHEAPER)
-        self.a_comparison = a_comparison
+        self.a_comparison, self._price = (
+            a_comparison,
+            _price(standing.rewards, a_comparison, factor),
+        )
         # The tasks do not depend on the number of threads, and so neither does the list.
         room = max(
             tuning.MOST_AIMS, cases.classes // (tuning.CLASSES_AN_AIM if standing.rules else 1)
@@ -84,16 +94,16 @@ class Covering:
         ]
         with ThreadPoolExecutor(cases.workspace.idle_threads + 1) as pool:
             offers = [Offer(o.draft, o.replaced) for found in pool.map(call, tasks) for o in found]
-        placed = standing.place(offers, self.price.of)
+        placed = standing.place(offers, self._price.of)
         return self._choose([offer for offer in placed if offer.net > a_comparison / 50])
 
     def _grow(self, aims: Sequence[Aim], paths: int, *, spares: bool) -> list[Placed]:
         """New rules. The most hopeful are revised for their best positions."""
         grown = grow_pure(
-            ListGoal(self.list, aims, self._reserve), range(len(aims)), self.price, paths
+            ListGoal(self.list, aims, self._reserve), range(len(aims)), self._price, paths
         )
         offers = list(map(Offer, [*grown, *(self._spare if spares else ())]))
-        placed = self.list.place(offers, self.price.of)
+        placed = self.list.place(offers, self._price.of)
         hopeful = [offer for offer in placed if offer.net > -tuning.HOPEFUL * self.a_comparison]
         count = max(len(grown) * 2 // 3, tuning.OFFERS_A_TASK)
         rest = [offer for offer in hopeful[count:] if offer.net > 0]
@@ -101,7 +111,7 @@ class Covering:
 
     def _refine(self, rules: Sequence[Placed]) -> list[Placed]:
         """Each with its best change of a block, and then of a threshold that lies among many."""
-        language = self.price.language
+        language = self._price.language
         merged = [run > 1 for run in coarse_runs(language)]
         revised = self._revise(rules, thorough=True)
         is_rough = [any(merged[block.attribute] for block in r.draft.blocks) for r in revised]
@@ -122,14 +132,14 @@ class Covering:
         if offers:
             drafts = {Draft(aim, offer.draft.blocks): 0 for aim, offer in enumerate(offers)}
             for _, new in revise(
-                ListGoal(self.list, offers, self._reserve), drafts, self.price, thorough=thorough
+                ListGoal(self.list, offers, self._reserve), drafts, self._price, thorough=thorough
             ):
                 revised[new.concept] = offers[new.concept]._replace(draft=new)
         return revised
 
     def _choose(self, offers: Sequence[Placed]) -> float:
         """Put them all in, and drop what does not pay. Failing that, try the best one alone."""
-        old, price = self.list, self.price.of
+        old, price = self.list, self._price.of
         for chosen in (offers, offers[:1]) if len(offers) > 1 else (offers,):
             new = shortened(old.rewards, old.with_all(chosen), price)
             if (gain := new.value(price) - old.value(price)) > 1e-6:

@@ -48,6 +48,7 @@ class ListGoal(Goal):
         """How many cases one stands for, if it speaks for each draft and if it speaks against."""
         if not drawn or self.least_strength.any():
             return np.zeros(len(drafts)), np.zeros(len(drafts))
+        drawn *= tuning.MORE_FOR_RATES if self.rewards.likelihood else 1
         stakes = self._stakes[[draft.concept for draft in drafts]]
         covered = stakes
         if self.rewards.width == 1:

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+import numpy as np
+
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases, open_cases
-from sqlrules.cases.drafts import Draft, Language
+from sqlrules.cases.drafts import Draft, Floats, Language
 from sqlrules.cases.evidence import Evidence
 from sqlrules.cases.profile import Training
 from sqlrules.cases.scales import Scale
@@ -39,12 +41,13 @@ def learn_ordered(training: Training, options: Options, listener: Listener) -> R
         blank = cases.training.blank
         found = search(blank, cases, listener, _Trace(blank, listener, on=options.trace))
         scales, drafts = _with_missing_filled(found)
+        # The lines get their classes when they are counted.
         model = _with_rules(blank, _rules(drafts, blank, cases.language))
         model = with_learned_stand_ins(model, scales, training.table)
         listener.progress("Counting the rules")
         cases.workspace.use_all_threads()
         model = _counted(model, cases)
-        if options.max_cuts is None and _error_rate(model) < tuning.FEW_ERRORS:
+        if options.max_cuts is None and _is_nearly_flawless(model):
             listener.progress("Placing the thresholds")
             placed = sharpened(model, scales, cases.sample.evidence, _judge_by_line)
             model = model if placed == model else _counted(placed, cases)
@@ -101,17 +104,36 @@ def _with_rules(model: RuleModel, rules: Sequence[Rule]) -> RuleModel:
 
 
 def _counted(model: RuleModel, cases: Cases) -> RuleModel:
-    """The list with its numbers, and without any rule that the whole table shows to be too weak."""
+    """The list with its numbers, and less the rules that the whole table shows to be weak or idle."""
     options = cases.options
     while True:
         counts = LineCounts(model, cases.sample.evidence, cases.workspace)
         model = fitted(model, counts, balanced=options.balanced)
         weak = [rule for rule in model.rules if rule.strength < (options.min_strength or 1)]
+        if model.rules and not weak and _is_like_the_last_line(model, counts):
+            weak = [model.rules[-1]]
         if not weak:
             return model
         # The rules below the first may be strong enough with its rows.
         kept = [rule for rule in model.rules if rule.strength and rule is not weak[0]]
         model = _with_rules(model, kept)
+
+
+def _is_like_the_last_line(model: RuleModel, counts: LineCounts) -> bool:
+    """Whether the last rule has the last line's class, and rates that differ only by chance."""
+
+    def nats(rows: Floats) -> float:
+        return float(rows @ np.log(np.maximum(rows, 1e-300) / max(rows.sum(), 1e-300)))
+
+    *_, rule, last = counts.evidence
+    gain = nats(rule) + nats(last) - nats(rule + last)
+    return model.rules[-1].label == model.lines[-1].label and gain < tuning.LEAST_GAIN
+
+
+def _is_nearly_flawless(model: RuleModel) -> bool:
+    """Between many classes, the bins alone can cause more than a few errors."""
+    by_bins = len(model.classes) / tuning.MOST_BINS / 2
+    return _error_rate(model) < max(tuning.FEW_ERRORS, by_bins)
 
 
 def _error_rate(model: RuleModel) -> float:
@@ -126,7 +148,7 @@ def _judge_by_line(model: RuleModel, matcher: Matcher) -> Judge:
 
     def chance(line: Rule, label: Value) -> Node:
         smoothed = ((rate(line, label) or 0) * line.domain_size + 0.5) / (line.domain_size + 1)
-        return nodes.cast(nodes.number(f"{smoothed:e}"), "DOUBLE")
+        return nodes.cast(nodes.number(f"{min(smoothed, 1 - 1e-12):.17e}"), "DOUBLE")
 
     def cells(rule: Rule) -> dict[str, Node]:
         label = max(shares, key=lambda label: (rate(rule, label) or 0) / shares[label])

@@ -17,7 +17,7 @@ class Rewards:
 
     A line answers with a class and with probabilities, both from the `sums` of its cases' shares,
     which are by class along their last axis. It earns the shares of its class, and their
-    log-likelihood.
+    log-likelihood. Making another `Rewards` refills the table, so only the latest can be queried.
     """
 
     cases: Cases
@@ -92,6 +92,11 @@ class Rewards:
 def errors(sums: Floats) -> float:
     """The shares that these lines get wrong."""
     return float(sums.sum() - sums.max(axis=-1).sum())
+
+
+def noise_of(unexplained: float) -> float:
+    """From 0 for a clean table to 1 for a noisy one, by the share of a guess's errors that stay."""
+    return float(np.interp(unexplained, (tuning.CLEAN, tuning.NOISY), (0, 1)))
 
 
 def class_factors(cases: Cases, rows: Floats) -> Floats:

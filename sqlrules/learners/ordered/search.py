@@ -12,7 +12,7 @@ from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Draft, Language
 from sqlrules.learners.ordered.covering import Covering, Watcher
 from sqlrules.learners.ordered.lists import RuleList, shortened, tallied
-from sqlrules.learners.ordered.rewards import Rewards, by_labels, class_factors
+from sqlrules.learners.ordered.rewards import Rewards, by_labels, class_factors, errors, noise_of
 from sqlrules.learners.ordered.teacher import can_be_taught, teach
 from sqlrules.learners.ordered.wording import plainer, with_plainer_end, without_idle
 from sqlrules.learners.weighted.search import unpruned
@@ -33,7 +33,8 @@ def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher)
             return tallied(_in_nats(cases), [])
     covering = Covering(tallied(_untaught(cases), start), [], watcher)
     covering.cover()
-    return _worded(covering, noise=0)
+    sums = covering.list.sums
+    return _worded(covering, noise_of(errors(sums) / max(errors(sums.sum(axis=0)), 1e-9)))
 
 
 def _found_blind(cases: Cases) -> Sequence[Draft]:
@@ -51,8 +52,8 @@ def _worded(covering: Covering, noise: float) -> RuleList:
     if not rewards.cases.sample.focus:
         rewards = replace(_untaught(rewards.cases), likelihood=rewards.likelihood)
     rules = without_idle(tallied(rewards, rules), covering.a_comparison, noise).rules
-    found = _beyond_chance(tallied(_in_nats(rewards.cases), rules), tuning.RULE_SHARES)
-    return with_plainer_end(found)
+    shares = [noise * tuning.NOISY_SHARE, *tuning.RULE_SHARES]
+    return with_plainer_end(_beyond_chance(tallied(_in_nats(rewards.cases), rules), shares))
 
 
 def _untaught(cases: Cases) -> Rewards:

@@ -17,6 +17,7 @@ from sqlrules.learners.ordered.rewards import (
     class_factors,
     coarse_codes,
     errors,
+    noise_of,
     number_list,
 )
 from sqlrules.learners.weighted.ensemble import Ensemble
@@ -42,7 +43,7 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     """
     if not teacher.rules:
         return None
-    copies = _foretell(cases, pilot, teacher)
+    _foretell(cases, pilot, teacher, copies := _copies(cases, noise=0))
     by_class = "SELECT label, sum(stands_for) FROM foretold WHERE label IS NOT NULL GROUP BY label"
     concepts, totals = zip(*cases.workspace.fetch(by_class), strict=True)
     rows = np.bincount(concepts, totals, cases.classes).astype(np.float64)
@@ -55,18 +56,22 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     # The teacher pays more for each value of a set than a few rows can gain.
     if (cases.unexplained[~cases.language.numeric] < tuning.OUTDONE * unexplained).any():
         return None
-    noise = float(np.interp(unexplained, (tuning.CLEAN, tuning.NOISY), (0, 1)))
-    if cases.classes == 2:
-        likelihood = tuning.LIKELIHOOD * unexplained**tuning.LIKELIHOOD_POWER * (noise > 0)
-        rarer = rewards.totals.min() / rewards.totals.sum()
-        likelihood *= np.interp(rarer, tuning.RARER_SHARES, tuning.RARER_FACTORS)
-    else:
+    noise = noise_of(unexplained)
+    if cases.classes > 2:
         right = np.bincount(answers, confusion.max(axis=1), cases.classes)
         likelihood = tuning.LIKELIHOOD_OF_MANY * _hides_a_class(rewards, right)
-
+        noise = 1 if likelihood else noise
+    elif unexplained > (tuning.CLEAN if cases.sample.focus else tuning.WORTH_RATES):
+        rarer = rewards.totals.min() / rewards.totals.sum()
+        likelihood = tuning.LIKELIHOOD * unexplained**tuning.LIKELIHOOD_POWER
+        likelihood *= np.interp(rarer, tuning.RARER_SHARES, tuning.RARER_FACTORS)
+    else:
+        likelihood = 0
     # Likelihood grows with the rows and the price with their root, which would give endless bands.
     likelihood *= min(tuning.RANKED_ERRORS / max(errors(confusion), 1), 1) ** 0.5
 
+    if (more := _copies(cases, noise)) > copies:
+        _foretell(cases, pilot, teacher, copies := more)
     made_up = np.interp(noise, (0, 1), tuning.MADE_UP_SHARES) if copies else 0
     label = float(np.interp(noise, (0, 1), tuning.LABEL_SHARES))
     used = sorted({block.attribute for rule in teacher.rules for block in rule.blocks})
@@ -85,8 +90,14 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     return Lesson(rewards, list(teacher.rules), errors(confusion), noise)
 
 
-def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> int:
-    """Fill the table `foretold`, and give the number of made-up cases for each real one."""
+def _copies(cases: Cases, noise: float) -> int:
+    """The number of made-up cases for each real one."""
+    room = np.interp(noise, (0, 1), tuning.ALL_CASES) / cases.class_rows.sum()
+    return min(max(int(room) - 1, 0), tuning.MOST_MADE_UP) if cases.sample.is_whole else 0
+
+
+def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft], copies: int) -> None:
+    """Fill the table `foretold`."""
     places = {rule: place for place, rule in enumerate(pilot.rules | teacher.rules)}
 
     def odds(ensemble: Ensemble[Draft], shifts: Floats | float = 0) -> str:
@@ -99,8 +110,6 @@ def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) ->
     masks, focus = Masks(cases.language), cases.sample.focus
     words = masks.words(list(places))
     shifts = np.log(cases.kept / cases.first_kept) if teacher is pilot else 0
-    room = int(tuning.ALL_CASES / cases.class_rows.sum()) - 1
-    copies = min(max(room, 0), tuning.MOST_MADE_UP) if cases.sample.is_whole else 0
     cases.query(
         "ordered/foretold",
         masks.tables(),
@@ -112,11 +121,10 @@ def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) ->
         first_odds=odds(pilot) if focus else "NULL",
         chance=focus.chance("list_max(first_odds) / list_sum(first_odds)") if focus else 1,
     )
-    return copies
 
 
 def _hides_a_class(rewards: Rewards, right: Floats) -> bool:
     """Whether some class seldom wins, so that only probabilities can show where it lies."""
     missed = right < (1 - tuning.MOSTLY_MISSED) * rewards.totals
     ample = rewards.cases.class_rows >= tuning.WORTH_RANKING
-    return len(right) <= tuning.FEW_TO_RANK and bool((missed & ample).any())
+    return bool((missed & ample).any())

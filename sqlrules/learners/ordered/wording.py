@@ -147,7 +147,8 @@ def with_plainer_end(found: RuleList) -> RuleList:
         )
         return language.block_size(block), is_negative, sums.sum()
 
-    if rank(opposite, found.sums[-1]) >= rank(block, found.sums[-2]):
+    is_weak = found.sums[-1].max() < found.rewards.least_strength[found.classes[-1]]
+    if is_weak or rank(opposite, found.sums[-1]) >= rank(block, found.sums[-2]):
         return found
     return tallied(found.rewards, [*found.rules[:-1], Draft(0, (opposite,))])
 
