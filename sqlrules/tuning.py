@@ -162,7 +162,7 @@ ALL_CASES = (8_000, 16_000)  # with the made-up ones, likewise
 MOST_MADE_UP, SWAPPED = 10, 25  # for each real case; the percent of its values that are another's
 OUTDONE = 0.5  # no teacher is heard if one symbolic column leaves this share of its errors
 LIKELIHOOD, LIKELIHOOD_POWER = 2.0, 2  # errors that a nat is worth, by that share to this power
-WORTH_RATES = 0.12  # below this share, only errors count
+WORTH_RATES, LEAST_LIKELIHOOD = 0.1, 0.1  # below this share only errors count; above, at least this
 RARER_SHARES, RARER_FACTORS = (0.15, 0.3, 0.45), (1.4, 0.9, 0.4)  # on that, by the rarer class
 RANKED_ERRORS = 600  # past so many errors, it is worth less
 # Of more than two classes, one that has these rows and is mostly missed sets it.
@@ -218,7 +218,7 @@ NOISY_SHARE = 0.3  # and on a noisy table in any case
 # A line's shares are estimated as if it also had this many rows with the table's shares, and more
 # for each comparison: the root of the errors at its edge, times a factor for a clean table and for
 # pure noise, up to a limit.
-PRIOR_ROWS, PRIOR_ROWS_AN_EDGE, MOST_PRIOR_ROWS = 0.7, (1.2, 5.0), 15.0
+PRIOR_ROWS, PRIOR_ROWS_AN_EDGE, MOST_PRIOR_ROWS = 0.7, (1.2, 5.5), 15.0
 PRIOR_ROWS_A_THRESHOLD = 2.0  # and these, since chance can place one even on a clean table
 MOST_RESCALING = 1.5  # of a class's odds on every line, to give it its share of the table again
 

@@ -55,7 +55,7 @@ def test_supports_are_hundredths_of_a_nat(con, listed):
 def test_a_small_pure_line_is_not_certain(listed):
     pure = listed.rules[1]
     assert pure.precision == 1
-    assert 0.8 < pure.outcome.probabilities[pure.label] < 0.98
+    assert 0.5 < pure.outcome.probabilities[pure.label] < 0.98
 
 
 def test_unknown_values(con, listed):

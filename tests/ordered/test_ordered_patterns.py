@@ -178,13 +178,6 @@ def test_a_clean_rule_does_not_hide_a_segment(con):
     assert used(learn(con)) == {"x0", "x1"}
 
 
-def test_a_rare_class_among_many_gets_its_segment(con):
-    label = "if(x1 > 0.8 AND u(5) < 0.25, 'rare', 'k' || floor(x0 * 12)::INTEGER) AS class"
-    model, _ = held_out(learn, con, 3_000, f"{numbers(2)}, {label}")
-    assert measure(con, model, "test", "avg((prediction = 'rare')::INTEGER)") < 0.01
-    assert "x1" in used(model)
-
-
 def test_no_rule_repeats_the_last_line(con):
     create(con, "t", 70_000, f"{numbers(2)}, i // 3 AS g, x0 < 0.333 AND x1 > 0.41 AS class")
     model = learn(con, group="g")

@@ -104,7 +104,7 @@ def _with_rules(model: RuleModel, rules: Sequence[Rule]) -> RuleModel:
 
 
 def _counted(model: RuleModel, cases: Cases) -> RuleModel:
-    """The list with its numbers, and less the rules that the whole table shows to be weak or idle."""
+    """The list with its numbers, less the rules that prove weak or idle on the whole table."""
     options = cases.options
     while True:
         counts = LineCounts(model, cases.sample.evidence, cases.workspace)

@@ -40,19 +40,20 @@ def estimate(worth: Array, evidence: Array, lines: Sequence[Rule], answers: Sequ
     added += tuning.PRIOR_ROWS_A_THRESHOLD * bounds
     shrunk = own * evidence[:, None] + shares * added[:, None]
 
+    # A line's class stays its likeliest, unless someone chose it against the rows.
+    is_answer = np.arange(len(shares)) == np.array(answers)[:, None]
+    is_answer &= worth == worth.max(axis=1, keepdims=True)
+
+    def chances(factors: Array) -> Array:
+        scaled = np.maximum(_normalised(shrunk * factors), _LEAST)
+        rivals = (scaled * ~is_answer).max(axis=1, keepdims=True)
+        return _normalised(np.maximum(scaled, is_answer * rivals * _LEAD))
+
     # Small lines mostly have the rarer class, which shrinking them must not make rarer still.
     factors, most = np.ones_like(shares), tuning.MOST_RESCALING
     for _ in range(_SCALINGS):
-        means = np.maximum(masses @ _normalised(shrunk * factors), _LEAST)
-        factors = np.clip(factors * shares / means, 1 / most, most)
-    chances = np.maximum(_normalised(shrunk * factors), _LEAST)
-
-    for line, answer in enumerate(answers):
-        # A class that someone chose against the rows keeps its low probability.
-        if worth[line, answer] == worth[line].max():
-            rival = np.delete(chances[line], answer).max(initial=0)
-            chances[line, answer] = max(chances[line, answer], rival * _LEAD)
-    return _normalised(chances)
+        factors = np.clip(factors * shares / (masses @ chances(factors)), 1 / most, most)
+    return chances(factors)
 
 
 def listed(chances: Array, rows: Array, answer: int, labels: Sequence[Value]) -> dict[Value, float]:

@@ -65,6 +65,7 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
         rarer = rewards.totals.min() / rewards.totals.sum()
         likelihood = tuning.LIKELIHOOD * unexplained**tuning.LIKELIHOOD_POWER
         likelihood *= np.interp(rarer, tuning.RARER_SHARES, tuning.RARER_FACTORS)
+        likelihood = max(likelihood, tuning.LEAST_LIKELIHOOD)
     else:
         likelihood = 0
     # Likelihood grows with the rows and the price with their root, which would give endless bands.
