@@ -41,7 +41,6 @@ class Cases:
         # Loading may have found a column of codes, which is then symbolic.
         self.training = replace(self.sample.training, table=training.table)
         self._count()
-        self.first_kept = self.kept
         self._note_evidence(listener)
         counts = self.query("cases/class_counts", {})
         self.unexplained = self._unexplained(counts)

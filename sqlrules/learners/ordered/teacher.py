@@ -76,9 +76,6 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     made_up = np.interp(noise, (0, 1), tuning.MADE_UP_SHARES) if copies else 0
     label = float(np.interp(noise, (0, 1), tuning.LABEL_SHARES))
     used = sorted({block.attribute for rule in teacher.rules for block in rule.blocks})
-    if cases.sample.focus and teacher is pilot:
-        # The second sample's labels know more than the teacher does.
-        label, used = 1, list(range(len(cases.language.scales)))
     cases.query(
         "ordered/taught",
         {},
@@ -101,8 +98,8 @@ def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft], co
     """Fill the table `foretold`."""
     places = {rule: place for place, rule in enumerate(pilot.rules | teacher.rules)}
 
-    def odds(ensemble: Ensemble[Draft], shifts: Floats | float = 0) -> str:
-        terms = [[f"{base:e}"] for base in ensemble.bases + shifts]
+    def odds(ensemble: Ensemble[Draft]) -> str:
+        terms = [[f"{base:e}"] for base in ensemble.bases]
         for rule, weight in ensemble.rules.items():
             word, bit = divmod(places[rule], RULES_A_WORD)
             terms[rule.concept].append(f"(word{word} >> {bit} & 1) * {weight:e}")
@@ -110,7 +107,6 @@ def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft], co
 
     masks, focus = Masks(cases.language), cases.sample.focus
     words = masks.words(list(places))
-    shifts = np.log(cases.kept / cases.first_kept) if teacher is pilot else 0
     cases.query(
         "ordered/foretold",
         masks.tables(),
@@ -118,7 +114,7 @@ def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft], co
         swapped=tuning.SWAPPED,
         count=cases.count,
         words=", ".join(words),
-        odds=odds(teacher, shifts),
+        odds=odds(teacher),
         first_odds=odds(pilot) if focus else "NULL",
         chance=focus.chance("list_max(first_odds) / list_sum(first_odds)") if focus else 1,
     )

@@ -29,16 +29,8 @@ from sqlrules.syntax.operands import Operands
 def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleModel, bool]:
     """Rules with weights that fit the sample, and whether the whole table moved a threshold."""
     trace = Trace(blank, cases.language, listener, on=cases.options.trace)
-    boosting = Boosting(cases, {}, trace)
-    first, *later = _stages(cases, boosting.ensemble)
-    boosting.cover(first)
-    if _refocus(blank, cases, boosting.ensemble):
-        trace.say("second sample: the rows that these rules leave in doubt")
-        boosting, later = Boosting(cases, boosting.ensemble.rules, trace), [tuning.FOCUSED]
-    for stage in later:
-        boosting.cover(stage)
-
-    with_paths = not [first, *later][-1].only_trees
+    _, boosting, last_stage = _boosted(blank, cases, trace)
+    with_paths = not last_stage.only_trees
     ensemble = prune(boosting.ensemble, cases, shorten=with_paths)
     excess = max(len(ensemble.rules) - (cases.options.max_rules or limits.RULES), 0)
     ensemble = keep_at_most(ensemble, len(ensemble.rules) - excess)
@@ -59,22 +51,25 @@ def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleMode
 def unpruned(
     blank: RuleModel, cases: Cases, listener: Listener
 ) -> tuple[Ensemble[Draft], Ensemble[Draft]]:
-    """An ensemble of the first sample and one of the second, for another learner to start from.
-
-    They are the same one unless there is a second sample, and its labels are too noisy to go by.
-    """
+    """The ensemble whose doubts drew a second sample, if there is one, and the final ensemble."""
     trace = Trace(blank, cases.language, listener, on=False)
+    pilot, boosting, _ = _boosted(blank, cases, trace)
+    return pilot, boosting.ensemble
+
+
+def _boosted(
+    blank: RuleModel, cases: Cases, trace: Trace
+) -> tuple[Ensemble[Draft], Boosting, tuning.Stage]:
+    """The first sample's ensemble, and the boosting with its last stage."""
     boosting = Boosting(cases, {}, trace)
     first, *later = _stages(cases, pilot := boosting.ensemble)
     boosting.cover(first)
-    guessing = cases.class_rows.sum() - cases.class_rows.max()
-    wrong = pilot.patterns.rows @ (pilot.winners() != pilot.patterns.concept)
     if _refocus(blank, cases, pilot):
-        later = [tuning.FOCUSED] if wrong > tuning.CLEAN * guessing else []
-        boosting = Boosting(cases, pilot.rules, trace) if later else boosting
+        trace.say("second sample: the rows that these rules leave in doubt")
+        boosting, later = Boosting(cases, pilot.rules, trace), [tuning.FOCUSED]
     for stage in later:
         boosting.cover(stage)
-    return pilot, boosting.ensemble
+    return pilot, boosting, [first, *later][-1]
 
 
 def _stages(cases: Cases, ensemble: Ensemble[Draft]) -> list[tuning.Stage]:
