@@ -187,9 +187,7 @@ STRENGTH_MARGIN = 1.05  # on --min-strength, in a sample
 PURE_PATHS, PURE_PATIENCE, LONGEST_PATH, PURE_SMOOTHING = 3, 3, 16, 0.1
 MOST_AIMS, CLASSES_AN_AIM = 40, 8  # rules are grown for so many answers, once each has had a turn
 RESERVE = 0.5  # of a case that is wrong either way, in the first pass over many classes' labels
-FEWER_OTHERS = (
-    4  # times fewer cases of other classes are read, where they far outnumber a rule's own
-)
+FEWER_OTHERS = 4  # times fewer cases of other classes are read, where they are far more
 LIFT = 3.0  # of a class's odds, in a segment that is grown for it
 COARSE_BINS = 40  # that new blocks are chosen among, before their own bounds are revised
 GROWING_CASES, REVISING_CASES = 2_000, 4_000  # about how many of them a rule's histograms read
@@ -211,7 +209,7 @@ DISTINCT_CUTS = 32  # neighbouring cuts are so alike that more give chance no mo
 # which was never chosen freely, a share is enough.
 CHANCE_MARGIN, LONG_LIST, SHORT_LIST_NATS = 4.0, 0.7, 6.0
 RULE_SHARES, BLIND_SHARE = (0.4, 0.7, 1.0), 1.2  # that each rule must gain until the list does,
-NOISY_SHARE = 0.3  # and on a noisy table in any case
+NOISY_SHARE, LARGE_SHARE = 0.3, 1.2  # and in any case on a noisy table, whole or sampled
 
 # -- The probabilities of an ordered list
 

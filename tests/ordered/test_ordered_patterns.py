@@ -182,3 +182,11 @@ def test_no_rule_repeats_the_last_line(con):
     create(con, "t", 70_000, f"{numbers(2)}, i // 3 AS g, x0 < 0.333 AND x1 > 0.41 AS class")
     model = learn(con, group="g")
     assert model.rules[-1].label != model.last_line.label
+
+
+def test_a_symbol_that_holds_a_very_rare_class_is_its_segment(con):
+    label = "u(1) < if(shop = 's7', 0.15, 0.0002) AS class"
+    create(con, "t", 200_000, f"'s' || floor(u(0) * 100)::INTEGER AS shop, u(2) AS x, {label}")
+    model = learn(con)
+    assert thresholds(model) == {"s7"}
+    assert "never predicted" in notes(model)

@@ -77,16 +77,13 @@ class Covering:
     ) -> float:
         """Make all the changes that pay, and give what they gained together."""
         standing, cases = self.list, self.list.rewards.cases
-        self.a_comparison, self._price = (
-            a_comparison,
-            _price(standing.rewards, a_comparison, factor),
-        )
-        # The tasks do not depend on the number of threads, and so neither does the list.
-        room = max(
-            tuning.MOST_AIMS, cases.classes // (tuning.CLASSES_AN_AIM if standing.rules else 1)
-        )
+        self.a_comparison = a_comparison
+        self._price = _price(standing.rewards, a_comparison, factor)
+        classes = cases.classes // tuning.CLASSES_AN_AIM if standing.rules else cases.classes
+        room = max(tuning.MOST_AIMS, classes)
         aims = new_aims(standing, a_comparison, room)
         paths = 1 if len(aims) > tuning.MOST_AIMS else paths
+        # The tasks do not depend on the number of threads, and so neither does the list.
         parts = batched(aims, max(tuning.PATHS_A_TASK // paths, 1))
         tasks = [partial(self._grow, own, paths, spares=not i) for i, own in enumerate(parts)]
         tasks += [

@@ -79,9 +79,8 @@ class ListGoal(Goal):
         pro_grains, grains = self._grains(drafts, drawn)
         # The drafts that a case cannot count for are masked, which is far cheaper than a join.
         if positions.min() < positions.max():
-            word += (
-                f" & {masks.lookup('first', 0, np.cumsum(_by_key(positions, self.standing.sums)))}"
-            )
+            reached = np.cumsum(_by_key(positions, self.standing.sums))
+            word += f" & {masks.lookup('first', 0, reached)}"
         if (grains > pro_grains).any():
             levels = np.log2(np.maximum(grains, 1)).astype(np.int64)
             by_level = masks.lookup("level", 0, np.cumsum(_by_key(levels, range(_LEVELS + 1))))

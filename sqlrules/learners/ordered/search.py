@@ -24,12 +24,17 @@ def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher)
     """The list, with its sums in rows of evidence and its worth in nats."""
     start: Sequence[Draft] = []
     if can_be_taught(cases):
-        if lesson := teach(cases, *unpruned(blank, cases, listener)):
+        teacher = unpruned(blank, cases, listener)
+        lesson = teach(cases, *teacher)
+        if lesson and lesson.is_outdone:
+            start = _found_blind(cases)
+            lesson = None if start else teach(cases, *teacher)
+        if lesson:
             covering = Covering(tallied(lesson.rewards, []), lesson.rules, watcher)
             covering.cover((lesson.errors, sum(map(cases.language.size, lesson.rules))))
             if (found := _worded(covering, lesson.noise)).rules:
                 return found
-        if not (start := _found_blind(cases)):
+        if not (start := start or _found_blind(cases)):
             return tallied(_in_nats(cases), [])
     covering = Covering(tallied(_untaught(cases), start), [], watcher)
     covering.cover()
@@ -52,7 +57,9 @@ def _worded(covering: Covering, noise: float) -> RuleList:
     if not rewards.cases.sample.focus:
         rewards = replace(_untaught(rewards.cases), likelihood=rewards.likelihood)
     rules = without_idle(tallied(rewards, rules), covering.a_comparison, noise).rules
-    shares = [noise * tuning.NOISY_SHARE, *tuning.RULE_SHARES]
+    # A small table has true rules that only the teacher can vouch for. A large one shows them.
+    least = noise * (tuning.NOISY_SHARE if rewards.cases.sample.is_whole else tuning.LARGE_SHARE)
+    shares = [least, *(share for share in tuning.RULE_SHARES if share > least)]
     return with_plainer_end(_beyond_chance(tallied(_in_nats(rewards.cases), rules), shares))
 
 
@@ -77,10 +84,8 @@ def _beyond_chance(found: RuleList, shares: Sequence[float]) -> RuleList:
             found = shortened(rewards, found.rules, price)
         gain = rewards.worth(found.sums).sum() - rewards.worth(rewards.totals)
         whole = sum(map(length, found.rules))
-        if (
-            gain
-            > min(whole, tuning.LONG_LIST * whole + tuning.SHORT_LIST_NATS) + tuning.CHANCE_MARGIN
-        ):
+        due = min(whole, tuning.LONG_LIST * whole + tuning.SHORT_LIST_NATS)
+        if gain > due + tuning.CHANCE_MARGIN:
             return found
     return tallied(rewards, [])
 

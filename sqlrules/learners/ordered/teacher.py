@@ -28,6 +28,7 @@ class Lesson(NamedTuple):
     rules: list[Draft]  # the teacher's own, which a list may borrow
     errors: float  # that it expects to make
     noise: float  # from 0 for a clean table to 1 for a noisy one
+    is_outdone: bool  # one symbolic column seems to explain far more
 
 
 def can_be_taught(cases: Cases) -> bool:
@@ -37,7 +38,7 @@ def can_be_taught(cases: Cases) -> bool:
 
 
 def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Lesson | None:
-    """Reward the cases by their labels and by the teacher, unless that missed the point.
+    """Reward the cases by their labels and by the teacher, if that has any rule.
 
     The `pilot` is the ensemble whose doubts drew the second sample, if there is one.
     """
@@ -53,9 +54,6 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     found = cases.query("ordered/expected", {}, factors=number_list(factors), shares=rewards.summed)
     answers, confusion = rewards.by_key(found, found["answer"])
     unexplained = errors(confusion) / max(errors(confusion.sum(axis=0)), 1e-9)
-    # The teacher pays more for each value of a set than a few rows can gain.
-    if (cases.unexplained[~cases.language.numeric] < tuning.OUTDONE * unexplained).any():
-        return None
     noise = noise_of(unexplained)
     if cases.classes > 2:
         right = np.bincount(answers, confusion.max(axis=1), cases.classes)
@@ -85,7 +83,9 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
         factors=number_list(factors),
     )
     rewards = replace(rewards, likelihood=likelihood)
-    return Lesson(rewards, list(teacher.rules), errors(confusion), noise)
+    # The teacher pays more for each value of a set than a few rows can gain.
+    is_outdone = (cases.unexplained[~cases.language.numeric] < tuning.OUTDONE * unexplained).any()
+    return Lesson(rewards, list(teacher.rules), errors(confusion), noise, bool(is_outdone))
 
 
 def _copies(cases: Cases, noise: float) -> int:
@@ -103,7 +103,8 @@ def _foretell(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft], co
         for rule, weight in ensemble.rules.items():
             word, bit = divmod(places[rule], RULES_A_WORD)
             terms[rule.concept].append(f"(word{word} >> {bit} & 1) * {weight:e}")
-        return f"[{', '.join(f'exp(least({" + ".join(own)}, 500))' for own in terms)}]"
+        supports = map(" + ".join, terms)
+        return "[" + ", ".join(f"exp(least({support}, 500))" for support in supports) + "]"
 
     masks, focus = Masks(cases.language), cases.sample.focus
     words = masks.words(list(places))
