@@ -135,6 +135,7 @@ PRUNING_TOLERANCE = 0.05
 
 FEW_ERRORS, MOST_BOUNDS = 0.02, 40  # thresholds are placed on it for a model within both of these
 THRESHOLD_REACH, THRESHOLD_SLACK = 2, 2  # by so many bins at most, and to gain so many nats
+RARE_REACH = 24  # bins, for a list's nearly pure rule of a rare class, in a table with other noise
 MOST_PATTERNS = 100_000  # that the final fit fetches
 HEAVY_TAIL = 4.0  # there, the prior pulls no harder on a weight past this many nats
 SHRINKAGES = [percent / 100 for percent in range(97, 50, -3)]  # tried on the weights, in turn

@@ -55,9 +55,13 @@ def sharpened(
     scales: Mapping[str, Scale],
     evidence: Evidence,
     judge: Callable[[RuleModel, Matcher], Judge],
+    reaches: Mapping[Rule, int],
 ) -> RuleModel:
-    """The model with each threshold at its best place, given the rest as they are."""
-    bounds = list(_bounds(model, scales))
+    """The model with each threshold at its best place, given the rest as they are.
+
+    Only the rules in `reaches` change, each by at most so many bins.
+    """
+    bounds = list(_bounds(reaches, scales))
     if len(bounds) > tuning.MOST_BOUNDS:
         return model
     alike = defaultdict(list)
@@ -82,9 +86,8 @@ def sharpened(
     return replace(model, rules=tuple(rules))
 
 
-def _bounds(model: RuleModel, scales: Mapping[str, Scale]) -> Iterator[_Bound]:
-    reach = tuning.THRESHOLD_REACH
-    for rule in model.rules:
+def _bounds(reaches: Mapping[Rule, int], scales: Mapping[str, Scale]) -> Iterator[_Bound]:
+    for rule, reach in reaches.items():
         for condition in rule.conditions:
             scale = scales[condition.attribute]
             is_coarse = scale.is_partial or scale.distinct > scale.bins

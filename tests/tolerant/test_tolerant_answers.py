@@ -152,7 +152,8 @@ def test_a_rare_class_is_found_beside_two_common_ones(con, learn):
     label = f"CASE WHEN {rare} THEN 'rare' WHEN x3 + u(-1) / 4 < 0.6 THEN 'a' ELSE 'b' END AS class"
     model, _ = held_out(learn, con, 1_000_000, f"{numbers(5)}, {label}")
     found = "count(*) FILTER (prediction = 'rare' AND class = 'rare')"
-    assert measure(con, model, "test", f"{found} / count(*) FILTER (class = 'rare')") > 0.85
+    recall = measure(con, model, "test", f"{found} / count(*) FILTER (class = 'rare')")
+    assert recall > (0.98 if model.algorithm == "ordered" else 0.85)
     assert measure(con, model, "test", f"{found} / count(*) FILTER (prediction = 'rare')") > 0.85
 
 

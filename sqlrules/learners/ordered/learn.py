@@ -47,9 +47,9 @@ def learn_ordered(training: Training, options: Options, listener: Listener) -> R
         listener.progress("Counting the rules")
         cases.workspace.use_all_threads()
         model = _counted(model, cases)
-        if options.max_cuts is None and _is_nearly_flawless(model):
+        if options.max_cuts is None and (reaches := _reaches(model, cases)):
             listener.progress("Placing the thresholds")
-            placed = sharpened(model, scales, cases.sample.evidence, _judge_by_line)
+            placed = sharpened(model, scales, cases.sample.evidence, _judge_by_line, reaches)
             model = model if placed == model else _counted(placed, cases)
     note_outcome(model, _error_rate(model), options, listener)
     if note := unpredicted_note(model, balanced=options.balanced):
@@ -130,10 +130,18 @@ def _is_like_the_last_line(model: RuleModel, counts: LineCounts) -> bool:
     return model.rules[-1].label == model.lines[-1].label and gain < tuning.LEAST_GAIN
 
 
-def _is_nearly_flawless(model: RuleModel) -> bool:
-    """Between many classes, the bins alone can cause more than a few errors."""
-    by_bins = len(model.classes) / tuning.MOST_BINS / 2
-    return _error_rate(model) < max(tuning.FEW_ERRORS, by_bins)
+def _reaches(model: RuleModel, cases: Cases) -> dict[Rule, int]:
+    """The rules whose thresholds the whole table can place better, and by how many bins."""
+    # Between many classes, the bins alone can cause more than a few errors.
+    few = max(tuning.FEW_ERRORS, len(model.classes) / tuning.MOST_BINS / 2)
+    rules = model.rules if _error_rate(model) < few else ()
+    reaches = dict.fromkeys(rules, tuning.THRESHOLD_REACH)
+    # A second sample has few of a rare class's rows that lie just outside its first rule.
+    rare = cases.sample.rare if cases.sample.focus else ()
+    pure = (
+        r for r in model.rules if r.label in rare and (r.precision or 0) > 1 - tuning.FOUND_FAULTS
+    )
+    return reaches | dict.fromkeys(pure, tuning.RARE_REACH)
 
 
 def _error_rate(model: RuleModel) -> float:

@@ -44,7 +44,9 @@ def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleMode
     if cases.options.max_cuts is not None or not _is_nearly_flawless(cases, ensemble):
         return model, False
     listener.progress("Placing the thresholds")
-    placed = _with_twins_merged(sharpened(model, scales, cases.sample.evidence, judge_by_vote))
+    reaches = dict.fromkeys(model.rules, tuning.THRESHOLD_REACH)
+    placed = sharpened(model, scales, cases.sample.evidence, judge_by_vote, reaches)
+    placed = _with_twins_merged(placed)
     return placed, placed != model
 
 
