@@ -190,3 +190,9 @@ def test_a_symbol_that_holds_a_very_rare_class_is_its_segment(con):
     model = learn(con)
     assert thresholds(model) == {"s7"}
     assert "never predicted" in notes(model)
+
+
+@pytest.mark.parametrize("rows_a_value", [6, 10])
+def test_ten_thousand_values_that_decide_the_class(con, rows_a_value):
+    create(con, "t", 10_000 * rows_a_value, "'v' || i % 10000 AS s, md5(s) < '8' AS class")
+    assert accuracy(con, learn(con)) == 1

@@ -49,6 +49,9 @@ class ListGoal(Goal):
         if not drawn or self.least_strength.any():
             return np.zeros(len(drafts)), np.zeros(len(drafts))
         drawn *= tuning.MORE_FOR_RATES if self.rewards.likelihood else 1
+        # Each value of a large set must be seen several times.
+        symbols = max(0 if scale.numeric else scale.bins for scale in self.cases.language.scales)
+        drawn = max(drawn, tuning.GOAL_A_SYMBOL * symbols // (self.cases.classes - 1))
         stakes = self._stakes[[draft.concept for draft in drafts]]
         covered = stakes
         if self.rewards.width == 1:

@@ -85,7 +85,9 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     rewards = replace(rewards, likelihood=likelihood)
     # The teacher pays more for each value of a set than a few rows can gain.
     is_outdone = (cases.unexplained[~cases.language.numeric] < tuning.OUTDONE * unexplained).any()
-    return Lesson(rewards, list(teacher.rules), errors(confusion), noise, bool(is_outdone))
+    return Lesson(
+        rewards, list(teacher.rules), errors(confusion), noise, bool(noise and is_outdone)
+    )
 
 
 def _copies(cases: Cases, noise: float) -> int:
