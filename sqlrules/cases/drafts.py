@@ -64,6 +64,7 @@ class Language:
         self.scales = scales
         self.last = [scale.codes - 1 for scale in scales]
         self.numeric = np.array([scale.numeric for scale in scales])
+        self.most_symbols = max(0 if scale.numeric else scale.bins for scale in scales)
         # In the coded table, each attribute's codes follow those of the one before it.
         self.starts = np.cumsum([0, *(scale.codes for scale in scales)])
         self.attribute_of = np.repeat(np.arange(len(scales)), np.diff(self.starts))
@@ -138,8 +139,11 @@ class Language:
             return False
         return bool(scale.edges[first - 1] - scale.edges[first - 2] == 1)
 
+    def any_value(self, attribute: int) -> Block:
+        return Block(attribute, span(1, self.last[attribute]))
+
     def is_any_value(self, block: Block) -> bool:
-        return block.codes == span(1, self.last[block.attribute])
+        return block == self.any_value(block.attribute)
 
     def is_listed(self, block: Block) -> bool:
         """Whether a set is said by naming its values, not those outside it."""
@@ -153,6 +157,13 @@ def ends(block: Block) -> tuple[int, int]:
     """The first and the last code of an interval; zeros if it admits only missing values."""
     given = block.codes >> 1
     return (given & -given).bit_length(), given.bit_length()
+
+
+def bits_by_key(keys: Integers, count: int) -> Integers:
+    """For each of so many keys, the bits of the drafts that have it."""
+    mask = np.zeros(count, np.int64)
+    np.add.at(mask, keys, 1 << np.arange(len(keys)))
+    return mask
 
 
 class Masks:
@@ -182,9 +193,7 @@ class Masks:
             start = language.starts[attribute]
             lookups.append(self.lookup(f"codes[{attribute + 1}]", start, mask))
         if len(set(goals)) > 1:
-            mask = np.zeros(max(goals) + 1, np.int64)
-            np.add.at(mask, list(goals), 1 << np.arange(len(drafts)))
-            lookups.append(self.lookup("concept", 0, mask))
+            lookups.append(self.lookup("concept", 0, bits_by_key(np.array(goals), max(goals) + 1)))
         return " & ".join(lookups) or f"{all_bits}::BIGINT"
 
     def words(self, drafts: Sequence[Draft]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sqlrules import tuning
-from sqlrules.cases.drafts import Block, Draft, Language, span
+from sqlrules.cases.drafts import Block, Draft, Language
 from sqlrules.cases.profile import Training
 from sqlrules.cases.sample import searched_share
 from sqlrules.cases.scales import Scale, commonest, read_bins, table_rows, typical_value
@@ -39,7 +39,7 @@ def with_missing_filled(
         few = scales[index].missing < tuning.AMPLE_MISSING
         if loss + (-tuning.FEW_MISSING_NATS if few else tuning.AMPLE_MISSING_NATS) < unfilled:
             scales[index] = replace(scales[index], missing=0)
-            given = Block(index, span(1, language.last[index]))
+            given = language.any_value(index)
             kept = [draft and _given_only(draft, given) for draft in kept]
     return {scale.column.name: scale for scale in scales}, kept
 

@@ -1,12 +1,12 @@
 """The goal of a rule in a list: what its answer adds on the cases that get as far as its line."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sqlrules import tuning
-from sqlrules.cases.drafts import Draft, Floats, Integers, Masks
+from sqlrules.cases.drafts import Draft, Floats, Masks, bits_by_key
 from sqlrules.cases.goal import Goal, Histograms, Relaxation
 from sqlrules.learners.ordered.lists import NO_RULE, Placed, RuleList
 
@@ -50,7 +50,7 @@ class ListGoal(Goal):
             return np.zeros(len(drafts)), np.zeros(len(drafts))
         drawn *= tuning.MORE_FOR_RATES if self.rewards.likelihood else 1
         # Each value of a large set must be seen several times.
-        symbols = max(0 if scale.numeric else scale.bins for scale in self.cases.language.scales)
+        symbols = self.cases.language.most_symbols
         drawn = max(drawn, tuning.GOAL_A_SYMBOL * symbols // (self.cases.classes - 1))
         stakes = self._stakes[[draft.concept for draft in drafts]]
         covered = stakes
@@ -82,12 +82,12 @@ class ListGoal(Goal):
         pro_grains, grains = self._grains(drafts, drawn)
         # The drafts that a case cannot count for are masked, which is far cheaper than a join.
         if positions.min() < positions.max():
-            reached = np.cumsum(_by_key(positions, self.standing.sums))
+            reached = np.cumsum(bits_by_key(positions, len(self.standing.sums)))
             word += f" & {masks.lookup('first', 0, reached)}"
         if (grains > pro_grains).any():
             levels = np.log2(np.maximum(grains, 1)).astype(np.int64)
-            by_level = masks.lookup("level", 0, np.cumsum(_by_key(levels, range(_LEVELS + 1))))
-            own = masks.lookup("concept", 0, _by_key(described["answer"], self.rewards.totals))
+            by_level = masks.lookup("level", 0, np.cumsum(bits_by_key(levels, _LEVELS + 1)))
+            own = masks.lookup("concept", 0, bits_by_key(described["answer"], self.cases.classes))
             word += f" & ({by_level} | {own})"
         counts_hits = bool(self.least_strength.any())
         first_cells = np.arange(len(drafts), dtype=np.int32) * self.stride
@@ -111,13 +111,6 @@ class ListGoal(Goal):
         columns = [found["pro"], found.get("contra", np.zeros(len(found["cell"])))]
         columns += [found["hits"]] if counts_hits else []
         return self._in_order(drafts, found["cell"], np.array(columns))
-
-
-def _by_key(keys: Integers, all_keys: Sized) -> Integers:
-    """For each key, the bits of the drafts that have it."""
-    mask = np.zeros(len(all_keys), np.int64)
-    np.add.at(mask, keys, 1 << np.arange(len(keys)))
-    return mask
 
 
 def new_aims(standing: RuleList, least_gain: float, room: int) -> list[Aim]:

@@ -94,6 +94,11 @@ def errors(sums: Floats) -> float:
     return float(sums.sum() - sums.max(axis=-1).sum())
 
 
+def errors_left(sums: Floats) -> float:
+    """The share of a guess's errors that these lines still make."""
+    return errors(sums) / max(errors(sums.sum(axis=0)), 1e-9)
+
+
 def noise_of(unexplained: float) -> float:
     """From 0 for a clean table to 1 for a noisy one, by the share of a guess's errors that stay."""
     return float(np.interp(unexplained, (tuning.CLEAN, tuning.NOISY), (0, 1)))

@@ -12,7 +12,13 @@ from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Draft, Language
 from sqlrules.learners.ordered.covering import Covering, Watcher
 from sqlrules.learners.ordered.lists import RuleList, shortened, tallied
-from sqlrules.learners.ordered.rewards import Rewards, by_labels, class_factors, errors, noise_of
+from sqlrules.learners.ordered.rewards import (
+    Rewards,
+    by_labels,
+    class_factors,
+    errors_left,
+    noise_of,
+)
 from sqlrules.learners.ordered.teacher import can_be_taught, teach
 from sqlrules.learners.ordered.wording import plainer, with_plainer_end, without_idle
 from sqlrules.learners.weighted.search import unpruned
@@ -38,8 +44,7 @@ def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher)
             return tallied(_in_nats(cases), [])
     covering = Covering(tallied(_untaught(cases), start), [], watcher)
     covering.cover()
-    sums = covering.list.sums
-    return _worded(covering, noise_of(errors(sums) / max(errors(sums.sum(axis=0)), 1e-9)))
+    return _worded(covering, noise_of(errors_left(covering.list.sums)))
 
 
 def _found_blind(cases: Cases) -> Sequence[Draft]:

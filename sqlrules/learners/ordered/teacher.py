@@ -17,6 +17,7 @@ from sqlrules.learners.ordered.rewards import (
     class_factors,
     coarse_codes,
     errors,
+    errors_left,
     noise_of,
     number_list,
 )
@@ -53,7 +54,7 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
 
     found = cases.query("ordered/expected", {}, factors=number_list(factors), shares=rewards.summed)
     answers, confusion = rewards.by_key(found, found["answer"])
-    unexplained = errors(confusion) / max(errors(confusion.sum(axis=0)), 1e-9)
+    unexplained = errors_left(confusion)
     noise = noise_of(unexplained)
     if cases.classes > 2:
         right = np.bincount(answers, confusion.max(axis=1), cases.classes)

@@ -159,7 +159,7 @@ def _plainer_blocks(rule: Draft, language: Language) -> list[Draft]:
     for block in rule.blocks:
         attribute, size = block.attribute, language.block_size(block)
         if language.scales[attribute].has_missing:
-            given = Block(attribute, span(1, language.last[attribute]))
+            given = language.any_value(attribute)
             shorter.append(rule.without(attribute).narrowed(given))
         if not language.numeric[attribute] and 1 < size <= tuning.MOST_NAMED:
             named = np.flatnonzero(language.admitted(block)[1:] == language.is_listed(block)) + 1

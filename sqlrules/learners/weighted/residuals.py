@@ -71,7 +71,7 @@ def residual_goal(
 ) -> Goal:
     """About `size` cases for each of these classes. The ensemble has the latest `case_patterns`."""
     concepts = sorted({goal_of(concept, cases.classes) for concept in concepts})
-    symbols = max(0 if scale.numeric else scale.bins for scale in cases.language.scales)
+    symbols = cases.language.most_symbols
     rivals = cases.classes - 1
     size = min(size, tuning.ALL_GOALS // rivals)
     size = max(size, tuning.LEAST_GOAL, tuning.GOAL_A_SYMBOL * symbols // rivals)
