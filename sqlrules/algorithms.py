@@ -15,6 +15,8 @@ class Algorithm:
     options: frozenset[str] = frozenset()  # those of `Options` that not every learner takes
     refit: str = ""  # as `module:function`, where `recount --refit` has something to fit
     recount: str = ""  # likewise, where a plain `recount` has more to do than to count the rules
+    class_learner: str = ""  # where `--class` has a learner of its own,
+    class_vote: str = ""  # and a vote
     thresholds: bool = True  # numbers and dates get thresholds, and are not symbols
     learns_codes: bool = False  # unless they are whole numbers that plainly name things
 
@@ -22,6 +24,8 @@ class Algorithm:
 _LERS, _ADDITIVE = "sqlrules.votes.lers:LersVote", "sqlrules.votes.additive:AdditiveVote"
 _LEARN_EXACT = "sqlrules.learners.exact.learn:learn_exact"
 _EXACT = frozenset({"only_class", "missing", "lers_marks", "closed_range"})
+_TOLERANT = frozenset({"max_cuts", "weight", "group", "balanced", "special", "cuts"})
+_TOLERANT |= {"positive", "cost", "threshold", "budget"}
 _LEM = _EXACT | {"rules", "alpha", "approximation"}
 
 ALGORITHMS = {
@@ -32,9 +36,11 @@ ALGORITHMS = {
             "a list of rules, of which the first that matches decides",
             "sqlrules.votes.first_match:FirstMatchVote",
             "sqlrules.learners.ordered.learn:learn_ordered",
-            frozenset({"max_cuts", "weight", "group", "balanced"}),
+            _TOLERANT | {"only_class", "min_precision", "keep"},
             "sqlrules.learners.ordered.lines:refit",
             "sqlrules.learners.ordered.lines:recount",
+            "sqlrules.learners.ordered.one_class.learn:learn_one_class",
+            "sqlrules.votes.one_class:OneClassVote",
             learns_codes=True,
         ),
         Algorithm(
@@ -42,7 +48,7 @@ ALGORITHMS = {
             "covering rules, with fitted weights",
             _ADDITIVE,
             "sqlrules.learners.weighted.learn:learn_weighted",
-            frozenset({"max_cuts", "weight", "group", "balanced"}),
+            _TOLERANT | {"monotone"},
             "sqlrules.learners.weighted.learn:refit",
         ),
         Algorithm(
@@ -75,4 +81,5 @@ LEARNERS = {name: algorithm for name, algorithm in ALGORITHMS.items() if algorit
 # `auto` runs the first of these that takes all the given options. A small table has fewer rows
 # than SMALL_TABLE, and none of its columns is taken for a key.
 SMALL_TABLE = 100
-FOR_SMALL_TABLES, FOR_LARGE_TABLES = ("mlem2", "ordered"), ("ordered", "mlem2")
+FOR_SMALL_TABLES = ("mlem2", "ordered", "weighted")
+FOR_LARGE_TABLES = ("ordered", "mlem2", "weighted")

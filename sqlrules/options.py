@@ -1,6 +1,6 @@
 """What `learn` can be asked, and which learner each option belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any
@@ -16,6 +16,10 @@ _CHOICES = {
     "approximation": ("singleton", "subset", "concept"),
     "criterion": ("frequency", "gain"),
 }
+# Options that can be repeated. Those about columns also take a mapping, and have this sign.
+_REPEATED = dict.fromkeys(("include", "exclude", "symbolic", "keep"), "")
+_REPEATED |= {"monotone": ":", "special": "=", "cuts": "="}
+_CUT_OFFS = ("cost", "threshold", "budget")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +40,15 @@ class Options:
     group: str | None = None
     balanced: bool = False
     only_class: Value | None = None
+    budget: float | None = None
+    min_precision: float | None = None
+    keep: Sequence[str] = ()
+    positive: Value | None = None
+    cost: str | float | None = None
+    threshold: float | None = None
+    monotone: Sequence[str] = ()
+    special: Sequence[str] = ()
+    cuts: Sequence[str] = ()
     missing: str | None = None
     lers_marks: bool = False
     closed_range: bool = False
@@ -47,9 +60,10 @@ class Options:
     criterion: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("include", "exclude", "symbolic"):
-            names = getattr(self, name) or ()
-            object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
+        for name, sign in _REPEATED.items():
+            object.__setattr__(self, name, _texts(name, getattr(self, name), sign))
+        for name in ("budget", "min_precision", "threshold"):
+            object.__setattr__(self, name, _share(name, getattr(self, name)))
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise OptionError(f"{flag_of(name)} must be one of {', '.join(choices)}")
@@ -60,12 +74,25 @@ class Options:
             object.__setattr__(self, name, limit and int(limit))
         if self.rules is not None and self.alpha is not None:
             raise OptionError("--rules and --alpha both set alpha; give one")
-        if not 0 <= self.threshold <= 1:
+        if not 0 <= self.exact_alpha <= 1:
             raise OptionError("--alpha must be from 0 to 1, such as 2/3 or 0.5")
+        self._check_demands()
+
+    def _check_demands(self) -> None:
+        given = self.given()
+        if self.only_class is None and "min_precision" in given:
+            raise OptionError("--min-precision needs --class, to name the class to flag")
+        if self.only_class is not None:
+            for name in sorted(given.keys() & {"balanced", "positive", "cost", "threshold"}):
+                raise OptionError(
+                    f"{flag_of(name)} does not apply with --class; "
+                    "choose what is flagged with --budget or --min-precision"
+                )
+        if len(both := [flag_of(name) for name in _CUT_OFFS if name in given]) > 1:
+            raise OptionError(f"{both[0]} and {both[1]} both set the cut-off; give one")
 
     @property
-    def threshold(self) -> Fraction:
-        """Alpha, exactly."""
+    def exact_alpha(self) -> Fraction:
         if self.alpha is None:
             return Fraction({"certain": "1", "possible": "0", None: "1/2"}[self.rules])
         try:
@@ -84,9 +111,9 @@ class Options:
     def given(self) -> dict[str, Any]:
         """The options that are not at their defaults, as JSON values."""
         given = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) != f.default}
-        for name in given.keys() & {"include", "exclude", "symbolic"}:
+        for name in given.keys() & _REPEATED.keys():
             given[name] = list(given[name])
-        for name in given.keys() & {"alpha", "only_class"}:
+        for name in given.keys() & {"alpha", "only_class", "positive", "cost"}:
             given[name] = format_value(given[name])
         return given
 
@@ -101,7 +128,7 @@ class Options:
         if algorithm == "auto":
             order = FOR_SMALL_TABLES if rows < SMALL_TABLE else FOR_LARGE_TABLES
             fitting = (a for a in order if particular.keys() <= LEARNERS[a].options)
-            algorithm = next(fitting, FOR_SMALL_TABLES[0])
+            algorithm = next(fitting, order[0])
         for name, learners in particular.items():
             if algorithm not in learners:
                 chosen = algorithm if algorithm == self.algorithm else f"auto's choice, {algorithm}"
@@ -110,3 +137,36 @@ class Options:
                     f"--algorithm {' or '.join(learners)}"
                 )
         return algorithm
+
+
+def _texts(name: str, given: Any, sign: str) -> tuple[str, ...]:
+    """A repeated option as the command line has it."""
+    if isinstance(given, Mapping) and sign:
+        return tuple(f"{column}{sign}{_listed(values)}" for column, values in given.items())
+    texts = () if given is None else tuple(given) if _is_many(given) else (given,)
+    if not all(isinstance(text, str) for text in texts):
+        raise OptionError(f"{flag_of(name)} takes text, or a list of texts")
+    return texts
+
+
+def _listed(values: Any) -> str:
+    return ",".join(map(format_value, values if _is_many(values) else [values]))
+
+
+def _is_many(given: object) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str)
+
+
+def _share(name: str, given: object) -> float | None:
+    if given is None:
+        return None
+    text = str(given).strip()
+    try:
+        share = float(Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+    except ValueError, ZeroDivisionError, OverflowError:
+        share = 0
+    if not 0 < share <= 1:
+        raise OptionError(
+            f"{flag_of(name)} must be a share above 0 and at most 1, such as 0.2 or 20%, not {text}"
+        )
+    return share

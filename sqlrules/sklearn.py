@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from sqlrules import learn
 from sqlrules.algorithms import LEARNERS
+from sqlrules.api.keywords import ByColumn
 from sqlrules.engines.duckdb import DuckDBEngine
 from sqlrules.errors import InputError, OptionError
 from sqlrules.listener import Listener
@@ -54,6 +55,16 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_cuts: int | None = None,
         symbolic: Sequence[str] | None = None,
         balanced: bool = False,
+        only_class: object = None,
+        budget: float | str | None = None,
+        min_precision: float | str | None = None,
+        keep: Sequence[str] | None = None,
+        positive: object = None,
+        cost: float | str | None = None,
+        threshold: float | str | None = None,
+        monotone: ByColumn = None,
+        special: ByColumn = None,
+        cuts: ByColumn = None,
         missing: str | None = None,
         alpha: float | str | None = None,
         criterion: str | None = None,
@@ -66,6 +77,16 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_cuts = max_cuts
         self.symbolic = symbolic
         self.balanced = balanced
+        self.only_class = only_class
+        self.budget = budget
+        self.min_precision = min_precision
+        self.keep = keep
+        self.positive = positive
+        self.cost = cost
+        self.threshold = threshold
+        self.monotone = monotone
+        self.special = special
+        self.cuts = cuts
         self.missing = missing
         self.alpha = alpha
         self.criterion = criterion

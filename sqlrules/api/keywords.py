@@ -15,6 +15,8 @@ from sqlrules.errors import OptionError, flag_of
 from sqlrules.listener import Listener
 
 Names = str | Sequence[str] | None
+ByColumn = Names | Mapping[str, object]
+Share = str | SupportsFloat | None
 
 _ALGORITHMS = (
     f"auto ({FOR_LARGE_TABLES[0]} from {SMALL_TABLE} rows up, else {FOR_SMALL_TABLES[0]}), "
@@ -62,6 +64,9 @@ class InspectOptions(CountOptions, _Marks, total=False):
     exclude: Annotated[Names, "COLS", "Leave these columns out."]
     symbolic: Annotated[Names, "COLS", "Treat these columns' numbers or dates as labels."]
     max_cuts: Annotated[int | None, "K", "At most K cutpoints a column."]
+    special: Annotated[
+        ByColumn, "COL=V", "Ordered, weighted: a code, such as -999, that is in no range."
+    ]
     missing: Annotated[
         str | None, "MEANING", "Exact: NULL is lost (default), do-not-care or attribute-concept."
     ]
@@ -83,7 +88,17 @@ class LearnOptions(InspectOptions, RangeOption, total=False):
     ]
     group: Annotated[str | None, "COL", "Rows with one value here are not independent."]
     balanced: Annotated[bool, "Ordered, weighted: make all classes count equally."]
-    only_class: Annotated[object | None, "VALUE", "Exact: learn the rules of this class alone."]
+    only_class: Annotated[object | None, "VALUE", "Learn only rules that flag this class."]
+    budget: Annotated[Share, "SHARE", "Flag at most this share of the rows, such as 2%."]
+    min_precision: Annotated[Share, "SHARE", "With --class: the least share of right flags."]
+    keep: Annotated[Names, "RULE", "Ordered: start from this rule, written as SQL."]
+    positive: Annotated[object | None, "VALUE", "Ordered, weighted: the class that is scored."]
+    cost: Annotated[Share, "MISS:ALARM", "A cut-off from the cost of a miss and a false alarm."]
+    threshold: Annotated[Share, "P", "A cut-off: the least probability that is called positive."]
+    monotone: Annotated[
+        ByColumn, "COL:SIGN", "Weighted: the score only rises (+) or falls (-) with this column."
+    ]
+    cuts: Annotated[ByColumn, "COL=A,B", "Ordered, weighted: this column's only thresholds."]
     merge: Annotated[bool, "MLEM2: leave a rule's intervals on one column apart."]
     drop_supersets: Annotated[bool, "MLEM2: bar intervals wider than a chosen one."]
     criterion: Annotated[str | None, "NAME", "PRISM: frequency (default) or gain."]

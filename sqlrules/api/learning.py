@@ -162,7 +162,9 @@ def _split(table: Table, names: Sequence[str]) -> list[str]:
 
 
 def fit(training: Training, settings: Options, listener: Listener) -> Model:
-    learner = resolve_name(LEARNERS[training.algorithm].learner)
+    algorithm = LEARNERS[training.algorithm]
+    own = "" if settings.only_class is None else algorithm.class_learner
+    learner = resolve_name(own or algorithm.learner)
     model = learner(training, settings, listener)
     count = {"count": training.table.count.name} if training.table.count else {}
     origin = Origin(training.table.name, training.rows, settings.given() | count, VERSION)

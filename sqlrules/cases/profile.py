@@ -12,11 +12,11 @@ from sqlglot import exp
 from sqlrules import limits
 from sqlrules.algorithms import LEARNERS, SMALL_TABLE
 from sqlrules.engines.table import Table
-from sqlrules.errors import InputError, OptionError
+from sqlrules.errors import InputError, OptionError, not_found
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute, Concept, Kind, Missing, RuleModel, Value
 from sqlrules.model.column import Column
-from sqlrules.model.values import from_engine
+from sqlrules.model.values import format_value, from_engine, parse_value, to_float32
 from sqlrules.model.votes import vote_type
 from sqlrules.options import Options
 from sqlrules.syntax import nodes
@@ -68,6 +68,17 @@ class Training:
 
     def mark(self, attribute: Attribute, missing: Missing) -> Node | None:
         return self.table.operands.mark(self.table.column(attribute.name), missing)
+
+    def class_named(self, given: Value) -> Value:
+        """The class that an option names."""
+        text, kind = format_value(given), self.target.kind
+        labels = [concept.label for concept in self.classes]
+        try:
+            label = parse_value(text, kind)
+            return labels[labels.index(to_float32(float(text)) if kind is Kind.FLOAT else label)]
+        except ValueError:
+            place = f"column {self.target.name!r}"
+            raise not_found("class", text, map(format_value, labels), place) from None
 
     def label(self) -> Node:
         return self.table.operands.label(self.table.column(self.target.name))

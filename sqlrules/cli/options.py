@@ -38,6 +38,8 @@ _DB = Annotated[
     str, Argument(metavar="DB", help="A DuckDB or SQLite file, postgresql://... or sc://...")
 ]
 _STORE = {"store": ("FILE", "Keep models in this DuckDB file, where DB is read-only.")}
+_REPEATED: dict[str | None, str] = dict.fromkeys(("RULE", "COL=A,B"), "Repeat it for more.")
+_REPEATED |= dict.fromkeys(("COLS", "COL:SIGN", "COL=V"), "Repeat it, or use commas.")
 _RESOURCES = {
     "threads": ("K", "The threads that DuckDB may use."),
     "memory_limit": ("SIZE", "DuckDB's memory limit, such as 2GB."),
@@ -68,11 +70,12 @@ def for_typer(command: Callable[..., None]) -> Callable[..., None]:
 def _option(name: str, *words: str) -> inspect.Parameter:
     """An option that is None unless typed, so that the API's own default applies."""
     value, text = words if len(words) == 2 else (None, *words)
-    kinds: dict[str | None, Any] = {None: bool, "K": int, "N": int, "COLS": list[str]}
+    kinds: dict[str | None, Any] = {None: bool, "K": int, "N": int}
+    kinds |= dict.fromkeys(_REPEATED, list[str])
     option = Option(
         "--closed-range/--open-range" if name == "closed_range" else flag_of(name),
         metavar=value,
-        help=f"{text} Repeat it, or use commas." if value == "COLS" else text,
+        help=f"{text} {_REPEATED[value]}" if value in _REPEATED else text,
         min={"K": 1, "N": 0}.get(value or ""),
         show_default=False,
     )

@@ -41,6 +41,7 @@ type Document = dict[str, Any]
 _LARGEST_COUNT = 10**13  # sums of votes must fit 64 bits
 _ORDER = (*LOWER_BOUNDS, *UPPER_BOUNDS, Operator.EQ, Operator.NE, *Operator)
 _OPERATORS = {"!=": Operator.NE, "==": Operator.EQ} | {str(op): op for op in Operator}
+_COUNTS = ("strength", "domain_size")
 _NULL_TESTS = (Operator.IS_NULL, Operator.IS_NOT_NULL)
 
 
@@ -81,19 +82,27 @@ def to_document(model: RuleModel) -> Document:
 def checksum(model: RuleModel) -> str:
     """Of all that decides a prediction or a count. Stored models hold it: never change it."""
 
-    def condition(c: Condition) -> list[str]:
-        return [c.attribute, *sorted({f"{t.operator} {_text(t.value)}" for t in c.comparisons})]
-
     def rule(r: Rule) -> list[Any]:
         numbers = r.strength, r.domain_size, r.vote
-        return [r.id, format_value(r.label), *numbers, *map(condition, r.conditions)]
+        return [r.id, format_value(r.label), *numbers, *map(_spelled, r.conditions)]
 
     rules = [rule(r) for r in sorted(model.rules, key=lambda r: r.id)]
     content = json.dumps([_write_head(model), rules], sort_keys=True)
     return sha256(content.encode()).hexdigest()[:32]
 
 
+def _spelled(c: Condition) -> list[str]:
+    return [c.attribute, *sorted({f"{t.operator} {_text(t.value)}" for t in c.comparisons})]
+
+
 def _write_head(model: RuleModel) -> Document:
+    # A kept rule is known by its conditions, so it may be moved, and an edit makes it another.
+    kept = [
+        {"text": rule.kept, "conditions": list(map(_spelled, rule.conditions))}
+        for rule in model.rules
+        if rule.kept
+    ]
+    optional = {"positive": _text(model.positive), "cut_off": model.cut_off, "kept": kept or None}
     return {
         "algorithm": model.algorithm,
         "target": _write_attribute(model.target),
@@ -103,6 +112,7 @@ def _write_head(model: RuleModel) -> Document:
         "missing": str(model.missing),
         "only_class": _text(model.only_class),
         "closed_range": model.closed_range,
+        **{key: value for key, value in optional.items() if value is not None},
         **(_write_list(model, model.last_line) if model.last_line else {}),
     }
 
@@ -121,6 +131,7 @@ def _write_outcome(outcome: Outcome) -> Document:
     return {
         "cases": {format_value(label): n for label, n in outcome.cases.items()},
         "probabilities": {format_value(label): p for label, p in outcome.probabilities.items()},
+        **({"alone": dict(zip(_COUNTS, outcome.alone, strict=True))} if outcome.alone else {}),
     }
 
 
@@ -141,6 +152,8 @@ def _write_attribute(attribute: Attribute) -> Document:
         "concept_values": by_class,
         "stand_in": attribute.stand_in and _write_stand_in(attribute.stand_in),
         "untidy": attribute.untidy,
+        "special": list(map(format_value, attribute.special)),
+        "monotone": attribute.monotone,
     }
     return {"name": attribute.name, "type": attribute.type} | {
         key: value for key, value in optional.items() if value
@@ -227,6 +240,8 @@ def _read_model(document: Document) -> RuleModel:
         rules=(),
         missing=Missing(_field(document, "missing", str, "lost")),
         only_class=_optional(document.get("only_class"), target),
+        positive=_optional(document.get("positive"), target),
+        cut_off=_read_cut_off(document.get("cut_off")),
         origin=Origin(**_fields(origin, source="", rows=0, options={}, version=""), notes=notes),
         **_fields(document, marks=False, closed_range=False, edited=False),
     )
@@ -240,6 +255,11 @@ def _read_model(document: Document) -> RuleModel:
         raise ValueError(f"algorithm must be one of {', '.join(ALGORITHMS)}")
     if not model.classes or len({*model.labels}) < len(model.labels):
         raise ValueError("classes must list each class once")
+    for key in ("only_class", "positive"):
+        if getattr(model, key) not in (None, *model.labels):
+            raise ValueError(f"{key} must be one of the classes")
+    if model.cut_off is not None and model.positive is None:
+        raise ValueError("a cut_off needs a positive class")
     vote = vote_of(model)
     rules: dict[int, Rule] = {}
     seen: dict[str, Condition] = {}  # rules share most of their conditions
@@ -251,8 +271,19 @@ def _read_model(document: Document) -> RuleModel:
             rules[rule_id] = _read_rule(record, rule_id, vote, seen)
         except (ValueError, NotFoundError) as error:
             raise ValueError(f"rule {rule_id}: {error}") from None
+    for record in _field(document, "kept", list, []):
+        spelled = _field(record, "conditions", list)
+        alike = (r for r in rules.values() if list(map(_spelled, r.conditions)) == spelled)
+        if rule := next((rule for rule in alike if not rule.kept), None):
+            rules[rule.id] = replace(rule, kept=_field(record, "text", str))
     model = replace(model, rules=tuple(rules[rule_id] for rule_id in sorted(rules)))
     return _read_list(document, model) if vote.is_ordered else model
+
+
+def _read_cut_off(cell: Any) -> float | None:
+    if cell is None or (isinstance(cell, int | float) and 0 < cell <= 1):
+        return cell
+    raise ValueError("cut_off must be a probability above 0, and at most 1")
 
 
 def _read_list(document: Document, model: RuleModel) -> RuleModel:
@@ -277,9 +308,11 @@ def _read_outcome(record: Any, labels: Mapping[str, Value]) -> Outcome | None:
     cases, chances = _field(record, "cases", dict), _field(record, "probabilities", dict)
     if not all(isinstance(p, int | float) and 0 < p <= 1 for p in chances.values()):
         raise ValueError("a probability must be a number above 0, and at most 1")
+    alone = _field(record, "alone", dict, {})
     return Outcome(
         {labels[text]: _field(cases, text, int) for text in cases if text in labels},
         {labels[text]: p for text, p in chances.items() if text in labels},
+        (_field(alone, "strength", int), _field(alone, "domain_size", int)) if alone else None,
     )
 
 
@@ -302,6 +335,8 @@ def _read_attribute(record: Any, target: Attribute | None) -> Attribute:
         },
         stand_in=_read_stand_in(record.get("stand_in"), attribute),
         untidy=_field(record, "untidy", bool, False),
+        special=tuple(_value(cell, attribute) for cell in _field(record, "special", list, [])),
+        monotone=max(min(_field(record, "monotone", int, 0), 1), -1),
     )
 
 

@@ -70,6 +70,8 @@ class Outcome:
 
     cases: Mapping[Value, int] = field(hash=False)  # a class that has none is left out
     probabilities: Mapping[Value, float] = field(hash=False)  # those left out share the rest
+    # In a one-class model: the rule's strength and domain size if it stood first.
+    alone: tuple[int, int] | None = None
 
     def rest(self, classes: int) -> float:
         """The probability of each class that is left out, or 0 if none is."""
@@ -96,6 +98,7 @@ class Rule:
     domain_size: int = 0  # training rows that match
     weight: int | None = None  # a weighted model's fitted vote, or an ordered one's support
     outcome: Outcome | None = None  # in an ordered model
+    kept: str = ""  # its premise as `--keep` gave it, if it is the user's own
 
     @property
     def specificity(self) -> int:
@@ -139,6 +142,8 @@ class Attribute:
     # symbolic attribute, or the smallest and the largest of a numeric one.
     concept_values: Mapping[Value, tuple[Value, ...]] = field(default_factory=dict, hash=False)
     stand_in: StandIn | None = None  # of a column that noise-tolerant rules test
+    special: tuple[Value, ...] = ()  # codes of a numeric attribute that lie in no range
+    monotone: int = 0  # 1 if the positive class's probability may only rise with it, -1 if fall
     # Training held values that a bare comparison would misread: NaN or `?` for a missing one or, in
     # SQLite, any that is converted. That is how a table stores its values, and not what they are.
     untidy: bool = field(default=False, compare=False)
@@ -179,6 +184,8 @@ class RuleModel:
     marks: bool = False  # `*` and `-` are LERS marks, not text
     missing: Missing = Missing.LOST
     only_class: Value | None = None  # the one class that rules were learned for
+    positive: Value | None = None  # the class that a score is about
+    cut_off: float | None = None  # the least probability of `positive` at which it is predicted
     closed_range: bool = False  # outer interval ends stop at the training range
     edited: bool = False  # changed by hand at some time, and recounted since
     stale: bool = False  # changed by hand and not yet recounted

@@ -205,4 +205,7 @@ def vote_type(algorithm: str) -> type[Vote]:
 
 
 def vote_of(model: RuleModel, voting: Voting | None = None) -> Vote:
-    return vote_type(model.algorithm)(model, voting or Voting())
+    algorithm = ALGORITHMS[model.algorithm]
+    own = "" if model.only_class is None else algorithm.class_vote
+    kind: type[Vote] = resolve_name(own or algorithm.vote)
+    return kind(model, voting or Voting())

@@ -85,7 +85,7 @@ def contains(wide, narrow):
 
 
 def lem2(sets, label, options):
-    B = sets.approximation(label, options.threshold, options.approximation)
+    B = sets.approximation(label, options.exact_alpha, options.approximation)
     G, rules = set(B), []
     while G:
         T, g = [], set(G)

@@ -178,7 +178,7 @@ def test_inspection(sample, chosen, in_parts):
         ((pair,), len(block), tuple(len(block & sets.concept(label)) for label in sets.classes))
         for pair, block in sets.block.items()
     ]
-    alphas = (Fraction(1), options.threshold, Fraction(0))
+    alphas = (Fraction(1), options.exact_alpha, Fraction(0))
     assert [[found.lower, found.probabilistic, found.upper] for found in sizes] == [
         [len(sets.approximation(label, alpha, options.approximation)) for alpha in alphas]
         for label in sets.classes

@@ -62,7 +62,7 @@ def approximation_sizes(
     training: Training, options: Options, listener: Listener
 ) -> list[ApproximationSizes]:
     """The sizes of each class's approximations, of the kind that the options name."""
-    alphas = [Fraction(1), options.threshold, Fraction(0)]
+    alphas = [Fraction(1), options.exact_alpha, Fraction(0)]
     with open_blocks(training, options, listener) as blocks:
         approximate(blocks, alphas, options.approximation, listener)
         sizes = approximation_cases(blocks)

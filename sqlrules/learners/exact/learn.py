@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from sqlrules.cases.profile import Training
-from sqlrules.errors import not_found
 from sqlrules.learners.exact import lem2, prism
 from sqlrules.learners.exact.approximations import approximate, approximation_cases
 from sqlrules.learners.exact.bitmaps import BitmapSearch, RemainingBitmap, fits_bitmaps
@@ -14,9 +13,8 @@ from sqlrules.learners.exact.peeling import PeelingSearch
 from sqlrules.learners.exact.progress import Progress
 from sqlrules.learners.exact.trace import Lem2Trace, PrismTrace
 from sqlrules.listener import Listener
-from sqlrules.model import Kind, Rule, RuleModel, format_value, parse_value
+from sqlrules.model import Rule, RuleModel
 from sqlrules.model.text import value_text
-from sqlrules.model.values import to_float32
 from sqlrules.options import Options
 
 _CLASSES_NAMED = 5
@@ -63,7 +61,7 @@ def _lem2(
     listener: Listener,
 ) -> tuple[list[Complex], dict[int, str]]:
     """The rules, and why any class has none."""
-    approximate(blocks, [options.threshold], options.approximation, listener)
+    approximate(blocks, [options.exact_alpha], options.approximation, listener)
     sizes = approximation_cases(blocks)
     goals = {concept: sizes.get((0, concept), 0) for concept in concepts}
     progress.begin(sum(goals.values()))
@@ -88,7 +86,8 @@ def _lem2(
         complexes += found
         if not goals[concept]:
             reasons[concept] = (
-                f"conflicts with other classes leave nothing to cover at alpha {options.threshold}"
+                "conflicts with other classes leave nothing to cover "
+                f"at alpha {options.exact_alpha}"
                 "; try --rules possible"
             )
         elif not found:
@@ -138,14 +137,7 @@ def _only_concept(training: Training, options: Options) -> int | None:
     """The place of the class that --class names."""
     if options.only_class is None:
         return None
-    text, kind = format_value(options.only_class), training.target.kind
-    labels = [concept.label for concept in training.classes]
-    try:
-        label = parse_value(text, kind)
-        return labels.index(to_float32(float(text)) if kind is Kind.FLOAT else label)
-    except ValueError:
-        place = f"column {training.target.name!r}"
-        raise not_found("class", text, map(format_value, labels), place) from None
+    return training.blank.labels.index(training.class_named(options.only_class))
 
 
 def _note_cuts(blocks: Blocks, options: Options, listener: Listener) -> None:
