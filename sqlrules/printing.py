@@ -1,6 +1,19 @@
 """Text and numbers as people see them, in a terminal or on a page."""
 
 from collections.abc import Sequence
+from typing import Self
+
+
+class Heading(str):
+    """That of a column in a group of columns. Where it cannot take two lines, it names both."""
+
+    group: str
+    name: str
+
+    def __new__(cls, group: str, name: str) -> Self:
+        heading = super().__new__(cls, f"{group}: {name}")
+        heading.group, heading.name = group, name
+        return heading
 
 
 def printable(text: str) -> str:
