@@ -21,6 +21,7 @@ from sqlrules.compiler.answers import added_columns
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
+from sqlrules.judging.cut_offs import with_positive
 from sqlrules.judging.evaluation import Evaluation
 from sqlrules.listener import FoldListener, Listener
 from sqlrules.model import Origin
@@ -93,7 +94,7 @@ def cross_validate(
     voting = replace(call.pick(Voting), closed_range=None, lers_marks=False)
     earlier = len(listener.notes)
     with open_for_learning(call, target) as source:
-        # The learner and the columns are chosen once, on the whole table, as `learn` would.
+        # The learner, the columns and the positive class are chosen once, on the whole table.
         # Any learner's folds can keep groups together, though not every learner weighs them.
         group = settings.group
         chosen = LEARNERS.get(settings.algorithm)
@@ -103,6 +104,7 @@ def cross_validate(
         whole = profile_of(source, target, settings, listener)
         columns = [attribute.name for attribute in whole.attributes]
         settings = replace(settings, algorithm=whole.algorithm, include=columns, exclude=())
+        settings = with_positive(settings, whole, listener)
 
         def learned(rows: Table, told: Listener) -> Model:
             model = fit(profile_of(rows, whole.target.name, settings, told), settings, told)
@@ -163,9 +165,11 @@ def _split(table: Table, names: Sequence[str]) -> list[str]:
 
 def fit(training: Training, settings: Options, listener: Listener) -> Model:
     algorithm = LEARNERS[training.algorithm]
+    settings = with_positive(settings, training, listener)
     own = "" if settings.only_class is None else algorithm.class_learner
     learner = resolve_name(own or algorithm.learner)
     model = learner(training, settings, listener)
     count = {"count": training.table.count.name} if training.table.count else {}
     origin = Origin(training.table.name, training.rows, settings.given() | count, VERSION)
+    model = replace(model, positive=settings.positive)
     return Model.of(replace(model, origin=origin, closed_range=bool(settings.closed_range)))

@@ -39,10 +39,16 @@ def added_columns(columns: Sequence[Column]) -> set[str]:
         always = [answers.prefix + role for role in _ROLES[:4]]
         if name not in added and names[start : start + 4] == always:
             run = list(takewhile(answers.owns, names[start:]))
-            # Supports come one to a class, so a single `support_calls` is the table's own.
-            by_class = [name for name in run if name.removeprefix(answers.prefix) not in _ROLES]
-            added.update({*run} - {*by_class} if len(by_class) == 1 else run)
+            roles = [name.removeprefix(answers.prefix) for name in run]
+            added.update(answers.prefix + role for role in roles if _fits(role, roles))
     return added
+
+
+def _fits(role: str, roles: Sequence[str]) -> bool:
+    """Supports come one to a class, so a single `support_calls` is the table's own."""
+    if role.startswith("support_"):
+        return sum(other.startswith("support_") for other in roles) > 1
+    return "probability" in roles or not role.startswith("probability_")
 
 
 def class_suffixes(model: RuleModel) -> list[str]:

@@ -17,6 +17,7 @@ from sqlrules.compiler.stand_ins import UnknownValues
 from sqlrules.engines.table import ALIAS, Table
 from sqlrules.model import Rule, RuleModel
 from sqlrules.model.column import working_prefix
+from sqlrules.model.cut_offs import scored_class
 from sqlrules.model.votes import Vote, Voting, vote_of
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
@@ -143,10 +144,12 @@ class Classifier(ABC):
             columns["probability"] = nodes.cast(self.probability(), "DOUBLE")
         if wanted.rule_ids:
             columns["rule_ids"] = nodes.cast(self.rule_ids(), "VARCHAR")
-        suffixes = answers.class_suffixes(model) if wanted.supports else []
-        columns |= {f"support_{suffix}": self.support(k) for k, suffix in enumerate(suffixes)}
+        suffixes = answers.class_suffixes(model)
+        if wanted.supports:
+            columns |= {f"support_{suffix}": self.support(k) for k, suffix in enumerate(suffixes)}
         for k, suffix in enumerate(suffixes if self.vote.gives_probabilities else []):
-            columns[f"probability_{suffix}"] = nodes.cast(self.probability(k), "DOUBLE")
+            if wanted.supports or model.labels[k] == scored_class(model):
+                columns[f"probability_{suffix}"] = nodes.cast(self.probability(k), "DOUBLE")
         for cast in (cast for name, cast in columns.items() if name != "match_kind"):
             cast.set("this", self.unknown.answer(cast.this))
         return {wanted.prefix + name: node for name, node in columns.items()}

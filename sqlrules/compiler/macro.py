@@ -67,7 +67,7 @@ def macro_body(model: RuleModel) -> Node:
             THEN error('the table has a column ' || alias(COLUMNS(*)) || '; rename it in a view')
             ELSE true END""",
         rows=exp.Subquery(this=_rows(model)),
-        added=exp.Array(expressions=list(map(nodes.string, outputs))),
+        added=exp.Array(expressions=[exp.Lower(this=nodes.string(name)) for name in outputs]),
     )
     return classifier.select(outputs, nodes.subquery(source, ALIAS), None)
 
