@@ -4,7 +4,7 @@ WITH words AS (
     SELECT period, concept, place, word, sum(n) AS n
     FROM (
         SELECT period, concept, n, unnest(words) AS word, generate_subscripts(words, 1) - 1 AS place
-        FROM (SELECT period, concept, {measure} AS n, [{words}] AS words FROM patterns)
+        FROM (SELECT period, concept, {measure} AS n, [{words}] AS words FROM patterns WHERE {left})
     )
     WHERE word <> 0
     GROUP BY ALL

@@ -15,7 +15,7 @@ from sqlrules.compiler.sums import Term, sum_terms
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError
-from sqlrules.model import RuleModel, Value, parse_value
+from sqlrules.model import Rule, RuleModel, Value, parse_value
 from sqlrules.model.votes import Voting, vote_of
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
@@ -112,7 +112,9 @@ class Firings:
     ) -> None:
         self.model, self.workspace, self.words = model, workspace, word_names(model)
         keys = {"period": period_of(by), "label": label_of(model, table)}
-        numbers = dict.fromkeys([*self.words, "n", *(sums or ())], "BIGINT")
+        self._measures = ["n", *(sums or ())]
+        self._places = {rule.id: place for place, rule in enumerate(model.rules)}
+        numbers = dict.fromkeys([*self.words, *self._measures], "BIGINT")
         query = firing_patterns(model, table, keys, sums, stand_ins=stand_ins)
         table.engine.pull(query, workspace, "pulled", dict.fromkeys(keys, "VARCHAR") | numbers)
         labels = read_labels(workspace, "pulled", model)
@@ -125,8 +127,11 @@ class Firings:
             [list(labels), [self._concepts[label] for label in labels.values()]],
         )
 
-    def counts(self, measure: str = "n") -> dict[str | None, Counts]:
-        """The counts of each period, as text; all under None if there is no `by`."""
+    def counts(self, measure: str = "n", without: Sequence[Rule] = ()) -> dict[str | None, Counts]:
+        """The counts of each period, as text; all under None if there is no `by`.
+
+        The rows that a rule in `without` matches count for no rule.
+        """
         counts: dict[str | None, Counts] = {}
         labels, rules = list(self._concepts), self.model.rules
         totals = f"SELECT period, concept, sum({measure}) FROM patterns GROUP BY ALL"
@@ -134,12 +139,27 @@ class Firings:
             counts.setdefault(period, Counts()).cases[labels[concept]] = n
         if rules:
             parts = {"words": ", ".join(self.words), "rules_a_word": RULES_A_WORD}
-            firings = load_sql("cases/firings").format(measure=measure, **parts)
+            left = " AND ".join(f"NOT {self._fires(rule)}" for rule in without) or "true"
+            firings = load_sql("cases/firings").format(measure=measure, left=left, **parts)
             concepts = [self._concepts[rule.label] for rule in rules]
             for period, place, strength, size in count_firings(self.workspace, firings, concepts):
                 counts[period].strength[rules[place].id] = strength
                 counts[period].domain_size[rules[place].id] = size
         return counts
+
+    def decide(self, rules: Sequence[Rule]) -> None:
+        """Make `decisions`, as `pull_decisions` would for a list of some of the model's rules."""
+        firsts = (f"WHEN {self._fires(rule)} THEN {line}" for line, rule in enumerate(rules, 1))
+        line = f"CASE {' '.join(firsts)} ELSE {len(rules) + 1} END" if rules else "1"
+        totals = ", ".join(f"sum({measure}) AS {measure}" for measure in self._measures)
+        self.workspace.run(
+            f"CREATE OR REPLACE TABLE decisions AS SELECT label, {line} AS line, {totals}"
+            " FROM patterns GROUP BY ALL"
+        )
+
+    def _fires(self, rule: Rule) -> str:
+        word, bit = divmod(self._places[rule.id], RULES_A_WORD)
+        return f"({self.words[word]} >> {bit} & 1 = 1)"
 
 
 def pull_decisions(

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from sqlrules.cases.counts import pull_decisions, read_labels
+from sqlrules.cases.counts import Firings, pull_decisions, read_labels
 from sqlrules.cases.evidence import Evidence, evidence_as_learned, read_evidence
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.ordered.probabilities import Array, estimate, listed
 from sqlrules.listener import Listener
-from sqlrules.model import Outcome, Rule, RuleModel
+from sqlrules.model import Outcome, Rule, RuleModel, Value
 from sqlrules.model.lists import line_name
 from sqlrules.model.text import value_text
+from sqlrules.syntax.nodes import Node
 
 
 class LineCounts:
@@ -23,10 +24,23 @@ class LineCounts:
     and by class, in the model's orders. The last line is last, whether or not the model has one.
     """
 
-    def __init__(self, model: RuleModel, evidence: Evidence, workspace: Workspace) -> None:
+    def __init__(
+        self,
+        model: RuleModel,
+        evidence: Evidence,
+        workspace: Workspace,
+        firings: Firings | None = None,
+    ) -> None:
+        """A one-class model's `firings`, if they are at hand, spare the pass over the table."""
         model = _with_last_line(model)
-        sums = {"mass": evidence.mass(capped=False), "importance": evidence.importance()}
-        pull_decisions(model, evidence.table, workspace, {} if evidence.is_plain else sums)
+        self.alone: dict[int, tuple[int, int]] = {}  # see `Outcome.alone`, by rule id
+        if model.only_class is None:
+            pull_decisions(model, evidence.table, workspace, _sums(evidence))
+        else:
+            firings = firings or firings_of(model, evidence, workspace)
+            firings.decide(model.rules)
+            own = firings.counts()[None]
+            self.alone = {r.id: (own.strength[r.id], own.domain_size[r.id]) for r in model.rules}
         # One more column takes the classes that the model does not know.
         places = {label: k for k, label in enumerate(model.labels)}
         texts = read_labels(workspace, "decisions", model)
@@ -48,6 +62,16 @@ class LineCounts:
         return worth / np.where(totals > 0, totals, 1) if balanced else worth
 
 
+def firings_of(model: RuleModel, evidence: Evidence, workspace: Workspace) -> Firings:
+    return Firings(model, evidence.table, workspace, sums=_sums(evidence))
+
+
+def _sums(evidence: Evidence) -> dict[str, Node]:
+    if evidence.is_plain:
+        return {}
+    return {"mass": evidence.mass(capped=False), "importance": evidence.importance()}
+
+
 def fitted(
     model: RuleModel, counts: LineCounts, *, balanced: bool, relabel: bool = True
 ) -> RuleModel:
@@ -55,7 +79,7 @@ def fitted(
     model, worth = _with_last_line(model), counts.worth(balanced=balanced)
     labels, places = model.labels, {label: k for k, label in enumerate(model.labels)}
     answers = [
-        int(earned.argmax()) if relabel and earned.any() else places[line.label]
+        places[_best_class(model, line, earned) if relabel else line.label]
         for line, earned in zip(model.lines, worth, strict=True)
     ]
     chances = estimate(worth, counts.evidence.sum(axis=1), model.lines, answers)
@@ -63,13 +87,24 @@ def fitted(
     for place, (line, answer) in enumerate(zip(model.lines, answers, strict=True)):
         rows = counts.rows[place]
         cases = {labels[k]: int(rows[k]) for k in np.flatnonzero(rows)}
-        outcome = Outcome(cases, listed(chances[place], rows, answer, labels))
+        probabilities = listed(chances[place], rows, answer, labels)
+        outcome = Outcome(cases, probabilities, counts.alone.get(line.id))
         counted = int(rows[answer]), int(counts.decided[place])
         labelled = Rule(line.id, labels[answer], line.conditions, *counted)
         lines.append(_with_outcome(labelled, outcome, len(labels)))
     totals = zip(model.classes, counts.rows.sum(axis=0), strict=True)
     classes = tuple(replace(concept, cases=int(n)) for concept, n in totals)
     return replace(model, classes=classes).with_lines(lines)
+
+
+def _best_class(model: RuleModel, line: Rule, earned: Array) -> Value:
+    """A kept rule has its own. In a one-class model, every rule flags and no other line does."""
+    flagged = model.only_class
+    if line.kept or (flagged is not None and line is not model.last_line):
+        return line.label
+    if flagged is not None:
+        return model.labels[np.where([k == flagged for k in model.labels], -1, earned).argmax()]
+    return model.labels[earned.argmax()] if earned.any() else line.label
 
 
 def _with_outcome(line: Rule, outcome: Outcome, classes: int) -> Rule:
@@ -102,7 +137,9 @@ def recount(model: RuleModel, table: Table, listener: Listener) -> RuleModel:
     if anew:
         return counted
     return counted.with_lines(
-        _with_outcome(line, replace(old, cases=line.outcome.cases), len(model.classes))
+        _with_outcome(
+            line, replace(line.outcome, probabilities=old.probabilities), len(model.classes)
+        )
         for line, old in zip(counted.lines, kept, strict=True)
         if line.outcome
     )
@@ -110,8 +147,9 @@ def recount(model: RuleModel, table: Table, listener: Listener) -> RuleModel:
 
 def _note_better_classes(model: RuleModel, worth: Array, listener: Listener) -> None:
     for line, earned in zip(model.lines, worth, strict=True):
-        if earned[model.labels.index(line.label)] < earned.max():
-            better = value_text(model.labels[earned.argmax()])
+        best = _best_class(model, line, earned)
+        if earned[model.labels.index(line.label)] < earned[model.labels.index(best)]:
+            better = value_text(best)
             listener.note(
                 f"{line_name(model, line)} answers {value_text(line.label)}, but {better} is the "
                 "better answer for its rows; --refit would change it"
