@@ -115,7 +115,7 @@ def profile(
     attributes = []
     for column in candidates:
         found = statistics[column.name]
-        attribute = replace(_attribute(column), untidy=bool(found.untidy))
+        attribute = replace(attribute_of(column), untidy=bool(found.untidy))
         reason = None if found.given else "it has no values"
         if not reason and not options.include and rows >= SMALL_TABLE:
             reason = _why_a_key(table, column, found, rows)
@@ -137,7 +137,7 @@ def profile(
     return Training(
         table,
         algorithm,
-        _attribute(decision),
+        attribute_of(decision),
         classes,
         tuple(attributes),
         statistics,
@@ -150,12 +150,7 @@ def count_classes(table: Table, decision: Column) -> tuple[tuple[Concept, ...], 
     """The classes in class order, and the number of rows that have none."""
     if decision.kind is Kind.OTHER:
         raise InputError(f"target {decision.name!r} is {decision.native}, which cannot be a class")
-    query = table.select(
-        [table.operands.label(decision), table.total()],
-        group_by=[table.operands.label(decision)],
-        limit=limits.CLASSES + 2,
-    )
-    counts = {from_engine(label, decision.kind): n for label, n in table.engine.fetch(query)}
+    counts = class_counts(table, decision)
     unlabelled = counts.pop(None, 0)
     if not counts:
         raise InputError(
@@ -169,8 +164,23 @@ def count_classes(table: Table, decision: Column) -> tuple[tuple[Concept, ...], 
             "bin it first, for example with CASE in a view"
         )
     limits.check(len(counts), limits.CLASSES, f"classes in {decision.name!r}", "check --target")
-    order: list[Any] = sorted(counts, key=lambda label: (-counts[label], label))
-    return tuple(Concept(label, counts[label]) for label in order), unlabelled
+    return concepts(counts), unlabelled
+
+
+def class_counts(table: Table, decision: Column) -> dict[Any, int]:
+    """The rows of each label, None included; a few more labels at most than a model may have."""
+    query = table.select(
+        [table.operands.label(decision), table.total()],
+        group_by=[table.operands.label(decision)],
+        limit=limits.CLASSES + 2,
+    )
+    return {from_engine(label, decision.kind): n for label, n in table.engine.fetch(query)}
+
+
+def concepts(counts: Mapping[Any, int]) -> tuple[Concept, ...]:
+    """In class order."""
+    order = sorted(counts, key=lambda label: (-counts[label], label))
+    return tuple(Concept(label, counts[label]) for label in order)
 
 
 def with_untidy(model: RuleModel, table: Table) -> RuleModel:
@@ -273,6 +283,6 @@ def _count_distinct(table: Table, column: Column) -> int:
     return int(table.engine.fetch(table.select([count]))[0][0])
 
 
-def _attribute(column: Column) -> Attribute:
+def attribute_of(column: Column) -> Attribute:
     type_name = "VARCHAR" if column.kind is Kind.OTHER else column.type
     return Attribute(column.name, type_name, levels=column.levels)

@@ -64,7 +64,7 @@ def with_learned_stand_ins(
     model: RuleModel, scales: Mapping[str, Scale], table: Table
 ) -> RuleModel:
     """The stand-ins that the search's scales give. Only the whole table knows all its symbols."""
-    used = model.used_attributes
+    used = model.imputable
     partial = [a for a in used if not a.numeric and scales[a.name].is_partial]
     found = _measured(model, partial, table)
     for attribute in used:
@@ -83,8 +83,8 @@ def with_stand_ins(model: RuleModel, table: Table, *, anew: bool = False) -> Rul
 
     With `anew`, the table is what the weights will be fitted to, and adds to what training knew.
     """
-    found = {a.name: a.stand_in for a in model.used_attributes if a.stand_in}
-    wanted = [a for a in model.used_attributes if anew or not a.stand_in]
+    found = {a.name: a.stand_in for a in model.imputable if a.stand_in}
+    wanted = [a for a in model.imputable if anew or not a.stand_in]
     for name, new in _measured(model, wanted, table).items():
         old = found.get(name, new)
         seen: set[Any] = {*old.seen, *new.seen}

@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from sqlrules.compiler.layers import Step
 from sqlrules.errors import InputError
-from sqlrules.model import Attribute, Comparison, Condition, Kind, Operator, RuleModel, Value
+from sqlrules.model import Attribute, Comparison, Condition, Kind, Operator, Rule, RuleModel, Value
 from sqlrules.model.column import Column
 from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, closed
 from sqlrules.model.values import (
@@ -110,6 +110,10 @@ class Matcher:
             ways += self._marks(condition, attribute, column)
         return nodes.any_of(ways)
 
+    def any_rule(self, rules: Iterable[Rule]) -> Node:
+        """True where the row matches one of the rules, and otherwise false or NULL."""
+        return nodes.any_of([nodes.all_of(list(map(self.condition, r.conditions))) for r in rules])
+
     def value(self, attribute: Attribute) -> Node:
         """What the attribute's comparisons compare: the given value, or its stand-in."""
         if not self.imputes(attribute):
@@ -132,7 +136,9 @@ class Matcher:
         ways = [nodes.is_null(self.given(attribute))] if stand_in.for_missing else []
         if stand_in.seen:
             ways.append(exp.NEQ(this=self.given(attribute), expression=self.value(attribute)))
-        return nodes.any_of(ways)
+        if not (kept := self.model.kept_first):
+            return nodes.any_of(ways)
+        return nodes.all_of([nodes.any_of(ways), nodes.fails(self.any_rule(kept))])
 
     def is_whole(self, attribute: Attribute) -> bool:
         """Whether the attribute's comparisons can only meet whole numbers."""
@@ -161,14 +167,16 @@ class Matcher:
         return list(dict.fromkeys(values))
 
     def compares_values_alone(self, attribute: Attribute) -> bool:
-        """Whether only its comparisons can meet a condition on the attribute."""
-        column = self.columns[attribute.name]
+        """Whether only its comparisons, all of `value`, can meet a condition on the attribute."""
+        column, conditions = self.columns[attribute.name], self.model.conditions_on[attribute.name]
+        if self.imputes(attribute) and any(condition.as_given for condition in conditions):
+            return False
         return not (
             self._is_marked(attribute, column) or self._may_hold_intervals(attribute, column)
         )
 
     def _comparisons(self, condition: Condition, attribute: Attribute) -> Node:
-        value = partial(self.value, attribute)
+        value = partial(self.given if condition.as_given else self.value, attribute)
         tests: list[Node] = [
             _NODES[c.operator](this=value(), expression=self._bound(c, attribute))
             for c in condition.comparisons

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from sqlrules.compiler.as_written import as_written
 from sqlrules.model import Attribute, Comparison, Condition, Kind, Operator, Rule, RuleModel, Value
 from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, StandIn
 from sqlrules.model.values import LOST, to_float32
@@ -39,7 +40,8 @@ class PlainTests:
         for condition in rule.conditions:
             if condition not in self._tests:
                 self._tests[condition] = self._test(self.model.as_applied(condition))
-        tests = (self._tests[condition] for condition in rule.conditions)
+        written = as_written(rule, self.model, self.spelling) if rule.kept else {}
+        tests = (written.get(c) or self._tests[c] for c in rule.conditions)
         return " AND ".join(test for test in tests if test != ALWAYS) or ALWAYS
 
     def label(self, label: Value) -> str:
@@ -58,7 +60,7 @@ class PlainTests:
 
     def _test(self, condition: Condition) -> str:
         attribute = self.model.attribute[condition.attribute]
-        stand_in = self._stand_ins.get(attribute.name)
+        stand_in = None if condition.as_given else self._stand_ins.get(attribute.name)
         column = _Column(attribute, self.model.stand_ins.get(attribute.name), self.spelling)
         if stand_in and stand_in.for_missing:
             missing = column.meets(condition, stand_in.value)

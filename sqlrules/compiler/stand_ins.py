@@ -29,7 +29,8 @@ class UnknownValues:
     @classmethod
     def over(cls, table: Table, model: RuleModel) -> UnknownValues:
         """For a query of its own, which `select` gives."""
-        columns = {name: table.column(name) for name in model.stand_ins}
+        names = [*model.stand_ins, *(c.attribute for r in model.kept_first for c in r.conditions)]
+        columns = {name: table.column(name) for name in names}
         matcher = Matcher(model, columns, table.operands, prefix="sr__", stand_ins=True)
         return cls(matcher, Unknown.TYPICAL)
 

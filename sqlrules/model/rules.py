@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Self
 
 from sqlrules.model.values import Kind, Value, kind_of, shortest_float32
@@ -54,6 +55,7 @@ class Condition:
 
     attribute: str
     comparisons: tuple[Comparison, ...]
+    as_given: bool = False  # it tests the row's own value and never a stand-in, as kept rules do
 
     def values(self, *operators: Operator) -> list[Value]:
         return [
@@ -99,6 +101,11 @@ class Rule:
     weight: int | None = None  # a weighted model's fitted vote, or an ordered one's support
     outcome: Outcome | None = None  # in an ordered model
     kept: str = ""  # its premise as `--keep` gave it, if it is the user's own
+
+    def __post_init__(self) -> None:
+        if any(c.as_given != bool(self.kept) for c in self.conditions):
+            conditions = tuple(replace(c, as_given=bool(self.kept)) for c in self.conditions)
+            object.__setattr__(self, "conditions", conditions)
 
     @property
     def specificity(self) -> int:
@@ -235,16 +242,27 @@ class RuleModel:
         return tuple(a for a in self.attributes if self.conditions_on[a.name])
 
     @cached_property
+    def imputable(self) -> tuple[Attribute, ...]:
+        """The attributes that need a stand-in: all that are used, unless by kept rules alone."""
+        on = self.conditions_on
+        return tuple(a for a in self.attributes if not all(c.as_given for c in on[a.name]))
+
+    @property
+    def kept_first(self) -> tuple[Rule, ...]:
+        """The kept rules at the top. No stand-in has any part in the answer for their rows."""
+        return tuple(takewhile(lambda rule: rule.kept, self.rules))
+
+    @cached_property
     def stand_ins(self) -> Mapping[str, StandIn]:
         """The stand-ins of the used attributes, as they apply.
 
         People edit rules, so whatever a rule names counts as seen, a missing value included.
         """
         applied = {}
-        for attribute in self.used_attributes:
+        for attribute in self.imputable:
             if (stand_in := attribute.stand_in) is None:
                 continue
-            own = self.conditions_on[attribute.name]
+            own = [c for c in self.conditions_on[attribute.name] if not c.as_given]
             named = (value for c in own for value in c.values(Operator.EQ, Operator.NE))
             seen: set[Any] = {*stand_in.seen, stand_in.value, *named} if stand_in.seen else set()
             tested = any(c.has(Operator.IS_NULL, Operator.IS_NOT_NULL) for c in own)
@@ -288,4 +306,4 @@ def closed(condition: Condition, attribute: Attribute) -> Condition:
         comparisons = (*condition.comparisons, Comparison(Operator.LE, high))
     else:
         comparisons = (Comparison(Operator.GE, low), *condition.comparisons)
-    return Condition(condition.attribute, comparisons)
+    return replace(condition, comparisons=comparisons)

@@ -72,7 +72,7 @@ def condition_text(condition: Condition) -> str:
 
 
 def premise_text(rule: Rule) -> str:
-    return " AND ".join(map(condition_text, rule.conditions)) or "always"
+    return rule.kept or " AND ".join(map(condition_text, rule.conditions)) or "always"
 
 
 def conclusion_text(model: RuleModel, label: Value) -> str:

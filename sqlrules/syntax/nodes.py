@@ -138,6 +138,11 @@ def one_if(test: Node) -> Node:
     return when(test, number(1), number(0))
 
 
+def fails(test: Node) -> Node:
+    """True where the test is false or NULL."""
+    return exp.EQ(this=one_if(test), expression=number(0))
+
+
 def negate(node: Node) -> Node:
     return exp.Not(this=exp.Paren(this=node))
 

@@ -20,7 +20,7 @@ from sqlrules.syntax.reserved import reserved_words
 
 _BARE_NAME = re.compile("[A-Za-z][A-Za-z0-9_]*")
 # An engine may take a number for a decimal, and round it wrongly to a double if it is longer.
-_LONGEST_DECIMAL = 16
+LONGEST_DECIMAL = 16
 
 # The word before the text of a date or time. A type that has none takes a cast.
 _NAIVE = {"DATE": "DATE", "TIMESTAMP": "TIMESTAMP"}
@@ -69,7 +69,7 @@ class PlainSpelling:
         if isinstance(value, date) and (word := self._type_words.get(attribute.type)):
             zone = "+00:00" if attribute.type == "TIMESTAMPTZ" else ""
             return f"{word} {self._text(nodes.string(f'{value}{zone}'))}"
-        is_long = isinstance(value, float) and len(repr(abs(value))) > _LONGEST_DECIMAL
+        is_long = isinstance(value, float) and len(repr(abs(value))) > LONGEST_DECIMAL
         return self._text(literal(value, self.dialect, double=is_long))
 
     def _text(self, node: Node) -> str:

@@ -13,7 +13,7 @@ def case_sql(vote: Vote, dialect: Dialect, listener: Listener) -> str:
     if policy is Unknown.ERROR:
         raise OptionError("a bare CASE cannot raise an error; use --unknown null, or --format sql")
     if any(rule.label != vote.default for rule in rules):
-        while rules[-1].label == vote.default:
+        while rules[-1].label == vote.default and not rules[-1].kept:
             rules.pop()
     else:
         # The segments are all that such a list has to say, so they stay.
@@ -21,7 +21,8 @@ def case_sql(vote: Vote, dialect: Dialect, listener: Listener) -> str:
         listener.doubt(f"{why}, so the expression always gives {value_text(vote.default)}")
     tests = PlainTests(vote.model, dialect, stand_ins=policy is Unknown.TYPICAL)
     unknown = tests.unknown_values() if policy is Unknown.NULL else []
-    lines = [f"  WHEN {test} THEN NULL" for test in unknown]
-    lines += [f"  WHEN {tests.premise(rule)} THEN {tests.label(rule.label)}" for rule in rules]
+    lines = [f"  WHEN {tests.premise(rule)} THEN {tests.label(rule.label)}" for rule in rules]
+    kept = len(vote.model.kept_first)
+    lines[kept:kept] = [f"  WHEN {test} THEN NULL" for test in unknown]
     default = tests.label(vote.default)
     return "\n".join(["CASE", *lines, f"  ELSE {default}", "END"]) if lines else default

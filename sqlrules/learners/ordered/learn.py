@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 import numpy as np
 
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases, open_cases
+from sqlrules.cases.copies import find_copies
 from sqlrules.cases.drafts import Draft, Floats, Language
-from sqlrules.cases.evidence import Evidence
+from sqlrules.cases.evidence import Evidence, read_evidence
 from sqlrules.cases.profile import Training
 from sqlrules.cases.scales import Scale
 from sqlrules.cases.stand_ins import with_learned_stand_ins, with_missing_filled, with_stand_ins
 from sqlrules.cases.thresholds import Judge, has_class, sharpened
 from sqlrules.compiler.matching import Matcher
 from sqlrules.engines.connect import open_workspace
+from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.notes import note_marks, note_outcome
+from sqlrules.learners.ordered.kept import kept_rules, note_idle, with_kept, without_kept
 from sqlrules.learners.ordered.lines import LineCounts, fitted
 from sqlrules.learners.ordered.lists import RuleList, tallied
 from sqlrules.learners.ordered.rewards import errors
@@ -32,11 +36,40 @@ from sqlrules.syntax.nodes import Node
 
 def learn_ordered(training: Training, options: Options, listener: Listener) -> RuleModel:
     note_marks(training, listener)
-    if len(training.classes) == 1:
+    if kept := kept_rules(training, options):
+        model = _below(kept, training, options, listener)
+    elif len(training.classes) > 1:
+        model = _learned(training, options, listener)
+    else:
         evidence = Evidence(training.table, training.table.column(training.target.name))
         with open_workspace(training.table.engine) as workspace:
             counts = LineCounts(training.blank, evidence, workspace)
         return fitted(training.blank, counts, balanced=False)
+    note_outcome(model, _error_rate(model), options, listener)
+    if note := unpredicted_note(model, balanced=options.balanced):
+        listener.note(note)
+    return with_stand_ins(model, training.table)
+
+
+def _below(
+    kept: Sequence[Rule], training: Training, options: Options, listener: Listener
+) -> RuleModel:
+    """The kept rules, and under them a list for the rows that they leave."""
+    rest, model = without_kept(training, kept), training.blank
+    room = options.max_rules and options.max_rules - len(kept)
+    if len(rest.classes) > 1 and room != 0:
+        model = _learned(rest, replace(options, max_rules=room), listener)
+    model = with_kept(model, kept, training)
+    described = training.table, training.target, training.attributes
+    copies = find_copies(*described)
+    evidence = read_evidence(*described, copies, weight=options.weight, group=options.group)
+    with open_workspace(training.table.engine) as workspace:
+        model = _counted(model, evidence, workspace, options)
+    note_idle(model, listener)
+    return model
+
+
+def _learned(training: Training, options: Options, listener: Listener) -> RuleModel:
     with open_cases(training, options, listener) as cases:
         blank = cases.training.blank
         found = search(blank, cases, listener, _Trace(blank, listener, on=options.trace))
@@ -46,15 +79,13 @@ def learn_ordered(training: Training, options: Options, listener: Listener) -> R
         model = with_learned_stand_ins(model, scales, training.table)
         listener.progress("Counting the rules")
         cases.workspace.use_all_threads()
-        model = _counted(model, cases)
+        count = partial(_counted, evidence=cases.sample.evidence, workspace=cases.workspace)
+        model = count(model, options=options)
         if options.max_cuts is None and (reaches := _reaches(model, cases)):
             listener.progress("Placing the thresholds")
             placed = sharpened(model, scales, cases.sample.evidence, _judge_by_line, reaches)
-            model = model if placed == model else _counted(placed, cases)
-    note_outcome(model, _error_rate(model), options, listener)
-    if note := unpredicted_note(model, balanced=options.balanced):
-        listener.note(note)
-    return with_stand_ins(model, training.table)
+            model = model if placed == model else count(placed, options=options)
+    return model
 
 
 class _Trace:
@@ -103,20 +134,22 @@ def _with_rules(model: RuleModel, rules: Sequence[Rule]) -> RuleModel:
     return replace(model, rules=tuple(replace(r, id=i) for i, r in enumerate(rules, start=1)))
 
 
-def _counted(model: RuleModel, cases: Cases) -> RuleModel:
+def _counted(
+    model: RuleModel, evidence: Evidence, workspace: Workspace, options: Options
+) -> RuleModel:
     """The list with its numbers, less the rules that prove weak or idle on the whole table."""
-    options = cases.options
     while True:
-        counts = LineCounts(model, cases.sample.evidence, cases.workspace)
+        counts = LineCounts(model, evidence, workspace)
         model = fitted(model, counts, balanced=options.balanced)
-        weak = [rule for rule in model.rules if rule.strength < (options.min_strength or 1)]
-        if model.rules and not weak and _is_like_the_last_line(model, counts):
+        learned = [rule for rule in model.rules if not rule.kept]
+        weak = [rule for rule in learned if rule.strength < (options.min_strength or 1)]
+        if learned and not weak and _is_like_the_last_line(model, counts):
             weak = [model.rules[-1]]
         if not weak:
             return model
         # The rules below the first may be strong enough with its rows.
-        kept = [rule for rule in model.rules if rule.strength and rule is not weak[0]]
-        model = _with_rules(model, kept)
+        left = [r for r in model.rules if r.kept or (r.strength and r is not weak[0])]
+        model = _with_rules(model, left)
 
 
 def _is_like_the_last_line(model: RuleModel, counts: LineCounts) -> bool:
