@@ -8,14 +8,14 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 from unicodedata import east_asian_width
 lazy from shutil import get_terminal_size
 lazy from textwrap import fill
 
 from sqlrules.cli.options import Format
-from sqlrules.printing import printable
+from sqlrules.printing import Heading, printable
 lazy from sqlrules.model import format_value
 
 type Record = Mapping[str, Any]
@@ -23,6 +23,7 @@ type Record = Mapping[str, Any]
 _MEASURED_ROWS = 1_000  # a longer table keeps the widths of its first rows
 _MARKDOWN = re.compile(r"[\\`*\[\]|~&$]|<(?![ =>])|(?<!\w)_|_(?!\w)")
 _NARROWEST_RULE = 24
+_NARROWEST_BESIDE_GROUPS = 40  # with less room, a rule goes under its figures
 _CLAUSES = re.compile(" (?=AND |THEN )")
 _NUMBER = re.compile(r"[-+]?[0-9.,]+%?( -> [0-9.,]+%?)?|")
 
@@ -104,16 +105,37 @@ def _text(cell: Any, style: Format) -> str:
 def _print_aligned(lines: Iterable[list[str]], fold_at: int) -> None:
     lines = iter(lines)
     first = list(islice(lines, _MEASURED_ROWS))
+    groups = [cell.group if isinstance(cell, Heading) else "" for cell in first[0]]
+    first[0] = [cell.name if isinstance(cell, Heading) else cell for cell in first[0]]
     columns = list(zip(*first, strict=True))
     widths = [max(map(_width, column)) for column in columns]
     numeric = [len(c) > 1 and all(map(_NUMBER.fullmatch, c[1:])) for c in columns]
     indent = sum(widths[:-1]) + 2 * len(widths[:-1])
-    for line in chain(first, lines):
-        if fold_at - indent >= _NARROWEST_RULE:
+    beneath = any(groups) and 0 < fold_at < indent + _NARROWEST_BESIDE_GROUPS
+    if any(groups):
+        print(_spans(groups, widths))
+    for index, line in enumerate(chain(first, lines)):
+        if beneath:
+            rule, line[-1] = line[-1], ""
+        elif fold_at - indent >= _NARROWEST_RULE:
             line[-1] = f"\n{' ' * indent}".join(_folded(line[-1], fold_at - indent))
         pads = (" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
         cells = zip(line, pads, numeric, strict=True)
-        print("  ".join(pad + cell if right else cell + pad for cell, pad, right in cells).rstrip())
+        shown = ["  ".join(pad + cell if right else cell + pad for cell, pad, right in cells)]
+        if beneath and index:
+            margin = widths[0] + 2
+            shown += (" " * margin + piece for piece in _folded(rule, fold_at - margin))
+            shown = list(filter(str.strip, shown))
+        print("\n".join(map(str.rstrip, shown)))
+
+
+def _spans(groups: Sequence[str], widths: Sequence[int]) -> str:
+    """Each group's name, in a stroke over its columns."""
+    spans = []
+    for group, members in groupby(zip(groups, widths, strict=True), key=lambda pair: pair[0]):
+        width = sum(own + 2 for _, own in members) - 2
+        spans.append(f" {group} ".center(width, "-") if group else " " * width)
+    return "  ".join(spans).rstrip()
 
 
 def _folded(rule: str, width: int) -> list[str]:

@@ -23,9 +23,12 @@ def print_rules(model: Model, chosen: RulesStyle) -> None:
         return
     style, vote = Format(chosen), vote_of(model)
     if style in (Format.csv, Format.json):
-        header = ("rule_id", "class", "text", *_FIGURES, "weight")
-        figures = attrgetter(*_FIGURES, "vote")
-        rows = [(r.id, r.label, vote.line(r), *figures(r)) for r in model.rules]
+        header = ("rule_id", "class", "text", *_FIGURES, "weight", *vote.keys)
+        figures, more = attrgetter(*_FIGURES, "vote"), vote.keys.values()
+        rows = [
+            (r.id, r.label, vote.line(r), *figures(r), *(key(r) for key in more))
+            for r in model.rules
+        ]
         print_records([dict(zip(header, row, strict=True)) for row in rows], header, style)
         return
     columns, lines = vote.columns, []

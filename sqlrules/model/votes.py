@@ -69,6 +69,7 @@ class Vote(ABC):
     reads_marks: ClassVar[bool] = False  # LERS's `*` and `-` meet conditions
     fits_lers_files: ClassVar[bool] = False
     is_ordered: ClassVar[bool] = False  # a row counts for one line only: the first that it matches
+    flags_one_class: ClassVar[bool] = False  # the model is the OR of rules for its `only_class`
 
     covers: ClassVar[str] = "matches"  # what a rule does to the rows that it counts
     fitted: ClassVar[str] = "weights"  # what `recount --refit` chooses
@@ -160,6 +161,11 @@ class Vote(ABC):
             "precision": attrgetter("precision"),
             "weight": attrgetter("vote"),
         }
+
+    @property
+    def keys(self) -> Mapping[str, Callable[[Rule], object]]:
+        """What a rule has in CSV and JSON, after what those of every model have."""
+        return {}
 
     def figures(self, rule: Rule) -> str:
         """What follows a rule's line in the listing."""
