@@ -21,7 +21,6 @@ from sqlrules.compiler.answers import added_columns
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.errors import OptionError
-from sqlrules.judging.cut_offs import with_positive
 from sqlrules.judging.evaluation import Evaluation
 from sqlrules.listener import FoldListener, Listener
 from sqlrules.model import Origin
@@ -29,6 +28,7 @@ from sqlrules.model.votes import Voting
 from sqlrules.options import Options
 from sqlrules.version import VERSION
 lazy from sqlrules.cases.copies import find_copies
+lazy from sqlrules.cases.cut_offs import with_cut_off, with_positive
 lazy from sqlrules.judging.folds import groups_on_both_sides, split_where, stratified_folds
 lazy from sqlrules.judging.scoring import Scoreboard, evaluate
 
@@ -169,7 +169,9 @@ def fit(training: Training, settings: Options, listener: Listener) -> Model:
     own = "" if settings.only_class is None else algorithm.class_learner
     learner = resolve_name(own or algorithm.learner)
     model = learner(training, settings, listener)
-    count = {"count": training.table.count.name} if training.table.count else {}
-    origin = Origin(training.table.name, training.rows, settings.given() | count, VERSION)
-    model = replace(model, positive=settings.positive)
+    model = with_cut_off(model, settings, training.table, listener)
+    record = settings.given()
+    record |= {"count": training.table.count.name} if training.table.count else {}
+    record |= {"cut_off": model.cut_off} if model.cut_off else {}  # so that an edit of it shows
+    origin = Origin(training.table.name, training.rows, record, VERSION)
     return Model.of(replace(model, origin=origin, closed_range=bool(settings.closed_range)))

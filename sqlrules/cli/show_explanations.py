@@ -7,6 +7,7 @@ from sqlrules.cli.options import Format
 from sqlrules.cli.output import escape_markdown, print_json, print_rows
 from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote, UnknownValue
 from sqlrules.model import RuleModel, Value
+from sqlrules.model.cut_offs import cut_off_text
 from sqlrules.model.text import conclusion_text, value_text
 from sqlrules.model.votes import Vote, vote_of
 from sqlrules.printing import first_few, percent, printable
@@ -72,6 +73,8 @@ def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Lin
     answer = conclusion_text(vote.model, explanation.prediction)
     chance = "" if explanation.probability is None else f" ({percent(explanation.probability)})"
     yield 0, f"Prediction: {answer}{chance}. {how}"
+    if cut_off := cut_off_text(vote.model):
+        yield 0, f"Cut-off: {cut_off}."
     if explanation.line:
         yield from _decision(vote, explanation, explanation.line, stand_ins)
     else:
@@ -102,7 +105,7 @@ def _name(line: RuleVote) -> str:
 
 
 def _count_of_votes(vote: Vote, explanation: Explanation, stand_ins: StandIns) -> Iterator[Line]:
-    if explanation.tie:
+    if explanation.tie and vote.model.cut_off is None:
         yield 0, _TIE
     silent = [side.label for side in explanation.classes if not side.rules]
     hidden = {*silent[_SILENT_CLASSES_SHOWN:]}

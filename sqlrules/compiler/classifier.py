@@ -17,7 +17,7 @@ from sqlrules.compiler.stand_ins import UnknownValues
 from sqlrules.engines.table import ALIAS, Table
 from sqlrules.model import Rule, RuleModel
 from sqlrules.model.column import working_prefix
-from sqlrules.model.cut_offs import scored_class
+from sqlrules.model.cut_offs import positive_class
 from sqlrules.model.votes import Vote, Voting, vote_of
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
@@ -148,7 +148,7 @@ class Classifier(ABC):
         if wanted.supports:
             columns |= {f"support_{suffix}": self.support(k) for k, suffix in enumerate(suffixes)}
         for k, suffix in enumerate(suffixes if self.vote.gives_probabilities else []):
-            if wanted.supports or model.labels[k] == scored_class(model):
+            if wanted.supports or model.labels[k] == positive_class(model):
                 columns[f"probability_{suffix}"] = nodes.cast(self.probability(k), "DOUBLE")
         for cast in (cast for name, cast in columns.items() if name != "match_kind"):
             cast.set("this", self.unknown.answer(cast.this))

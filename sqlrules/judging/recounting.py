@@ -8,6 +8,7 @@ from typing import Any
 from sqlrules import tuning
 from sqlrules.algorithms import ALGORITHMS
 from sqlrules.cases.counts import count_rules, with_counts
+from sqlrules.cases.cut_offs import recounted_cut_off
 from sqlrules.cases.profile import with_untidy
 from sqlrules.cases.stand_ins import replace_stand_ins, with_stand_ins
 from sqlrules.engines.connect import open_workspace
@@ -50,6 +51,7 @@ def recount(
         counted = resolve_name(ALGORITHMS[model.algorithm].refit)(counted, labelled)
     else:
         counted = _completed(counted, labelled, listener)
+    counted, options = recounted_cut_off(counted, labelled, options, listener, refit=refit)
     if vote.expressions:
         counted = with_untidy(counted, labelled)
     for before, line in zip(ready.lines, counted.lines, strict=True):

@@ -14,7 +14,7 @@ from sqlrules.model.values import Value
 LARGEST_LEAD = 700 * WEIGHT_SCALE
 
 
-def scored_class(model: RuleModel) -> Value | None:
+def positive_class(model: RuleModel) -> Value | None:
     """The class that the model is about, if it was told."""
     return model.only_class if model.positive is None else model.positive
 

@@ -32,7 +32,7 @@ class LargestSum(Classifier):
 
     @abstractmethod
     def sum_of(self, k: int | None = None) -> Node:
-        """The working column with the support of class `k`, or with the largest."""
+        """The working column with the support of class `k`, or with that of the prediction."""
 
     @abstractmethod
     def outcomes(self) -> Sequence[tuple[Node, int]]:
