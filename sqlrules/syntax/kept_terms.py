@@ -135,6 +135,8 @@ class _Reader:
             self._refuse(f"{_ONLY_COMPARISONS}; write text in single quotes")
         try:
             value = self._moment(node) if self._attribute.kind.is_time else self._plain(node)
+        except OptionError:
+            raise
         except ValueError, OverflowError:
             self._refuse(f"{self._holds}; compare it with one")
         self._constants.append((node, value))
