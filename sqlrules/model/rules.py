@@ -1,7 +1,8 @@
 """The one model that every learner makes and every format, store and compiler reads."""
 
 import math
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -29,6 +30,12 @@ class Operator(StrEnum):
 
 LOWER_BOUNDS = (Operator.GE, Operator.GT)
 UPPER_BOUNDS = (Operator.LE, Operator.LT)
+_BOUNDS: dict[Operator, Callable[[Any, Any], bool]] = {
+    Operator.LE: operator.le,
+    Operator.LT: operator.lt,
+    Operator.GE: operator.ge,
+    Operator.GT: operator.gt,
+}
 
 
 class Missing(StrEnum):
@@ -64,6 +71,11 @@ class Condition:
 
     def has(self, *operators: Operator) -> bool:
         return any(c.operator in operators for c in self.comparisons)
+
+    def spans(self, value: Value) -> bool:
+        """Whether the value lies within its bounds, if it has any."""
+        bounds = (c for c in self.comparisons if c.operator in _BOUNDS)
+        return all(_BOUNDS[bound.operator](value, bound.value) for bound in bounds)
 
 
 @dataclass(frozen=True)
@@ -188,6 +200,8 @@ class RuleModel:
     classes: tuple[Concept, ...]  # in class order, which breaks ties
     rules: tuple[Rule, ...]
     last_line: Rule | None = None  # an ordered model's ELSE, which has no conditions and the id 0
+    # A weighted model's rows in each piece of a column, as rules with no vote and the id 0.
+    tallies: tuple[Rule, ...] = ()
     marks: bool = False  # `*` and `-` are LERS marks, not text
     missing: Missing = Missing.LOST
     only_class: Value | None = None  # the one class that rules were learned for
@@ -290,6 +304,17 @@ class RuleModel:
     def condition_count(self) -> int:
         """The model's size, in which each interval bound and each value of a set counts."""
         return sum(len(c.comparisons) for rule in self.rules for c in rule.conditions)
+
+
+def without_codes(condition: Condition, special: Iterable[Value]) -> Condition:
+    """A range with `<>` for just those of the special codes that its bounds would admit."""
+    if not condition.has(*_BOUNDS):
+        return condition
+    barred = [Comparison(Operator.NE, code) for code in special]
+    own = [c for c in condition.comparisons if c not in barred]
+    needed = [c for c in barred if c.value is not None and condition.spans(c.value)]
+    ordered = sorted([*own, *needed], key=lambda c: c.operator is Operator.IS_NULL)
+    return replace(condition, comparisons=tuple(ordered))
 
 
 def closed(condition: Condition, attribute: Attribute) -> Condition:

@@ -92,7 +92,7 @@ def _model_row(model: RuleModel, document: Document, name: str) -> Row:
 
 
 def _predicates(engine: Engine, model: RuleModel) -> list[str]:
-    if vote_of(model).expressions:
+    if vote_of(model).is_ordered:
         return list(map(PlainTests(model, engine.dialect).premise, model.rules))
     operands = Operands(engine.dialect, None, marks=model.marks)
     columns = assumed_columns(model)
