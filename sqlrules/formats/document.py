@@ -6,7 +6,7 @@ add a third to the time of `rules`, and it could not check a value against its a
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from hashlib import sha256
 from typing import Any
@@ -102,7 +102,12 @@ def _write_head(model: RuleModel) -> Document:
         for rule in model.rules
         if rule.kept
     ]
-    optional = {"positive": _text(model.positive), "cut_off": model.cut_off, "kept": kept or None}
+    optional: Document = {
+        "positive": _text(model.positive),
+        "cut_off": model.cut_off,
+        "kept": kept or None,
+    }
+    optional["tallies"] = list(map(_write_tally, model.tallies)) or None
     return {
         "algorithm": model.algorithm,
         "target": _write_attribute(model.target),
@@ -114,6 +119,19 @@ def _write_head(model: RuleModel) -> Document:
         "closed_range": model.closed_range,
         **{key: value for key, value in optional.items() if value is not None},
         **(_write_list(model, model.last_line) if model.last_line else {}),
+    }
+
+
+def _write_tally(tally: Rule) -> Document:
+    (condition,) = tally.conditions
+    return {
+        "class": format_value(tally.label),
+        "attribute": condition.attribute,
+        "comparisons": [
+            f"{c.operator}" if c.value is None else f"{c.operator} {format_value(c.value)}"
+            for c in condition.comparisons
+        ],
+        **{key: getattr(tally, key) for key in _COUNTS},
     }
 
 
@@ -276,8 +294,23 @@ def _read_model(document: Document) -> RuleModel:
         alike = (r for r in rules.values() if list(map(_spelled, r.conditions)) == spelled)
         if rule := next((rule for rule in alike if not rule.kept), None):
             rules[rule.id] = replace(rule, kept=_field(record, "text", str))
-    model = replace(model, rules=tuple(rules[rule_id] for rule_id in sorted(rules)))
+    tallies = tuple(_read_tallies(_field(document, "tallies", list, []), model))
+    model = replace(model, rules=tuple(rules[i] for i in sorted(rules)), tallies=tallies)
     return _read_list(document, model) if vote.is_ordered else model
+
+
+def _read_tallies(records: Sequence[Any], model: RuleModel) -> Iterator[Rule]:
+    """Those of a class or a column that was removed by hand are passed over."""
+    labels = {format_value(label): label for label in model.labels}
+    for record in records:
+        label, name = (_field(record, key, str) for key in ("class", "attribute"))
+        rows = []
+        for text in map(str, _field(record, "comparisons", list)):
+            operator, _, value = (text, "", "") if text in _NULL_TESTS else text.partition(" ")
+            rows.append({"attribute": name, "operator": operator, "value": value})
+        if rows and label in labels and name in model.attribute:
+            counts = _fields(record, strength=0, domain_size=0)
+            yield Rule(0, labels[label], (_read_condition(rows, model.attribute),), **counts)
 
 
 def _read_cut_off(cell: Any) -> float | None:

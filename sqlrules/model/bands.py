@@ -89,6 +89,9 @@ class Cells:
 
         return set(filter(meets, self.all if cells is None else cells))
 
+    def meeting_all(self, conditions: Iterable[Condition]) -> set[Cell]:
+        return set.intersection(*map(self.meeting, conditions))
+
     def read_as(self, cell: Cell) -> Cell:
         """The cell that rules see in its place: the stand-in's, or itself."""
         if self._stand_in is None:

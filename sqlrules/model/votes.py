@@ -1,7 +1,7 @@
 """What every vote has in common. The votes themselves are in `sqlrules.votes`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from operator import attrgetter
@@ -99,6 +99,11 @@ class Vote(ABC):
     def rows(self) -> int:
         """What a rule's rows are a share of. A recount also counts rows of an unknown class."""
         return max([self.model.cases, *(rule.domain_size for rule in self.model.rules)])
+
+    @property
+    def blank_tallies(self) -> Sequence[Rule]:
+        """What a count of the rules also counts, for the model's `tallies`."""
+        return ()
 
     def complete(self, rule: Rule) -> int:
         """The vote of a rule whose conditions all hold."""

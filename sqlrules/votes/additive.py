@@ -1,10 +1,11 @@
 """The additive vote: each class has a base, and each rule that matches adds its fitted weight."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sqlrules.errors import InputError
 from sqlrules.model import Rule, RuleModel, Value
 from sqlrules.model.rules import WEIGHT_SCALE
+from sqlrules.model.scorecard import blank_tallies
 from sqlrules.model.text import value_text
 from sqlrules.model.votes import Vote
 
@@ -28,6 +29,10 @@ class AdditiveVote(Vote):
     @property
     def bases(self) -> Mapping[Value, int]:
         return {concept.label: concept.base for concept in self.model.classes}
+
+    @property
+    def blank_tallies(self) -> Sequence[Rule]:
+        return blank_tallies(self.model)
 
     def to_recount(self, *, refit: bool) -> RuleModel:
         # A rule that was added by hand has no weight yet.
