@@ -175,7 +175,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shares = np.zeros((len(winners), len(self.classes_)))
         shares[:, self._places] = scores / scores.sum(axis=1, keepdims=True)
         # The model gives a tie to the more frequent class, and argmax to the first in `classes_`.
-        tied = np.flatnonzero(shares.argmax(axis=1) != winners)
+        # A cut-off can predict a less likely class, whose probability stays as it is.
+        is_likeliest = shares[np.arange(len(winners)), winners] == shares.max(axis=1)
+        tied = np.flatnonzero(is_likeliest & (shares.argmax(axis=1) != winners))
         shares[tied, winners[tied]] = np.nextafter(shares[tied].max(axis=1), 1)
         shares[winners == _NO_ANSWER] = np.nan
         return shares

@@ -90,7 +90,7 @@ def fitted(
         probabilities = listed(chances[place], rows, answer, labels)
         outcome = Outcome(cases, probabilities, counts.alone.get(line.id))
         counted = int(rows[answer]), int(counts.decided[place])
-        labelled = Rule(line.id, labels[answer], line.conditions, *counted)
+        labelled = Rule(line.id, labels[answer], line.conditions, *counted, kept=line.kept)
         lines.append(_with_outcome(labelled, outcome, len(labels)))
     totals = zip(model.classes, counts.rows.sum(axis=0), strict=True)
     classes = tuple(replace(concept, cases=int(n)) for concept, n in totals)
@@ -131,7 +131,7 @@ def recount(model: RuleModel, table: Table, listener: Listener) -> RuleModel:
             table, model.target, (), None, weight=weight if judged else None, group=None
         )
     counts = _count(model, evidence)
-    if judged:
+    if judged and model.cut_off is None:
         _note_better_classes(model, counts.worth(balanced=balanced), listener)
     counted = fitted(model, counts, balanced=balanced, relabel=False)
     if anew:
