@@ -1,11 +1,13 @@
 """A table as `learn` would see it."""
 
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, islice
 from typing import Unpack
 
+from sqlrules.algorithms import LEARNERS
 from sqlrules.api.keywords import Call, LearnOptions, with_keywords
 from sqlrules.api.learning import open_for_learning, profile_of
+from sqlrules.cases.likely_codes import measures, note_code, suspects
 from sqlrules.cases.profile import Training
 from sqlrules.learners.exact import inspection
 from sqlrules.listener import Listener
@@ -69,16 +71,16 @@ def inspect(
             training.unlabelled,
             inspection.count_conflicts(training, settings),
             training.algorithm,
-            _summaries(training),
+            _summaries(training, call.listener),
             training.classes,
             tuple(inspection.block_sizes(*asked)) if blocks else None,
             tuple(inspection.approximation_sizes(*asked)) if approximations else None,
         )
 
 
-def _summaries(training: Training) -> tuple[ColumnSummary, ...]:
+def _summaries(training: Training, listener: Listener) -> tuple[ColumnSummary, ...]:
     kinds = {a.name: "numeric" if a.numeric else "symbolic" for a in training.attributes}
-    distinct = _count_values(training)
+    distinct = _look_at_values(training, listener)
     summaries = []
     for column in training.table.columns:
         if column.name in kinds or column.name in training.left_out:
@@ -97,12 +99,22 @@ def _summaries(training: Training) -> tuple[ColumnSummary, ...]:
     return tuple(summaries)
 
 
-def _count_values(training: Training) -> dict[str, int]:
-    """Of each symbolic attribute, exactly; the profile only has estimates."""
-    symbolic = [attribute for attribute in training.attributes if not attribute.numeric]
+def _look_at_values(training: Training, listener: Listener) -> dict[str, int]:
+    """Count each symbolic attribute's values exactly, and note a likely code of a numeric one."""
+    table, outputs = training.table, {}
+    for a in training.attributes:
+        if not a.numeric:
+            outputs[a] = [nodes.template("COUNT(DISTINCT $x)", x=training.value(a))]
+    for a in suspects(training) if "special" in LEARNERS[training.algorithm].options else ():
+        outputs[a] = measures(a, training.value(a), table.rows(), table.engine.dialect)
     found: dict[str, int] = {}
-    for batch in batched(symbolic, _COLUMNS_A_PASS):
-        counts = [nodes.template("COUNT(DISTINCT $x)", x=training.value(a)) for a in batch]
-        (row,) = training.table.engine.fetch(training.table.select(counts))
-        found |= {attribute.name: count for attribute, count in zip(batch, row, strict=True)}
+    for batch in batched(outputs, _COLUMNS_A_PASS):
+        (row,) = table.engine.fetch(table.select([node for a in batch for node in outputs[a]]))
+        cells = iter(row)
+        for attribute in batch:
+            own = list(islice(cells, len(outputs[attribute])))
+            if attribute.numeric:
+                note_code(attribute, own, listener)
+            else:
+                found[attribute.name] = own[0]
     return found

@@ -14,6 +14,7 @@ from sqlrules.cases.codes import find_codes, with_symbolic
 from sqlrules.cases.copies import Copies, find_copies
 from sqlrules.cases.drafts import Draft, Floats, Integers, Language, Masks
 from sqlrules.cases.evidence import read_evidence
+from sqlrules.cases.likely_codes import note_sampled_codes
 from sqlrules.cases.profile import Training
 from sqlrules.cases.sample import UNIT, Focus, Sample, value_name
 from sqlrules.cases.scales import Scale, sampled_scales
@@ -174,6 +175,7 @@ def _load_first_cases(
                 ):
                     sample = sample_with(codes)
                     continue
+                note_sampled_codes(sample.training, rows, listener)
                 return sample, language
         sample = replace(sample, collapse=True)
 

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
-from decimal import ROUND_FLOOR, Context, Decimal, localcontext
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, localcontext
 from typing import Any, NamedTuple
 
 from sqlrules.model import Comparison, Kind, Operator, Value, format_value, parse_value
@@ -40,9 +40,11 @@ class Cut(NamedTuple):
         if column.kind.is_time:
             return value - (timedelta(1) if column.kind is Kind.DATE else timedelta(microseconds=1))
         if column.kind is Kind.DECIMAL:
-            places = column.type.partition(",")[2].rstrip(")") or _MOST_PLACES
-            return _EXACT.subtract(value, Decimal(f"1e-{places}"))
-        return value - 1 if column.kind is Kind.INTEGER else math.nextafter(value, -math.inf)
+            step = Decimal(f"1e-{column.type.partition(',')[2].rstrip(')') or _MOST_PLACES}")
+            return _EXACT.subtract(value.quantize(step, ROUND_CEILING, _EXACT), step)
+        if column.kind is Kind.INTEGER:
+            return math.ceil(value) - 1
+        return math.nextafter(value, -math.inf)
 
 
 type Cutter = Callable[[Any, Any, Column], Cut]
@@ -67,6 +69,12 @@ def roundest(low: Any, high: Any, column: Column) -> Cut:
         if low < threshold <= high and rounded >= threshold:
             return Cut.at(threshold, strict=True)
     return Cut.at(low, strict=False)
+
+
+def declared(_low: Any, high: Any, column: Column) -> Cut:
+    """The cut of `--cuts` at `high`, which starts the band above it."""
+    # As in `roundest`, the FLOAT nearest to it must fall on one side however it is compared.
+    return Cut.at(high, strict=column.kind is not Kind.FLOAT or to_float32(high) >= high)
 
 
 def roundness(cut: Cut) -> float:

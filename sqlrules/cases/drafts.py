@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sqlrules.cases.scales import Scale
 from sqlrules.compiler.lookups import RULES_A_WORD
 from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, Value
+from sqlrules.model.rules import without_codes
 
 type Floats = NDArray[np.float64]
 type Integers = NDArray[np.int64]
@@ -63,6 +64,8 @@ class Language:
     def __init__(self, scales: Sequence[Scale]) -> None:
         self.scales = scales
         self.last = [scale.codes - 1 for scale in scales]
+        # The last code that a range may admit; special codes follow it.
+        self.top = [scale.codes - 1 - len(scale.special) for scale in scales]
         self.numeric = np.array([scale.numeric for scale in scales])
         self.most_symbols = max(0 if scale.numeric else scale.bins for scale in scales)
         # In the coded table, each attribute's codes follow those of the one before it.
@@ -77,10 +80,16 @@ class Language:
         return np.unpackbits(packed, count=count, bitorder="little").view(np.bool_)
 
     def _block_size(self, block: Block) -> int:
-        """Each bound counts, as do each value of a set and "or missing"."""
+        """Each bound counts, as do each value of a set and "or missing".
+
+        A range's `<>` for a special code is no choice of the search, and is free.
+        """
         given, last = block.codes >> 1, self.last[block.attribute]
-        if self.scales[block.attribute].numeric:
-            size = given and (not given & 1) + (given.bit_length() < last) - self._is_point(block)
+        if named := self._named_codes(block):
+            size = len(named)
+        elif self.scales[block.attribute].numeric:
+            top = self.top[block.attribute]
+            size = given and (not given & 1) + (given.bit_length() < top) - self._is_point(block)
         else:
             size = given.bit_count() if self.is_listed(block) else last - given.bit_count()
         return max(size + (block.codes & 1), 1)
@@ -92,7 +101,7 @@ class Language:
         """The draft without each of its bounds or sets in turn, and the attribute that lost it."""
         for block in draft.blocks:
             attribute, rest = block.attribute, draft.without(block.attribute)
-            (first, last), end = ends(block), self.last[attribute]
+            (first, last), end = ends(block), self.top[attribute]
             if self.scales[attribute].numeric and 1 < first <= last < end:
                 for codes in (span(1, last), span(first, end)):
                     yield rest.narrowed(Block(attribute, codes | block.codes)), attribute
@@ -111,11 +120,30 @@ class Language:
 
     def condition(self, block: Block) -> Condition:
         scale = self.scales[block.attribute]
-        comparisons = self._bounds(block) if scale.numeric else self._symbols(block)
+        if scale.numeric:
+            comparisons = self._named_codes(block) or self._bounds(block)
+        else:
+            comparisons = self._symbols(block)
         if block.codes & 1:
             comparisons.append(Comparison(Operator.IS_NULL))
         comparisons = comparisons or [Comparison(Operator.IS_NOT_NULL)]
-        return Condition(scale.column.name, tuple(comparisons))
+        return without_codes(Condition(scale.column.name, tuple(comparisons)), scale.special)
+
+    def can_say(self, block: Block) -> bool:
+        """No condition says "outside this interval", or "this interval or that special code"."""
+        bins, (first, last) = span(1, self.top[block.attribute]), ends(block)
+        if not self.numeric[block.attribute] or block.codes & bins in (0, bins):
+            return bool(block.codes)
+        return block.codes & ~1 == span(first, last) & bins
+
+    def _named_codes(self, block: Block) -> list[Comparison]:
+        """The special codes that a block with no bin admits, or that one with every bin bars."""
+        special, top = self.scales[block.attribute].special, self.top[block.attribute]
+        if not special or (bins := block.codes & span(1, top)) not in (0, span(1, top)):
+            return []
+        operator = Operator.NE if bins else Operator.EQ
+        pairs = zip(special, self.admitted(block)[top + 1 :], strict=True)
+        return [Comparison(operator, code) for code, flag in pairs if flag != bool(bins)]
 
     def _bounds(self, block: Block) -> list[Comparison]:
         scale, (first, last) = self.scales[block.attribute], ends(block)
@@ -137,7 +165,7 @@ class Language:
         scale, (first, last) = self.scales[block.attribute], ends(block)
         if scale.column.kind is not Kind.INTEGER or not 1 < first == last <= len(scale.edges):
             return False
-        return bool(scale.edges[first - 1] - scale.edges[first - 2] == 1)
+        return not scale.is_declared and scale.edges[first - 1] - scale.edges[first - 2] == 1
 
     def any_value(self, attribute: int) -> Block:
         return Block(attribute, span(1, self.last[attribute]))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import batched
 from math import inf
 from typing import Any
@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from sqlrules import limits
 from sqlrules.algorithms import LEARNERS, SMALL_TABLE
+from sqlrules.cases.declared import ByColumn, declared_cuts, special_codes
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError, not_found
 from sqlrules.listener import Listener
@@ -34,7 +35,7 @@ class Statistics:
     """One column, over the labelled rows."""
 
     given: int  # rows with a value
-    low: Value | None = None
+    low: Value | None = None  # special codes apart
     high: Value | None = None
     distinct: int | None = None  # an estimate, for symbolic columns alone
     untidy: int = 0  # rows; see `Attribute.untidy`
@@ -52,6 +53,7 @@ class Training:
     statistics: Mapping[str, Statistics]  # of every column that was looked at
     left_out: Mapping[str, str]  # column: reason
     unlabelled: int = 0
+    cuts: Mapping[str, Sequence[Value]] = field(default_factory=dict)  # those of --cuts
 
     @property
     def rows(self) -> int:
@@ -108,9 +110,10 @@ def profile(
     symbolic = {table.column(name).name for name in options.symbolic}
     thresholds = LEARNERS[algorithm].thresholds
     numeric = {c.name for c in candidates if c.kind.is_ordered and thresholds} - symbolic
+    special = special_codes(table, options.special, numeric)
     # Only bare expressions compare a column as it is stored.
     statistics = _statistics(
-        table, candidates, numeric, untidy=bool(vote_type(algorithm).expressions)
+        table, candidates, numeric, special, untidy=bool(vote_type(algorithm).expressions)
     )
     attributes = []
     for column in candidates:
@@ -122,7 +125,8 @@ def profile(
         if reason:
             left_out[column.name] = reason
         elif column.name in numeric:
-            attributes.append(replace(attribute, numeric=True, low=found.low, high=found.high))
+            attribute = replace(attribute, numeric=True, special=special.get(column.name, ()))
+            attributes.append(replace(attribute, low=found.low, high=found.high))
         else:
             fix = f"leave it out with --exclude {column.name}"
             what = f"distinct values in column {column.name!r}"
@@ -143,6 +147,7 @@ def profile(
         statistics,
         left_out,
         unlabelled,
+        declared_cuts(table, options.cuts, numeric),
     )
 
 
@@ -186,7 +191,7 @@ def concepts(counts: Mapping[Any, int]) -> tuple[Concept, ...]:
 def with_untidy(model: RuleModel, table: Table) -> RuleModel:
     """The model, knowing also which of its tested columns are untidy in this table."""
     tidy = [a.name for a in model.used_attributes if not a.untidy]
-    found = _statistics(table, list(map(table.column, tidy)), (), untidy=True)
+    found = _statistics(table, list(map(table.column, tidy)), (), {}, untidy=True)
     untidy = {name for name in tidy if found[table.column(name).name].untidy}
     attributes = (replace(a, untidy=a.untidy or a.name in untidy) for a in model.attributes)
     return replace(model, attributes=tuple(attributes))
@@ -237,7 +242,12 @@ def _candidates(
 
 
 def _statistics(
-    table: Table, columns: Sequence[Column], numeric: Collection[str], *, untidy: bool
+    table: Table,
+    columns: Sequence[Column],
+    numeric: Collection[str],
+    special: ByColumn,
+    *,
+    untidy: bool,
 ) -> dict[str, Statistics]:
     dialect, value = table.engine.dialect, table.operands.value
     statistics: dict[str, Statistics] = {}
@@ -246,17 +256,20 @@ def _statistics(
         for column in batch:
             outputs[column, "given"] = table.total(value(column))
             if column.kind.is_ordered:
-                outputs[column, "low"] = exp.Min(this=value(column))
-                outputs[column, "high"] = exp.Max(this=value(column))
+                ordinary = value(column)
+                if codes := [literal(code, dialect) for code in special.get(column.name, ())]:
+                    ordinary = nodes.when(nodes.fails(nodes.is_in(ordinary, codes)), value(column))
+                outputs[column, "low"] = exp.Min(this=ordinary)
+                outputs[column, "high"] = exp.Max(this=ordinary.copy())
             if column.name not in numeric and column.kind is not Kind.BOOLEAN:
                 outputs[column, "distinct"] = dialect.apply(dialect.distinct, value(column))
             if untidy and (test := table.operands.untidy(column)):
                 outputs[column, "untidy"] = exp.Count(this=nodes.when(test, nodes.number(1)))
         (row,) = table.engine.fetch(table.select(list(outputs.values())))
         fields: dict[str, dict[str, Any]] = {}
-        for (column, field), cell in zip(outputs, row, strict=True):
-            found = from_engine(cell, column.kind) if field in ("low", "high") else cell
-            fields.setdefault(column.name, {})[field] = found
+        for (column, measure), cell in zip(outputs, row, strict=True):
+            found = from_engine(cell, column.kind) if measure in ("low", "high") else cell
+            fields.setdefault(column.name, {})[measure] = found
         statistics |= {name: Statistics(**found) for name, found in fields.items()}
     return statistics
 

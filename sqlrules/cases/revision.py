@@ -47,7 +47,10 @@ def centre(goal: Goal, rules: Mapping[Draft, float]) -> Revisions:
 
 
 def gains_by_code(goal: Goal, rules: Mapping[Draft, float]) -> Iterator[tuple[Relaxation, Floats]]:
-    """For each bound or set: what the cases that meet the rest of its rule gain, by their code."""
+    """For each bound or set: what the cases that meet the rest of its rule gain, by their code.
+
+    Special codes are left out, as no bound can take them in.
+    """
     language = goal.cases.language
     relaxations = [r for r in _relaxations(rules, language) if r.draft != r.rule]
     for batch, histograms in goal.margins(relaxations, every_attribute=False):
@@ -55,7 +58,7 @@ def gains_by_code(goal: Goal, rules: Mapping[Draft, float]) -> Iterator[tuple[Re
             own = histograms.where(histograms.draft == index)
             gains = np.zeros(language.last[relaxation.attribute] + 1)
             gains[own.code] = own.sums[0]
-            yield relaxation, gains
+            yield relaxation, gains[: language.top[relaxation.attribute] + 1]
 
 
 def without_redundancy(cases: Cases, votes: Mapping[Draft, float]) -> dict[Draft, float]:
@@ -104,7 +107,7 @@ def with_bound_moved(
         return ends(Block(attribute, dict(of.blocks).get(attribute, span(1, end))))
 
     (first, last), (open_first, open_last) = interval(relaxation.rule), interval(relaxation.draft)
-    if not first or (first, last) == (open_first, open_last):
+    if not first or last > end or (first, last) == (open_first, open_last):
         return draft
     is_upper = last < open_last
     below = np.cumsum(gains[open_first:open_last])

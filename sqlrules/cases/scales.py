@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from sqlrules import limits, tuning
-from sqlrules.cases.cuts import Cut, Cutter, midpoint, roundest
+from sqlrules.cases.cuts import Cut, Cutter, declared, midpoint, roundest
 from sqlrules.cases.profile import Training
 from sqlrules.cases.sample import UNIT, Sample, value_name
 from sqlrules.engines.table import Table
@@ -34,7 +34,10 @@ from sqlrules.syntax.sets import Constants
 
 @dataclass(frozen=True)
 class Scale:
-    """An attribute's values in ascending bins. As codes they count from 1, and 0 is missing."""
+    """An attribute's values in ascending bins. As codes they count from 1, and 0 is missing.
+
+    Each special value has a code after those of the bins.
+    """
 
     column: Column
     lows: Sequence[Any]  # the least value that is known in each bin
@@ -44,6 +47,7 @@ class Scale:
     is_partial: bool = False  # the table may have others; if symbols, they share a last code
     typical: Value | None = None  # the median, or the commonest symbol
     missing: float = 0  # the rows of evidence that have no value
+    special: Sequence[Value] = ()
 
     @classmethod
     def of_symbols(cls, column: Column, symbols: Sequence[Any]) -> Scale:
@@ -59,9 +63,14 @@ class Scale:
         return len(self.lows)
 
     @property
+    def is_declared(self) -> bool:
+        """Whether `--cuts` gave its only thresholds."""
+        return self.cutter is declared
+
+    @property
     def is_flag(self) -> bool:
         """Whether the table has only the whole numbers 0 and 1."""
-        is_whole = self.column.kind is Kind.INTEGER and not self.is_partial
+        is_whole = self.column.kind is Kind.INTEGER and not (self.is_partial or self.is_declared)
         return is_whole and self.distinct == 2 and list(self.lows) == [0, 1]
 
     @property
@@ -70,7 +79,7 @@ class Scale:
 
     @property
     def codes(self) -> int:
-        return 1 + max(self.bins, 1) + self.has_others
+        return 1 + max(self.bins, 1) + self.has_others + len(self.special)
 
     def cut(self, index: int) -> Cut:
         """The cut after a bin."""
@@ -109,6 +118,9 @@ class Scale:
         if self.has_others:
             symbols = Constants(self.lows, lambda symbol: literal(symbol, dialect), dialect)
             branches.append((symbols.lack(value.copy()), nodes.number(self.codes - 1)))
+        for code, special in enumerate(self.special, self.codes - len(self.special)):
+            test = nodes.is_in(value.copy(), [literal(special, dialect)])
+            branches.append((test, nodes.number(code)))
         return nodes.case(branches, nodes.total([self.bin(value, dialect), nodes.number(1)]))
 
 
@@ -173,12 +185,15 @@ def sampled_scales(sample: Sample, rows: Node, max_cuts: int | None) -> list[Sca
         # Of a column that the sample has no value of, only whether it is missing can be told.
         is_cut = attribute.numeric or not given
         scale = _of_numbers(column, given, max_cuts) if is_cut else _of_symbols(column, given)
+        if given and (cuts := sample.training.cuts.get(attribute.name)):
+            scale = _of_cuts(column, attribute, cuts)
         scales.append(
             replace(
                 scale,
                 is_partial=scale.is_partial or not sample.is_whole,
                 typical=typical_value(given),
                 missing=sum(bin_.mass for bin_ in bins if bin_.least is None) / UNIT,
+                special=attribute.special,
             )
         )
     return scales
@@ -208,6 +223,14 @@ def _of_numbers(column: Column, bins: Sequence[Bin], max_cuts: int | None) -> Sc
     return Scale(column, lows, highs, roundest, sum(bin_.distinct for bin_ in bins))
 
 
+def _of_cuts(column: Column, attribute: Attribute, cuts: Sequence[Any]) -> Scale:
+    low, high = attribute.low, attribute.high
+    # A cut with no value on one side says nothing, and cuts in one gap of the type say the same.
+    edges = {declared(None, cut, column).edge(column): cut for cut in cuts}
+    edges = {edge: cut for edge, cut in edges.items() if low <= edge < high}
+    return Scale(column, [low, *edges.values()], [*edges, high], declared)
+
+
 def commonest(bins: Sequence[Bin]) -> list[Bin]:
     """The symbols that a scale or a stand-in has room for, from the commonest down."""
     return sorted(bins, key=lambda bin_: (-bin_.typical, bin_.least))[: tuning.MOST_SYMBOLS]
@@ -232,7 +255,10 @@ def read_bins(
     masses: Mapping[str, Node],
     count: int,
 ) -> list[list[Bin]]:
-    """Each column's symbols, or its numbers in about `count` bins; see bins.sql for `masses`."""
+    """Each column's symbols, or its numbers in about `count` bins; see bins.sql for `masses`.
+
+    Special codes are in no bin.
+    """
     found: list[list[Bin]] = [[] for _ in attributes]
     for indexes, counts in _value_counts(table, rows, attributes, masses):
         sql = load_sql("cases/bins") if attributes[indexes[0]].numeric else _SYMBOLS
@@ -259,4 +285,11 @@ def _value_counts(
         carried = {"mass": nodes.column("mass")} | {k: v.copy() for k, v in masses.items()}
         sums: dict[str, Node] = {name: exp.Sum(this=nodes.column(name)) for name in carried}
         cells = unpivoted(rows.copy(), values, carried, table.engine.dialect)
-        yield indexes, exp.Subquery(this=nodes.grouped(cells, ["place", "value"], sums))
+        counts = nodes.grouped(cells, ["place", "value"], sums)
+        if codes := [
+            nodes.template(f"place = {place} AND value = $x", x=literal(code, table.engine.dialect))
+            for place, index in enumerate(indexes)
+            for code in attributes[index].special
+        ]:
+            counts.set("where", exp.Where(this=nodes.fails(nodes.any_of(codes))))
+        yield indexes, exp.Subquery(this=counts)

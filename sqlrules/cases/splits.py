@@ -18,6 +18,7 @@ class Split(NamedTuple):
     sums: Floats
     rest: Block
     rest_sums: Floats
+    leaves_cases: bool = False  # those with a special code, which lie on neither side of a cut
 
 
 class _Side(NamedTuple):
@@ -28,6 +29,7 @@ class _Side(NamedTuple):
     sums: Floats
     possible: Flags
     price: Floats
+    alone: bool = False  # it is the entry's own special code instead
 
 
 class Splitter:
@@ -42,6 +44,7 @@ class Splitter:
         self.lengths = np.diff(self.starts, append=len(histograms.code))
         self.numeric = price.language.numeric[histograms.attribute]
         self.missing = histograms.code == 0
+        self.special = histograms.code > np.array(price.language.top)[histograms.attribute]
 
         order = np.arange(len(histograms.code))
         symbols = np.flatnonzero(~self.numeric & ~self.missing)
@@ -50,6 +53,7 @@ class Splitter:
         order[symbols] = symbols[np.lexsort((-merits, owner))]
         self.code, self.sums = histograms.code[order], histograms.sums.take(order, axis=1)
         self.totals = np.add.reduceat(self.sums[:2], self.starts, axis=1)
+        self._special_totals = np.add.reduceat(self.sums[:2] * self.special, self.starts, axis=1)
 
     def best_blocks(
         self, gain: Gain, count: int, least_strength: Floats | None = None
@@ -66,16 +70,21 @@ class Splitter:
         """For each draft, the block that best tells its cases apart, counting both parts."""
         sides = [side for side in self._sides() if not side.after]
         whole, before = self.spread(self.totals), self.spread(np.abs(gain(*self.totals)))
+        in_ranges = whole
+        if self.special.any():
+            taken, left = self._running(~(self.missing | self.special) * 1.0)
+            in_ranges = whole - self.spread(self._special_totals) * ((taken > 0) & (left > 0))
         gains = [
-            np.abs(gain(*side.sums[:2])) + np.abs(gain(*(whole - side.sums[:2]))) - before
+            np.abs(gain(*side.sums[:2])) + np.abs(gain(*(in_ranges - side.sums[:2]))) - before
             for side in sides
         ]
         return self._best(sides, gains, 1)
 
     def _sides(self) -> list[_Side]:
         attribute, numeric, missing = self.histograms.attribute, self.numeric, self.missing
-        below, above = self._running(self.sums * ~missing)
-        taken, left = self._running(~missing * 1.0)
+        ordinary = ~(missing | self.special)
+        below, above = self._running(self.sums * ordinary)
+        taken, left = self._running(ordinary * 1.0)
         has_missing, parts = self.spread(missing[self.starts]), (taken > 0) & (left > 0)
         further = self.price.further[attribute]
         listed = ~numeric * np.maximum(np.minimum(taken, left) - 1, 0)
@@ -91,7 +100,26 @@ class Splitter:
                 _Side(False, True, below + absent, has_missing & (left > 0), price),
                 _Side(True, True, above + absent, has_missing & parts & numeric, price),
             ]
-        return sides
+        return self._with_special(sides, ordinary & (left == 0)) if self.special.any() else sides
+
+    def _with_special(self, sides: list[_Side], is_top: Flags) -> list[_Side]:
+        """A special code may stand alone, and so may all the bins without the codes."""
+        attribute, special = self.histograms.attribute, self.special
+        all_bins = is_top & self.spread(np.logical_or.reduceat(special, self.starts))
+        has_missing, entries = self.spread(self.missing[self.starts]), self.spread(self.lengths)
+        absent = self.spread(self.sums[:, self.starts]) * has_missing
+        found = []
+        for side in sides:
+            if side.after:
+                found.append(side)
+                continue
+            allowed = has_missing | (not side.or_missing)
+            found.append(side._replace(possible=side.possible & ~special | all_bins & allowed))
+            sums = self.sums + absent * side.or_missing
+            possible = special & allowed & (entries > 1 + side.or_missing)
+            price = self.price.first[attribute] + self.price.further[attribute] * side.or_missing
+            found.append(_Side(False, side.or_missing, sums, possible, price, alone=True))
+        return found
 
     def _running(self, values: Floats) -> tuple[Floats, Floats]:
         """Each histogram's running sums, and what is left after them."""
@@ -119,15 +147,24 @@ class Splitter:
             block, rest = self._blocks(sides[which], start, entry + 1, end)
             sums = sides[which].sums[:2, entry]
             rest_sums = self.totals[:, histogram[chosen]] - sums
-            yield Split(
-                int(draft[chosen]), float(gains[which][entry]), block, sums, rest, rest_sums
-            )
+            leaves = not (block.codes | rest.codes) >> int(self.code[end - 1]) & 1
+            rest_sums -= self._special_totals[:, histogram[chosen]] * leaves
+            gain = float(gains[which][entry])
+            yield Split(int(draft[chosen]), gain, block, sums, rest, rest_sums, leaves)
 
     def _blocks(self, side: _Side, start: int, cut: int, end: int) -> tuple[Block, Block]:
         attribute, has_missing = int(self.histograms.attribute[start]), int(self.missing[start])
-        last = self.price.language.last[attribute]
-        before, after = self.code[start + has_missing : cut], self.code[cut:end]
-        codes = _codes_before(before, after, last, numeric=bool(self.numeric[start]))
+        last, top = self.price.language.last[attribute], self.price.language.top[attribute]
+        special = int(self.special[start:end].sum())
+        before, after = self.code[start + has_missing : cut], self.code[cut : end - special]
+        if side.alone:
+            codes = 1 << int(before[-1])
+        elif special and len(before) and not len(after):
+            codes = span(1, top)
+        else:
+            # No special code lies on either side of a cut.
+            last = top if len(before) and len(after) else last
+            codes = _codes_before(before, after, last, numeric=bool(self.numeric[start]))
         codes = (span(1, last) & ~codes if side.after else codes) | side.or_missing
         return Block(attribute, codes), Block(attribute, span(1 - has_missing, last) & ~codes)
 

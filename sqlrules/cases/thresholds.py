@@ -16,7 +16,7 @@ from sqlrules.cases.evidence import Evidence
 from sqlrules.cases.scales import Scale
 from sqlrules.compiler.matching import Matcher
 from sqlrules.model import Comparison, Condition, Kind, Operator, Rule, RuleModel, Value
-from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS
+from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS, without_codes
 from sqlrules.model.values import from_engine
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
@@ -80,7 +80,8 @@ def sharpened(
 
     def placed(rule: Rule, condition: Condition) -> Condition:
         own = (moved.get((rule.id, condition.attribute, k), k) for k in condition.comparisons)
-        return replace(condition, comparisons=tuple(own))
+        special = model.attribute[condition.attribute].special
+        return without_codes(replace(condition, comparisons=tuple(own)), special)
 
     rules = (replace(r, conditions=tuple(placed(r, c) for c in r.conditions)) for r in model.rules)
     return replace(model, rules=tuple(rules))
@@ -91,7 +92,7 @@ def _bounds(reaches: Mapping[Rule, int], scales: Mapping[str, Scale]) -> Iterato
         for condition in rule.conditions:
             scale = scales[condition.attribute]
             is_coarse = scale.is_partial or scale.distinct > scale.bins
-            for comparison in condition.comparisons if is_coarse else ():
+            for comparison in condition.comparisons if is_coarse and not scale.is_declared else ():
                 if comparison.operator in (*LOWER_BOUNDS, *UPPER_BOUNDS):
                     first = next(i for i in range(scale.bins - 1) if comparison in scale.cut(i))
                     edges: list[Any] = [None] * reach + [*scale.edges] + [None] * reach
@@ -150,6 +151,7 @@ def _near(bound: _Bound, matcher: Matcher) -> Node:
     """Whether a row lies within the bound's reach, and meets the rest of the rule."""
     reach = [(Operator.GT, bound.low), (Operator.LE, bound.high)]
     comparisons = [Comparison(operator, edge) for operator, edge in reach if edge is not None]
+    comparisons += [Comparison(Operator.NE, code) for code in bound.scale.special]
     comparisons += [
         other
         for other in bound.condition.comparisons

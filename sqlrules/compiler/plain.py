@@ -4,9 +4,8 @@ A stand-in is folded into a test only where it changes the result. A test is tru
 meet it, and false or NULL for the others, so tests can be joined by AND and OR, but not negated.
 """
 
-import operator
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlrules.compiler.as_written import as_written
@@ -19,12 +18,6 @@ from sqlrules.syntax.plain import PlainSpelling
 ALWAYS, NEVER = "1 = 1", "1 = 0"
 
 _TRUTHS = (False, True)
-_BOUNDS: dict[Operator, Callable[[Any, Any], bool]] = {
-    Operator.LE: operator.le,
-    Operator.LT: operator.lt,
-    Operator.GE: operator.ge,
-    Operator.GT: operator.gt,
-}
 
 
 class PlainTests:
@@ -89,7 +82,7 @@ class _Column:
         allowed, barred = (self._held(condition.values(o)) for o in (Operator.EQ, Operator.NE))
         return (
             not _is_only_for_missing(condition)
-            and _within(condition, value)
+            and condition.spans(value)
             and (not allowed or value in allowed)
             and value not in barred
         )
@@ -109,7 +102,7 @@ class _Column:
 
         def holds(value: Value) -> bool:
             listed = value in allowed if allowed else True
-            return listed and value not in barred and _within(condition, value)
+            return listed and value not in barred and condition.spans(value)
 
         if stand_in and seen:
             # A symbol that training never saw goes with the stand-in, so list the other side.
@@ -198,11 +191,6 @@ class _Column:
 
 def _is_only_for_missing(condition: Condition) -> bool:
     return all(c.operator is Operator.IS_NULL for c in condition.comparisons)
-
-
-def _within(condition: Condition, value: Value) -> bool:
-    bounds = (c for c in condition.comparisons if c.operator in _BOUNDS)
-    return all(_BOUNDS[bound.operator](value, bound.value) for bound in bounds)
 
 
 def _folded(symbol: Value) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases, open_cases
 from sqlrules.cases.copies import find_copies
+from sqlrules.cases.cut_offs import CUT_OFF_OPTIONS, with_cut_off
 from sqlrules.cases.drafts import Draft, Floats, Language
 from sqlrules.cases.evidence import Evidence, read_evidence
 from sqlrules.cases.profile import Training
@@ -45,8 +46,10 @@ def learn_ordered(training: Training, options: Options, listener: Listener) -> R
         with open_workspace(training.table.engine) as workspace:
             counts = LineCounts(training.blank, evidence, workspace)
         return fitted(training.blank, counts, balanced=False)
-    note_outcome(model, _error_rate(model), options, listener)
-    if note := unpredicted_note(model, balanced=options.balanced):
+    # A cut-off is yet to move the lines' classes.
+    is_final = options.given().keys().isdisjoint(CUT_OFF_OPTIONS)
+    note_outcome(model, _error_rate(model) if is_final else 0, options, listener)
+    if is_final and (note := unpredicted_note(model, balanced=options.balanced)):
         listener.note(note)
     return with_stand_ins(model, training.table)
 
@@ -58,7 +61,9 @@ def _below(
     rest, model = without_kept(training, kept), training.blank
     room = options.max_rules and options.max_rules - len(kept)
     if len(rest.classes) > 1 and room != 0:
-        model = _learned(rest, replace(options, max_rules=room), listener)
+        # A cut-off is about the whole table.
+        own = replace(options, max_rules=room, cost=None, threshold=None, budget=None)
+        model = _learned(rest, own, listener)
     model = with_kept(model, kept, training)
     described = training.table, training.target, training.attributes
     copies = find_copies(*described)
@@ -141,8 +146,12 @@ def _counted(
     while True:
         counts = LineCounts(model, evidence, workspace)
         model = fitted(model, counts, balanced=options.balanced)
-        learned = [rule for rule in model.rules if not rule.kept]
-        weak = [rule for rule in learned if rule.strength < (options.min_strength or 1)]
+        # --min-strength is about the class that a line ends up with.
+        final = with_cut_off(model, options, evidence.table) if options.min_strength else model
+        learned = {
+            r: f.strength for r, f in zip(model.rules, final.rules, strict=True) if not r.kept
+        }
+        weak = [rule for rule, n in learned.items() if n < (options.min_strength or 1)]
         if learned and not weak and _is_like_the_last_line(model, counts):
             weak = [model.rules[-1]]
         if not weak:
