@@ -1,5 +1,5 @@
 -- In ten bands of probability: how often a class with that probability was the right one.
--- With $class, only that class counts, since the other of two would just mirror it.
+-- With $class, which is the positive one, only that class counts.
 SELECT
     fsum(n * probability ORDER BY probability, n) / sum(n) AS predicted,
     sum(n * is_actual::INTEGER) / sum(n) AS observed,

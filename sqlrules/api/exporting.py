@@ -40,6 +40,11 @@ def to_dbt(model: RuleModel, table: str, dialect: str, call: Call) -> str:
 def to_expression(model: RuleModel, style: str, dialect: str, call: Call) -> str:
     """One bare expression, in a `style` that the model's vote has."""
     if style not in vote_of(model).expressions:
+        if style == "where":
+            raise OptionError(
+                "--format where is for rules that flag one class; learn with --class VALUE "
+                "--algorithm ordered, or use --format sql"
+            )
         able = (name for name in LEARNERS if style in vote_type(name).expressions)
         raise OptionError(
             f"--format {style} is not available for {model.algorithm} rules; use --format sql, "

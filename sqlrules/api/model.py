@@ -224,6 +224,17 @@ class Model(RuleModel):
         """
         return to_expression(self, "case", dialect, Call(None, None, options, listener))
 
+    def to_where(self, dialect: str = "duckdb", *, listener: Listener | None = None) -> str:
+        """One bare condition that selects the rows that a one-class model flags.
+
+        >>> flags = sqlrules.learn(
+        ...     con, "customers", "churned", algorithm="ordered", only_class=True
+        ... )
+        >>> con.sql(f"SELECT max(months) FROM customers WHERE {flags.to_where()}").fetchall()
+        [(11,)]
+        """
+        return to_expression(self, "where", dialect, Call(None, None, {}, listener))
+
     def to_json(self) -> str:
         """The whole model, which `sqlrules.import_model` reads back exactly.
 

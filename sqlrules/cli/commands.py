@@ -49,6 +49,12 @@ By = Annotated[
     str | None,
     Option("--by", metavar="SQL", help="Also score each rule for each value of this expression."),
 ]
+# Those of the formats that do not take them all.
+_EXPORT_OPTIONS = {
+    ExportFormat.json: (),
+    ExportFormat.case: ("dialect", "unknown"),
+    ExportFormat.where: ("dialect",),
+}
 
 
 def learn(
@@ -224,7 +230,7 @@ def export(
     name: ModelName = None,
     style: Annotated[
         ExportFormat,
-        Option("--format", help="A SELECT, a bare CASE, a dbt model, or the whole model."),
+        Option("--format", help="A SELECT, a bare CASE or condition, a dbt model, or JSON."),
     ] = ExportFormat.sql,
     dialect: Annotated[
         str | None, Option("--dialect", metavar="NAME", help="Any of sqlglot's. Default: DB's own.")
@@ -239,13 +245,13 @@ def export(
     overwrite: Replace = False,
     **options: Unpack[keywords.AnswerOptions],
 ) -> None:
-    """Write a model as one standalone SELECT, a bare CASE, a dbt model, or JSON."""
+    """Write a model as one standalone SELECT, a bare CASE or condition, a dbt model, or JSON."""
     with Session(database) as session:
         session.check_output(output)
         model = session.load(name)
         own_dialect = session.store.dialect_name
     given = {"dialect": dialect, "table": table, **options}
-    taken = {ExportFormat.json: (), ExportFormat.case: ("dialect", "unknown")}.get(style, given)
+    taken = _EXPORT_OPTIONS.get(style, given)
     for option, value in given.items():
         if value is not None and option not in taken:
             raise OptionError(f"{flag_of(option)} does not apply to --format {style}")
@@ -255,6 +261,8 @@ def export(
         unknown = options.get("unknown")
         text = model.to_case(dialect or own_dialect, listener=session.console, unknown=unknown)
         text += "\n"
+    elif style is ExportFormat.where:
+        text = model.to_where(dialect or own_dialect, listener=session.console) + "\n"
     elif table is None:
         raise OptionError("name the table that the SQL will classify with --table")
     else:

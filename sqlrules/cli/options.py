@@ -30,6 +30,7 @@ class RulesStyle(StrEnum):
 class ExportFormat(StrEnum):
     sql = "sql"
     case = "case"
+    where = "where"
     dbt = "dbt"
     json = "json"
 

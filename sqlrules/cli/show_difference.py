@@ -5,9 +5,10 @@ from typing import Any
 
 from sqlrules.cli.options import Format
 from sqlrules.cli.output import Section, print_json, print_sections
-from sqlrules.judging.difference import Difference
+from sqlrules.judging.difference import CutOff, Difference
 from sqlrules.model import Rule, RuleModel, format_value
-from sqlrules.model.text import rule_text, stand_in_text
+from sqlrules.model.flags import own_counts, ratio
+from sqlrules.model.text import rule_text, stand_in_text, value_text
 from sqlrules.model.votes import Vote, vote_of
 from sqlrules.printing import percent
 
@@ -45,6 +46,9 @@ def print_difference(before: RuleModel, after: RuleModel, found: Difference, sty
     for name, given_up, taken in found.stand_ins:
         text = f"{name}: {stand_in_text(taken)}, which was {stand_in_text(given_up)}"
         rows.append(["stand-in", *[None] * (len(fields) - 1), text])
+    if found.cut_offs:
+        old_text, new_text = map(_cut_off, found.cut_offs)
+        rows.append(["cut-off", *[None] * (len(fields) - 1), f"{new_text}, which was {old_text}"])
     counts = f"{len(added)} added, {len(removed)} removed, {len(changed)} changed"
     title = f"Rules: {counts}, {found.unchanged} the same"
     sections = [Section(title, ["change", *fields], rows)]
@@ -69,8 +73,17 @@ def _beside_rules(found: Difference) -> dict[str, Any]:
             {"attribute": name, "before": old and asdict(old), "after": new and asdict(new)}
             for name, old, new in found.stand_ins
         ],
+        "cut_offs": found.cut_offs
+        and dict(zip(("before", "after"), map(asdict, found.cut_offs), strict=True)),
         "imputed": None if found.rows is None else imputed,
     }
+
+
+def _cut_off(setting: CutOff) -> str:
+    if setting.positive is None:
+        return "none"
+    probability = "none" if setting.cut_off is None else f"{setting.cut_off:.6g}"
+    return f"{probability} for {value_text(setting.positive)}"
 
 
 def _new_probability(was: Rule, now: Rule) -> str:
@@ -85,10 +98,11 @@ def _new_probability(was: Rule, now: Rule) -> str:
 
 
 def _record(vote: Vote, rule: Rule) -> dict[str, Any]:
-    values = (rule.id, rule.strength, rule.domain_size, rule.vote, vote.line(rule))
+    values = (rule.id, *own_counts(rule), rule.vote, vote.line(rule))
     return dict(zip(_RULE_FIELDS, values, strict=True))
 
 
 def _line(vote: Vote, rule: Rule) -> dict[str, Any]:
-    values = (vote.number(rule), f"{rule.domain_size:,}", percent(rule.precision), vote.line(rule))
+    right, rows = own_counts(rule)
+    values = (vote.number(rule), f"{rows:,}", percent(ratio(right, rows)), vote.line(rule))
     return dict(zip(_LINE_FIELDS, values, strict=True))

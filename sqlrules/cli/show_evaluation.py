@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlrules.cli.options import Format
 from sqlrules.cli.output import Section, print_json, print_sections
+from sqlrules.cli.show_flagging import flagging_sections, gains_section, period_names, title_of
 from sqlrules.judging.evaluation import Evaluation, RuleScore
 from sqlrules.model import format_value
 from sqlrules.model.votes import vote_type
@@ -21,6 +22,8 @@ def print_evaluation(evaluation: Evaluation, style: Format) -> None:
         print_json(evaluation.to_dict())
     elif style is Format.csv:
         print_sections([_as_one_table(evaluation)], style)
+    elif evaluation.flagged:
+        print_sections(flagging_sections(evaluation), style)
     else:
         print_sections(_sections(evaluation), style)
 
@@ -33,6 +36,8 @@ def _as_one_table(evaluation: Evaluation) -> Section:
     def add(record: dict[str, Any], **subject: Any) -> None:
         keys = [subject.get(key) for key in _SUBJECTS]
         for name, value in record.items():
+            if name.endswith("flagged") and isinstance(value, dict):
+                add({f"{name}:{key}": figure for key, figure in value.items()}, **subject)
             if name not in subject and not isinstance(value, dict | list | tuple | None):
                 rows.append([name, value, *keys])
 
@@ -43,6 +48,9 @@ def _as_one_table(evaluation: Evaluation) -> Section:
         add({f"imputed:{name}": n})
     for (actual, predicted), n in evaluation.confusion.items():
         add({"confusion": n}, label=actual, predicted=predicted)
+    for gain in data["gains"]:
+        cut_off = gain.pop("cut_off")
+        add({f"gains:{cut_off}:{name}": x for name, x in gain.items()}, label=data["positive"])
     whole: dict[str, Any] = {"period": None, "rules": data["rules"], "last_line": data["last_line"]}
     for period in [whole, *data["periods"]]:
         add(period, period=period["period"])
@@ -58,10 +66,9 @@ def _sections(e: Evaluation) -> Iterator[Section]:
         ["accuracy", percent(e.accuracy), percent(e.baseline_accuracy)],
         ["balanced accuracy", percent(e.balanced_accuracy), percent(e.baseline_balanced_accuracy)],
     ]
-    optional = {"AUC": e.auc, "log loss": e.log_loss}
+    optional = {"AUC": e.auc, "KS": e.ks, "log loss": e.log_loss}
     scores += [[name, f"{value:.4f}", ""] for name, value in optional.items() if value is not None]
-    title = f"{e.algorithm} on {e.rows:,} rows" + (f", {len(e.folds)} folds" if e.folds else "")
-    yield Section(title, ["measure", "model", "majority baseline"], scores)
+    yield Section(title_of(e), ["measure", "model", "majority baseline"], scores)
     yield _confusion(e)
     rows: list[Sequence[Any]]
     rows = [
@@ -71,6 +78,8 @@ def _sections(e: Evaluation) -> Iterator[Section]:
     if vote_type(e.algorithm).has_partial_matches:
         breakdown = [[name.replace("_", " "), n] for name, n in asdict(e.matching).items()]
         yield Section("Matching", ["outcome", "rows"], breakdown)
+    if e.gains:
+        yield gains_section(e)
     if e.folds:
         folds = enumerate(e.folds, 1)
         rows = [(k, f.rows, percent(f.accuracy), f.rules, f.conditions) for k, f in folds]
@@ -108,7 +117,7 @@ def _confusion(e: Evaluation) -> Section:
 
 
 def _periods(e: Evaluation) -> Iterator[Section]:
-    names = ["NULL" if p.period is None else str(p.period) for p in e.periods]
+    names = period_names(e)
     rows = [[name, p.rows, percent(p.accuracy)] for name, p in zip(names, e.periods, strict=True)]
     yield Section("By period", ["period", "rows", "accuracy"], rows)
     titles = ("Firing rate of each rule", "Precision of each rule")

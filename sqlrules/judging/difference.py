@@ -22,6 +22,12 @@ class Move:
 
 
 @dataclass(frozen=True)
+class CutOff:
+    positive: Value | None
+    cut_off: float | None
+
+
+@dataclass(frozen=True)
 class Difference:
     added: tuple[Rule, ...]
     removed: tuple[Rule, ...]
@@ -35,6 +41,8 @@ class Difference:
     imputed_before: Imputation = field(default_factory=Imputation, hash=False)
     imputed_after: Imputation = field(default_factory=Imputation, hash=False)
     reordered: tuple[tuple[Rule, Rule], ...] = ()  # those of `changed` that moved within a list
+    # If either changed: the positive class and its cut-off, before and after.
+    cut_offs: tuple[CutOff, CutOff] | None = None
 
     @property
     def moved(self) -> int | None:
@@ -64,15 +72,20 @@ def compare_rules(before: RuleModel, after: RuleModel) -> Difference:
         if new and {*old.conditions} & {*new.conditions}:
             pairs.append((old, new))
     pairs.sort(key=lambda pair: pair[0].id)
-    ordered = vote_of(before).is_ordered and vote_of(after).is_ordered
+    votes = vote_of(before), vote_of(after)
+    ordered = all(vote.is_ordered and not vote.flags_one_class for vote in votes)
     moved = _out_of_order([new.id for _, new in pairs]) if ordered else set()
     changed = [(a, b) for a, b in pairs if b.id in moved or _differ(a, b)]
     unchanged = len(pairs) - len(changed)
-    if before.last_line and after.last_line and _differ(before.last_line, after.last_line):
-        changed.append((before.last_line, after.last_line))
+    if (last := before.last_line) and (new_last := after.last_line):
+        # The rows that no rule flags are no news beside the rules.
+        is_changed = _differ(last, new_last) if ordered else last.label != new_last.label
+        changed += [(last, new_last)] if is_changed else []
     bases = {concept.label: concept.base for concept in before.classes}
     stand_ins = {attribute.name: attribute.stand_in for attribute in before.used_attributes}
+    was, now = (CutOff(model.positive, model.cut_off) for model in (before, after))
     return Difference(
+        cut_offs=None if was == now else (was, now),
         added=tuple(_unpaired(right, pairs, 1)),
         removed=tuple(_unpaired(left, pairs, 0)),
         changed=tuple(changed),
@@ -148,5 +161,7 @@ def _attributes(rule: Rule) -> Hashable:
 
 
 def _numbers(rule: Rule) -> Hashable:
+    if rule.outcome and rule.outcome.alone:
+        return rule.outcome.alone  # its other numbers move with the rules above it
     chances = frozenset(rule.outcome.probabilities.items()) if rule.outcome else None
     return rule.strength, rule.domain_size, rule.vote, chances

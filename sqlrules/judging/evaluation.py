@@ -3,12 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from functools import cached_property
 from typing import Any
 
+from sqlrules.judging.gains import Gain
 from sqlrules.judging.imputation import Imputation
 from sqlrules.model import Value, format_value
+from sqlrules.model.flags import FIGURES, Catch, Standing, ratio
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class RuleScore:
     training_domain_size: int
     training_precision: float | None
     training_firing_rate: float | None
+    standing: Standing | None = None  # of a rule of a one-class model
+    training_standing: Standing | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class PeriodScore:
     accuracy: float
     rules: tuple[RuleScore, ...]
     last_line: RuleScore | None = None
+    flagged: Catch | None = None
 
     @property
     def lines(self) -> tuple[RuleScore, ...]:
@@ -55,6 +60,7 @@ class FoldScore:
     accuracy: float
     rules: int
     conditions: int
+    flagged: Catch | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,7 @@ class Matching:
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
     algorithm: str
+    target: str
     labels: tuple[Value, ...]  # the model's classes, then any that only the table has
     confusion: Mapping[tuple[Value, Value], int]  # by actual and predicted class; 0 if absent
     unlabelled: int
@@ -93,6 +100,12 @@ class Evaluation:
     periods: tuple[PeriodScore, ...] = ()
     folds: tuple[FoldScore, ...] = ()
     last_line: RuleScore | None = None  # of an ordered model, with the id 0
+    positive: Value | None = None  # the class that the fields below are about
+    flagged: Catch | None = None  # by a one-class model
+    training_flagged: Catch | None = None  # summed over the folds' models
+    ks: float | None = None
+    gains: tuple[Gain, ...] = ()
+    cut_offs: tuple[float, ...] = ()  # the model's own, or the folds' models', ascending
 
     @property
     def lines(self) -> tuple[RuleScore, ...]:
@@ -153,6 +166,18 @@ class Evaluation:
         return tuple(scores)
 
     @property
+    def flagged_by_class(self) -> list[tuple[ClassScore, int]]:
+        """Each class that has rows, and how many were given the positive class, which is first."""
+        present = (score for score in self.classes if score.rows or score.label == self.positive)
+        given = {label: n for (label, to), n in self.confusion.items() if to == self.positive}
+        counts = [(score, given.get(score.label, 0)) for score in present]
+        return sorted(counts, key=lambda pair: (pair[0].label != self.positive, -pair[1]))
+
+    @property
+    def positive_auc(self) -> float | None:
+        return None if self.positive is None else self.class_auc.get(self.positive)
+
+    @property
     def mistakes(self) -> list[tuple[Value, Value, int]]:
         """Each actual and predicted class that differ, with their rows, the most frequent first."""
         wrong = [(*pair, n) for pair, n in self.confusion.items() if pair[0] != pair[1]]
@@ -166,21 +191,24 @@ class Evaluation:
         """What `evaluate --format json` prints."""
         texts = {label: format_value(label) for label in self.labels}
         figures = ("algorithm", "rows", "unlabelled", "imputed", "accuracy", "balanced_accuracy")
-        more = ("baseline_accuracy", "baseline_balanced_accuracy", "auc", "log_loss")
-        lists = ("classes", "calibration", "rules", "periods", "folds")
+        more = ("baseline_accuracy", "baseline_balanced_accuracy", "auc", "log_loss", "ks")
+        flagging = ("positive", "flagged", "training_flagged")
+        parts = ("matching", "classes", "calibration", "gains", "rules", "periods", "folds")
         return {
-            **{name: getattr(self, name) for name in (*figures, *more)},
+            **{name: _record(getattr(self, name)) for name in (*flagging, *figures, *more)},
             "imputed_columns": dict(sorted(self.imputation.columns.items())),
             "confusion": {
                 text: {texts[other]: self.confusion.get((label, other), 0) for other in texts}
                 for label, text in texts.items()
             },
-            "matching": asdict(self.matching),
-            **{name: [asdict(item) for item in getattr(self, name)] for name in lists},
-            "last_line": self.last_line and asdict(self.last_line),
+            **{name: _record(getattr(self, name)) for name in (*parts, "last_line")},
         }
 
     def __repr__(self) -> str:
+        if self.flagged:
+            figures = ((name, getattr(self.flagged, name)) for name in FIGURES[2:])
+            shown = (f"{name.replace('_', ' ')} {x:.4f}" for name, x in figures if x is not None)
+            return f"<Evaluation of {self.rows:,} rows: {', '.join(shown)}>"
         return (
             f"<Evaluation of {self.rows:,} rows: accuracy {self.accuracy:.4f}, "
             f"balanced {self.balanced_accuracy:.4f}, baseline {self.baseline_accuracy:.4f}>"
@@ -191,5 +219,19 @@ def _lines(scored: Evaluation | PeriodScore) -> tuple[RuleScore, ...]:
     return (*scored.rules, scored.last_line) if scored.last_line else scored.rules
 
 
-def ratio(part: int, whole: int) -> float | None:
-    return part / whole if whole else None
+def _record(item: Any) -> Any:
+    """A part of an evaluation as JSON. The figures of flagging are keys only where it has them."""
+    if isinstance(item, tuple):
+        return list(map(_record, item))
+    if isinstance(item, Catch):
+        return item.to_dict()
+    if not is_dataclass(item):
+        return item
+    record: dict[str, Any] = {}
+    for name, value in vars(item).items():
+        if isinstance(value, Standing):
+            prefix = name.removesuffix("standing")
+            record |= {prefix + key: figure for key, figure in value.to_dict().items()}
+        elif value is not None or not name.endswith(("standing", "flagged")):
+            record[name] = _record(value)
+    return record

@@ -1,9 +1,11 @@
 """Scores models on labelled rows."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 from sqlrules import limits
@@ -20,10 +22,11 @@ from sqlrules.judging.evaluation import (
     Matching,
     PeriodScore,
     RuleScore,
-    ratio,
 )
+from sqlrules.judging.gains import count_gains, scored_class
 from sqlrules.judging.imputation import Imputation, refuse_unknown
 from sqlrules.model import RuleModel, Value
+from sqlrules.model.flags import Catch, Standing, catch_of, ratio, standings, standings_of
 from sqlrules.model.votes import Unknown, Voting, vote_of
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
@@ -51,25 +54,21 @@ def evaluate(model: RuleModel, table: Table, voting: Voting, by: Node | None = N
         board = Scoreboard(workspace)
         outcomes = board.add(model, table, voting, by)
         evaluation = board.evaluation(model)
-        if vote_of(model).is_ordered:
+        vote, alone = vote_of(model), {}
+        if vote.flags_one_class or not vote.is_ordered:
+            by_period = alone = Firings(model, table, workspace, by).counts()
+        if vote.is_ordered:
             by_period = count_decisions(model, workspace, "scored", "period")
-        else:
-            by_period = Firings(model, table, workspace, by).counts()
-    whole = Counts()
-    for counts in by_period.values():
-        whole.cases += counts.cases
-        whole.strength += counts.strength
-        whole.domain_size += counts.domain_size
-    scored: Counter[str | None] = Counter()
-    right: Counter[str | None] = Counter()
+    in_period: defaultdict[str | None, Counter[_Outcome]] = defaultdict(Counter)
     for outcome, n in outcomes.items():
-        scored[outcome.period] += n
-        right[outcome.period] += n * (outcome.actual == outcome.predicted)
+        in_period[outcome.period][outcome] = n
     periods = []
-    for text, period in _in_order(scored).items() if by else ():
-        rows, scores = scored[text], _rule_scores(model, by_period[text])
-        periods.append(PeriodScore(period, rows, right[text] / rows, *scores))
-    rules, last_line = _rule_scores(model, whole)
+    for text, period in _in_order(in_period).items() if by else ():
+        scored = in_period[text]
+        rows, flagged = scored.total(), _flagged(model, scored)
+        scores = _rule_scores(model, by_period[text], alone.get(text, Counts()))
+        periods.append(PeriodScore(period, rows, _right(scored) / rows, *scores, flagged))
+    rules, last_line = _rule_scores(model, _summed(by_period.values()), _summed(alone.values()))
     return replace(evaluation, rules=rules, last_line=last_line, periods=tuple(periods))
 
 
@@ -83,6 +82,8 @@ class Scoreboard:
         self._unlabelled = 0
         self._imputation = Imputation()
         self._loss = 0.0
+        self._trained: list[Catch] = []
+        self._cut_offs: set[float] = set()
         self.folds: list[FoldScore] = []
         types = {"class": "INTEGER", "is_actual": "BOOLEAN", "probability": "DOUBLE", "n": "BIGINT"}
         workspace.create("chances", types)
@@ -117,14 +118,17 @@ class Scoreboard:
             parameters: Any = {
                 "labels": list(labels),
                 "classes": [self._classes[label] for label in labels.values()],
-                "columns": [self._classes[label] for label in model.labels[:CLASSES_RANKED]],
+                "columns": [self._classes[model.labels[k]] for k in _ranked(model)],
             }
             self._workspace.run(load_sql("judging/add_chances"), parameters)
             self._loss += self._workspace.fetch(load_sql("judging/log_loss"))[0][0]
         self._outcomes += outcomes
-        right = sum(n for outcome, n in outcomes.items() if outcome.actual == outcome.predicted)
-        rows = outcomes.total()
-        self.folds.append(FoldScore(rows, right / rows, len(model.rules), model.condition_count))
+        self._trained += [catch_of(model)] if classifier.vote.flags_one_class else []
+        self._cut_offs |= {model.cut_off} if model.cut_off else set()
+        rows, size = outcomes.total(), (len(model.rules), model.condition_count)
+        self.folds.append(
+            FoldScore(rows, _right(outcomes) / rows, *size, _flagged(model, outcomes))
+        )
         return outcomes
 
     def _count_imputed(self, classifier: Classifier) -> None:
@@ -150,7 +154,7 @@ class Scoreboard:
             outputs["line"] = classifier.line()
         if classifier.vote.gives_probabilities:
             classes = range(len(model.classes))
-            outputs |= {f"chance{k}": classifier.probability(k) for k in classes[:CLASSES_RANKED]}
+            outputs |= {f"chance{k}": classifier.probability(k) for k in _ranked(model)}
             labels = (literal(label, classifier.dialect) for label in model.labels)
             chances = zip(labels, map(classifier.probability, classes), strict=True)
             # A class that the model does not have gets 0.
@@ -173,17 +177,28 @@ class Scoreboard:
         labels = tuple(self._classes)
         evaluation = Evaluation(
             algorithm=model.algorithm,
+            target=model.target.name,
             labels=labels,
             confusion=confusion,
             unlabelled=self._unlabelled,
             matching=Matching(**{name: kinds[name] for name in Matching.__annotations__}),
             class_auc={},
             imputation=self._imputation,
+            flagged=_flagged(model, self._outcomes),
+            training_flagged=reduce(add, self._trained) if self._trained else None,
         )
         if not vote_of(model).gives_probabilities:
             return evaluation
-
-        parameters: Any = {"class": 1 if len(labels) == 2 else None}
+        positive = scored_class(model)
+        place = None if positive is None else self._classes[positive]
+        if place is not None:
+            cut_offs = tuple(sorted(self._cut_offs))
+            shared = cut_offs[0] if len(cut_offs) == 1 else None
+            ks, gains = count_gains(self._workspace, place, shared)
+            evaluation = replace(
+                evaluation, positive=positive, ks=ks, gains=gains, cut_offs=cut_offs
+            )
+        parameters: Any = {"class": place}
         bands = self._workspace.fetch(load_sql("judging/calibration"), parameters)
         return replace(
             evaluation,
@@ -193,12 +208,52 @@ class Scoreboard:
         )
 
 
+def _ranked(model: RuleModel) -> list[int]:
+    """The places of the classes whose probabilities are scored."""
+    positive = scored_class(model)
+    return [k for k, label in enumerate(model.labels) if k < CLASSES_RANKED or label == positive]
+
+
+def _right(outcomes: Mapping[_Outcome, int]) -> int:
+    return sum(n for outcome, n in outcomes.items() if outcome.actual == outcome.predicted)
+
+
+def _flagged(model: RuleModel, outcomes: Counter[_Outcome]) -> Catch | None:
+    if not vote_of(model).flags_one_class:
+        return None
+    # The last line flags nothing, even where the target has no other class to give it.
+    flagged = Counter({o: n for o, n in outcomes.items() if o.match_kind != "none"})
+    cases = sum(n for outcome, n in outcomes.items() if outcome.actual == model.only_class)
+    return Catch(flagged.total(), _right(flagged), outcomes.total(), cases)
+
+
+def _summed(periods: Iterable[Counts]) -> Counts:
+    whole = Counts()
+    for counts in periods:
+        whole.cases += counts.cases
+        whole.strength += counts.strength
+        whole.domain_size += counts.domain_size
+    return whole
+
+
+def _standings(
+    model: RuleModel, counts: Counts, alone: Counts
+) -> dict[int, tuple[Standing, Standing]]:
+    """Those of a one-class model's rules, here and in training, by id."""
+    ids = [rule.id for rule in model.rules]
+    own, added = ([(c.strength[i], c.domain_size[i]) for i in ids] for c in (alone, counts))
+    cases = sum(n for label, n in counts.cases.items() if label == model.only_class)
+    here = standings(own, added, counts.cases.total(), cases)
+    return dict(zip(ids, zip(here, standings_of(model), strict=True), strict=True))
+
+
 def _rule_scores(
-    model: RuleModel, counts: Counts
+    model: RuleModel, counts: Counts, alone: Counts
 ) -> tuple[tuple[RuleScore, ...], RuleScore | None]:
     """Those of the rules, and that of the last line."""
     vote = vote_of(model)
     trained_on, rows = vote.rows, counts.cases.total()
+    stood = _standings(model, counts, alone) if vote.flags_one_class else {}
     scores = tuple(
         RuleScore(
             rule.id,
@@ -211,6 +266,7 @@ def _rule_scores(
             rule.domain_size,
             rule.precision,
             ratio(rule.domain_size, trained_on),
+            *stood.get(rule.id, ()),
         )
         for rule in model.lines
     )

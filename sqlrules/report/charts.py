@@ -8,11 +8,13 @@ import pygal  # type: ignore[import-untyped]
 from markupsafe import Markup
 from pygal.style import Style  # type: ignore[import-untyped]
 
+from sqlrules.model.flags import Catch
 from sqlrules.model.text import counted
 from sqlrules.printing import printable
 from sqlrules.report.rendering import percent
 from sqlrules.report.rules import RuleRow, period_name
-lazy from sqlrules.judging.evaluation import Band, PeriodScore
+lazy from sqlrules.judging.evaluation import Band, Evaluation, PeriodScore
+lazy from sqlrules.judging.gains import Gain
 
 _PERIODS_LABELLED = 12
 
@@ -49,16 +51,36 @@ def precision_chart(rows: Sequence[RuleRow]) -> Markup:
     return _svg(chart)
 
 
-def period_chart(periods: Sequence[PeriodScore], overall: float) -> Markup:
+def gains_chart(gains: Sequence[Gain], flagged: Catch | None) -> Markup:
+    """Recall by the share of the rows that are taken, with a dot for what the model takes."""
+    chart = _with_diagonal("Share of the rows", "Share of the cases found")
+
+    def point(catch: Catch) -> dict[str, Any]:
+        words = (
+            f"{percent(catch.recall)} of the cases in {percent(catch.share_flagged)} of the rows"
+        )
+        return _point((catch.share_flagged, catch.recall), words)
+
+    chart.add("", [(0, 0), *map(point, gains)], dots_size=2.5)
+    own = [flagged] if flagged else [gain for gain in gains if gain.is_model_cut_off]
+    chart.add("", list(map(point, own)), stroke=False, dots_size=6)
+    return _svg(chart)
+
+
+def period_chart(evaluation: Evaluation) -> Markup:
+    """Accuracy or, of a one-class model, precision. A period with no flagged row has none."""
+    periods = evaluation.periods
+    overall, scores = _headline(evaluation), list(map(_headline, periods))
+    known = [score for score in scores if score is not None]
     names = [printable(period_name(period)) for period in periods]
     every = math.ceil(len(names) / _PERIODS_LABELLED)
     # Whole tenths, so that the axis does not blow up a wobble into a cliff.
-    low = min(math.floor(min(period.accuracy for period in periods) * 10), 9)
-    high = max(math.ceil(max(period.accuracy for period in periods) * 10), low + 1)
+    low = min(math.floor(min(known) * 10), 9)
+    high = max(math.ceil(max(known) * 10), low + 1)
     chart = _chart(
         pygal.Line,
         None,
-        "Accuracy",
+        "Precision" if evaluation.flagged else "Accuracy",
         range=(low / 10, high / 10),
         width=720,
         height=260,
@@ -72,11 +94,15 @@ def period_chart(periods: Sequence[PeriodScore], overall: float) -> Markup:
     )
     chart.add("", [overall] * len(periods), show_dots=False)
     points = [
-        _point(p.accuracy, f"{name}: {percent(p.accuracy)} of {counted(p.rows, 'row')}")
-        for name, p in zip(names, periods, strict=True)
+        _point(score, f"{name}: {percent(score)} of {counted((p.flagged or p).rows, 'row')}")
+        for name, score, p in zip(names, scores, periods, strict=True)
     ]
     chart.add("", points)
     return _svg(chart)
+
+
+def _headline(scored: Evaluation | PeriodScore) -> float | None:
+    return scored.flagged.precision if scored.flagged else scored.accuracy
 
 
 def _point(value: object, tooltip: str) -> dict[str, Any]:

@@ -70,16 +70,21 @@ def _cautions(
             "Every count equals its training count, so these look like the training rows. "
             "Expect lower scores on new rows."
         )
-    if evaluation.accuracy <= evaluation.baseline_accuracy:
+    flagged = evaluation.flagged
+    if flagged and flagged.lift is not None and flagged.lift <= 1:
+        yield "Precision is no better than that of rows flagged at random."
+    # A cut-off gives up accuracy on purpose.
+    if not (flagged or model.cut_off) and evaluation.accuracy <= evaluation.baseline_accuracy:
         yield "Accuracy is no better than always answering the most frequent class."
     known = set(model.labels)
     present = [score for score in evaluation.classes if score.rows]
     if unknown := [score.label for score in present if score.label not in known]:
         yield f"In the table, but unknown to the model: {_classes(unknown)}."
-    if unused := [s.label for s in present if s.precision is None and s.label in known]:
+    unused = [s.label for s in present if s.precision is None and s.label in known]
+    if unused and not flagged:
         yield f"In the table, but never predicted: {_classes(unused)}."
-    if flagged := sum(bool(row.flags) for row in rows):
-        yield f"Flagged for behaving differently than in training: {counted(flagged, 'rule')}."
+    if marked := sum(bool(row.flags) for row in rows):
+        yield f"Marked for behaving differently than in training: {counted(marked, 'rule')}."
     if evaluation.imputed:
         text = str(evaluation.imputation)
         yield f"{text[0].upper()}{text[1:]}."
@@ -98,12 +103,12 @@ def _charts(rows: Sequence[RuleRow], evaluation: Evaluation) -> dict[str, Markup
     drawn = {}
     if evaluation.calibration:
         drawn["calibration"] = charts.calibration_chart(evaluation.calibration)
-    if evaluation.periods:
-        drawn["periods"] = charts.period_chart(evaluation.periods, evaluation.accuracy)
-    fired = [
-        row for row in rows if row.rule.domain_size and row.scored and row.scored.coverage.part
-    ]
-    fired.sort(key=lambda row: -row.rule.domain_size)
+    if evaluation.gains and evaluation.gains[0].all_cases:
+        drawn["gains"] = charts.gains_chart(evaluation.gains, evaluation.flagged)
+    if evaluation.periods and (evaluation.flagged is None or evaluation.flagged.rows):
+        drawn["periods"] = charts.period_chart(evaluation)
+    fired = [r for r in rows if r.training.coverage.part and r.scored and r.scored.coverage.part]
+    fired.sort(key=lambda row: -row.training.coverage.part)
     if fired:
         drawn["precision"] = charts.precision_chart(fired[:_RULES_CHARTED])
     return drawn

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sqlrules import printing
 from sqlrules.model import RuleModel, lists, text
+from sqlrules.model.flags import lift_text
 from sqlrules.model.votes import vote_of
 
 FILES = Path(__file__).parent
@@ -44,9 +45,11 @@ def _environment() -> Environment:
         finalize=lambda value: printing.printable(value) if type(value) is str else value,
     )
     environment.filters |= {
+        "conclusion": text.conclusion_text,
         "condition": text.condition_text,
         "counted": text.counted,
         "decimal": lambda number: _NO_VALUE if number is None else f"{number:.3f}",
+        "lift": lambda lift: lift_text(lift) or _NO_VALUE,
         "number": "{:,}".format,
         "percent": percent,
         "premise": text.premise_text,

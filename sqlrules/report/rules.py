@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlrules.model import Rule, RuleModel
+from sqlrules.model.flags import own_counts
 from sqlrules.model.votes import vote_of
 from sqlrules.report.shifts import Share, coverage_shift, precision_shift
 lazy from sqlrules.judging.evaluation import Evaluation, PeriodScore
@@ -73,16 +74,23 @@ class Influence:
 
 
 def _shares_in(scored: Evaluation | PeriodScore) -> dict[int, Shares]:
-    return {r.rule_id: Shares.of(r.strength, r.domain_size, scored.rows) for r in scored.lines}
+    """A rule that stands alone is judged by all the rows that it matches."""
+    shares = {}
+    for line in scored.lines:
+        alone = line.standing and line.standing.alone
+        counts = (alone.cases, alone.rows) if alone else (line.strength, line.domain_size)
+        shares[line.rule_id] = Shares.of(*counts, scored.rows)
+    return shares
 
 
 def rule_rows(model: RuleModel, evaluation: Evaluation | None) -> list[RuleRow]:
     places = {label: place for place, label in enumerate(model.labels)}
     scored = _shares_in(evaluation) if evaluation else {}
-    rows = vote_of(model).rows
+    vote = vote_of(model)
+    rows = vote.rows
     return [
-        RuleRow(r, places[r.label], Shares.of(r.strength, r.domain_size, rows), scored.get(r.id))
-        for r in map(model.as_read, model.lines)
+        RuleRow(r, places[r.label], Shares.of(*own_counts(r), rows), scored.get(r.id))
+        for r in map(model.as_read, model.rules if vote.flags_one_class else model.lines)
     ]
 
 

@@ -1,6 +1,6 @@
 """The first-match vote: the rules are a list, and the first one that a row matches decides it."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import takewhile
@@ -8,6 +8,8 @@ from operator import attrgetter
 from typing import ClassVar
 
 from sqlrules.model import Condition, Rule, RuleModel, Value
+from sqlrules.model.cut_offs import cut_off_text
+from sqlrules.model.flags import lift_text
 from sqlrules.model.lists import concentration, rate, unpredicted, unpredicted_note
 from sqlrules.model.text import conclusion_text, counted, premise_text, value_text
 from sqlrules.model.votes import Figure, Vote, lacks_one
@@ -62,13 +64,14 @@ class FirstMatchVote(Vote):
         return rule.domain_size
 
     def to_recount(self, *, refit: bool) -> RuleModel:
-        """Ids become places again, and a closing rule with no conditions becomes the last line.
-
-        Any edit can change the rows of every later line, so all their outcomes go.
-        """
+        """Ids become places again, and a closing rule with no conditions becomes the last line."""
         *rules, last_line = self.model.lines
         if rules and not rules[-1].conditions:
             last_line = rules.pop()
+        return self._renumbered(rules, last_line)
+
+    def _renumbered(self, rules: Sequence[Rule], last_line: Rule) -> RuleModel:
+        """Any edit can change the rows of every later line, so all their outcomes go."""
         lines = [
             *(replace(r, id=place) for place, r in enumerate(rules, 1)),
             replace(last_line, id=0),
@@ -79,9 +82,19 @@ class FirstMatchVote(Vote):
     def line(self, rule: Rule) -> str:
         model, conclusion = self.model, conclusion_text(self.model, rule.label)
         if rule is model.last_line:
-            return f"{'ELSE' if model.rules else 'ALWAYS'} {conclusion}"
-        start = "IF" if rule.id == model.rules[0].id else "ELSE IF"
-        return f"{start} {premise_text(rule)} THEN {conclusion}"
+            return f"{self.start(rule) if model.rules else 'ALWAYS'} {conclusion}"
+        text = f"{self.start(rule)} {rule.kept or premise_text(rule)} THEN {conclusion}"
+        return f"{text} (kept)" if rule.kept else text
+
+    def start(self, line: Rule) -> str:
+        if line is self.model.last_line:
+            return "ELSE"
+        return "IF" if line.id == self.model.rules[0].id else "ELSE IF"
+
+    @property
+    def keys(self) -> Mapping[str, Callable[[Rule], object]]:
+        has_any = any(rule.kept for rule in self.model.rules)
+        return {"kept": lambda rule: bool(rule.kept)} if has_any else {}
 
     @cached_property
     def _shares(self) -> dict[Value, float]:
@@ -93,6 +106,8 @@ class FirstMatchVote(Vote):
         """The classes whose rate every line shows, whatever its own class."""
         if not self.model.rules:
             return []
+        if self.model.positive is not None:
+            return [self.model.positive]
         if never := unpredicted(self.model):
             if len(never) <= _MOST_WATCHED:
                 return never
@@ -110,7 +125,7 @@ class FirstMatchVote(Vote):
         here, share = rate(line, label), self._shares.get(label)
         if here is None or not share:
             return None
-        return f"{here / share:,.{0 if here / share >= 99.95 else 1}f}"
+        return lift_text(here / share)
 
     @cached_property
     def columns(self) -> Mapping[str, Callable[[Rule], Figure]]:
@@ -147,8 +162,11 @@ class FirstMatchVote(Vote):
     @property
     def remarks(self) -> list[str]:
         options = self.model.origin.options
-        never = unpredicted_note(self.model, balanced=bool(options.get("balanced")))
-        remarks = [f"{never}."] if never else []
+        cut_off = cut_off_text(self.model)
+        never = unpredicted_note(self.model, balanced=bool(options.get("balanced") or cut_off))
+        remarks = [f"{text}." for text in (cut_off, never) if text]
+        if cut_off:
+            return remarks
         why = ["every class counts equally (--balanced)"] if options.get("balanced") else []
         why += [f"rows count by {options['weight']} (--weight)"] if options.get("weight") else []
         if why and any(2 * line.strength < line.domain_size for line in self.model.lines):
