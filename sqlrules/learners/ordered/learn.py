@@ -16,8 +16,7 @@ from sqlrules.cases.evidence import Evidence, read_evidence
 from sqlrules.cases.profile import Training
 from sqlrules.cases.scales import Scale
 from sqlrules.cases.stand_ins import with_learned_stand_ins, with_missing_filled, with_stand_ins
-from sqlrules.cases.thresholds import Judge, has_class, sharpened
-from sqlrules.compiler.matching import Matcher
+from sqlrules.cases.thresholds import sharpened
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.notes import note_marks, note_outcome
@@ -26,13 +25,12 @@ from sqlrules.learners.ordered.lines import LineCounts, fitted
 from sqlrules.learners.ordered.lists import RuleList, tallied
 from sqlrules.learners.ordered.rewards import errors
 from sqlrules.learners.ordered.search import search
+from sqlrules.learners.ordered.thresholds import judge_by_line
 from sqlrules.listener import Listener
-from sqlrules.model import Rule, RuleModel, Value
-from sqlrules.model.lists import rate, unpredicted_note
+from sqlrules.model import Rule, RuleModel
+from sqlrules.model.lists import unpredicted_note
 from sqlrules.model.text import counted, rule_text
 from sqlrules.options import Options
-from sqlrules.syntax import nodes
-from sqlrules.syntax.nodes import Node
 
 
 def learn_ordered(training: Training, options: Options, listener: Listener) -> RuleModel:
@@ -88,7 +86,7 @@ def _learned(training: Training, options: Options, listener: Listener) -> RuleMo
         model = count(model, options=options)
         if options.max_cuts is None and (reaches := _reaches(model, cases)):
             listener.progress("Placing the thresholds")
-            placed = sharpened(model, scales, cases.sample.evidence, _judge_by_line, reaches)
+            placed = sharpened(model, scales, cases.sample.evidence, judge_by_line, reaches)
             model = model if placed == model else count(placed, options=options)
     return model
 
@@ -188,34 +186,3 @@ def _reaches(model: RuleModel, cases: Cases) -> dict[Rule, int]:
 
 def _error_rate(model: RuleModel) -> float:
     return 1 - sum(line.strength for line in model.lines) / model.cases
-
-
-def _judge_by_line(model: RuleModel, matcher: Matcher) -> Judge:
-    """A row gains by the rate of one class on the rule's line, against the one that it falls to."""
-    names = [f"matches{rule.id}" for rule in model.rules]
-    tests = [nodes.all_of(list(map(matcher.condition, rule.conditions))) for rule in model.rules]
-    shares = {concept.label: concept.cases / model.cases for concept in model.classes}
-
-    def chance(line: Rule, label: Value) -> Node:
-        smoothed = ((rate(line, label) or 0) * line.domain_size + 0.5) / (line.domain_size + 1)
-        return nodes.cast(nodes.number(f"{min(smoothed, 1 - 1e-12):.17e}"), "DOUBLE")
-
-    def cells(rule: Rule) -> dict[str, Node]:
-        label = max(shares, key=lambda label: (rate(rule, label) or 0) / shares[label])
-        # A row that an earlier rule takes gains nothing.
-        branches = [
-            (nodes.template(f"{name} = 1"), chance(line, label) if line.id > rule.id else null())
-            for name, line in zip(names, model.rules, strict=True)
-            if line.id != rule.id
-        ]
-        return {
-            "hit": has_class(label, matcher.operands.dialect),
-            "own": chance(rule, label),
-            "other": nodes.case(branches, chance(model.lines[-1], label)),
-        }
-
-    def null() -> Node:
-        return nodes.template("CAST(NULL AS DOUBLE)")
-
-    gain = "CASE WHEN hit = 1 THEN LN(own / other) ELSE LN((1 - own) / (1 - other)) END"
-    return Judge(dict(zip(names, map(nodes.one_if, tests), strict=True)), {}, cells, gain)
