@@ -6,10 +6,12 @@ then written from nodes.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 from sqlglot import exp
 
 from sqlrules.errors import SqlRulesError
+from sqlrules.listener import Listener
 from sqlrules.model import Attribute, Condition, Kind, Rule, RuleModel, Value
 from sqlrules.model.column import match_name
 from sqlrules.syntax import nodes
@@ -23,19 +25,37 @@ _ENGINES = ("duckdb", "postgres", "sqlite", "spark")
 
 def as_written(rule: Rule, model: RuleModel, spelling: PlainSpelling) -> dict[Condition, str]:
     """The test for each of the rule's conditions whose wording is right in this dialect."""
+    terms = [
+        t for t in _terms(rule, model, spelling.dialect.name) if t.condition in rule.conditions
+    ]
+    tests = {t.condition: _test(t, model.attribute[t.condition.attribute], spelling) for t in terms}
+    return {condition: test for condition, test in tests.items() if test}
 
+
+def with_true_wording(model: RuleModel, listener: Listener) -> RuleModel:
+    """A kept rule whose text was edited to say something else is an ordinary one."""
+
+    def checked(rule: Rule) -> Rule:
+        readings = ({t.condition for t in _terms(rule, model, engine)} for engine in _ENGINES)
+        if not rule.kept or {*rule.conditions} in readings:
+            return rule
+        listener.doubt(
+            f'rule {rule.id} is no longer kept, as "{rule.kept}" is not what it tests; '
+            "to change a rule, edit its conditions"
+        )
+        return replace(rule, kept="")
+
+    return replace(model, rules=tuple(map(checked, model.rules)))
+
+
+def _terms(rule: Rule, model: RuleModel, engine: str) -> list[Term]:
     def attribute(name: str) -> Attribute:
         return model.attribute[match_name(name, model.attribute, "column", "the model")]
 
-    engine = spelling.dialect.name
     for grammar in dict.fromkeys((engine, *_ENGINES)):
         with suppress(SqlRulesError):
-            terms = read_terms(rule.kept, attribute, grammar, engine)
-            tests = {
-                t.condition: _test(t, attribute(t.condition.attribute), spelling) for t in terms
-            }
-            return {c: test for c in rule.conditions if (test := tests.get(c))}
-    return {}
+            return read_terms(rule.kept, attribute, grammar, engine)
+    return []
 
 
 def _test(term: Term, attribute: Attribute, spelling: PlainSpelling) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from making import create
@@ -70,10 +71,8 @@ def test_exports_read_as_written(model):
 
 
 @pytest.mark.parametrize("text", ["amount > 5", "1 = 1) OR (SELECT 1", "amount > 900 /* x */"])
-def test_stored_text_is_never_passed_on(model, payments, text):
-    document = json.loads(model.to_json())
-    document["kept"][0]["text"] = text
-    edited = sqlrules.Model.of(from_json(json.dumps(document))).recount(payments, "t")
+def test_stored_text_is_never_passed_on(model, text):
+    edited = replace(model, rules=(replace(model.rules[0], kept=text), *model.rules[1:]))
     assert edited.to_case() == model.to_case()
 
 
