@@ -102,7 +102,8 @@ def test_the_models_cut_off_is_marked(cli, db):
         model = replace(score(), positive="bad", cut_off=0.17)
         model.save(con, "m")
         _, scores = scores_of(model, con, "loans", "bad")
-        assert 'class="own"' in model.report(con, "loans")
+        page = model.report(con, "loans")
+        assert page.count('class="own"') == page.count("cut-off</a> of 0.17, the model finds") == 1
         assert "No row reaches" in replace(model, cut_off=0.99).report(con, "loans")
     data = json.loads(cli("evaluate", db, "loans", "--format", "json").stdout)
     (own,) = (gain for gain in data["gains"] if gain["is_model_cut_off"])
