@@ -80,9 +80,9 @@ def _classes(e: Evaluation) -> Section:
     counts = [
         (format_value(score.label), score.rows, flagged) for score, flagged in e.flagged_by_class
     ]
-    if others := counts[_CLASSES_SHOWN + 1 :] and counts[_CLASSES_SHOWN:]:
-        _, *sums = zip(*others, strict=True)
-        counts[_CLASSES_SHOWN:] = [(f"{len(others):,} more", sum(sums[0]), sum(sums[1]))]
+    if len(others := counts[_CLASSES_SHOWN:]) > 1:
+        _, sizes, flags = zip(*others, strict=True)
+        counts[_CLASSES_SHOWN:] = [(f"({len(others):,} more)", sum(sizes), sum(flags))]
     rows = [
         (name, n, flagged, n - flagged, percent(ratio(flagged, n))) for name, n, flagged in counts
     ]

@@ -1,11 +1,12 @@
-"""The bare condition of a one-class model, on real engines, against `classify`."""
+"""The bare condition of a one-class model, on real engines, against `classify`; and its scores."""
 
 import random
 from dataclasses import replace
 from datetime import datetime
 
 from engines.databases import on
-from engines.samples import classified
+from engines.samples import PEOPLE, classified, in_memory, people_rows
+from flagging import fit_flags
 from making import condition, make_list
 from random_models import ROWS, SYMBOLS, THRESHOLDS, TYPES, UNTIDY, random_condition
 
@@ -52,3 +53,15 @@ def test_a_thousand_rules_fit_an_engines_default_depth(database):
     database.create("t", {"x": "INTEGER"}, [(1,), (2,), (2_398,), (None,)])
     model = flagging({"x": "INTEGER"}, [[condition("x", "=", 2 * i)] for i in range(1_200)])
     assert database.count(f"t WHERE {model.to_where(database.name)}") == 2
+
+
+def test_it_is_counted_and_scored_as_on_duckdb(database):
+    local, rows = in_memory(), people_rows(300)
+    for each in (local, database):
+        each.create("t", PEOPLE, rows)
+    premises = [[condition("age", ">", 55)], [condition("region", "<>", rows[0][2])]]
+    model = fit_flags(local.connection, "t", "outcome", rows[0][3], premises)
+    assert model.recount(database.connection, "t").lines == model.lines
+    found, expected = (model.evaluate(d.connection, "t", by="id % 3") for d in (database, local))
+    assert found == expected
+    assert found.rules[1].standing.added.rows < found.rules[1].standing.alone.rows

@@ -4,7 +4,8 @@ import csv
 import json
 
 import duckdb
-from flagging import TESTS, by_hand
+from flagging import TESTS, by_hand, fit_flags
+from making import condition
 
 
 def test_rules_are_scored_as_sql_counts_them(con, flags):
@@ -61,3 +62,16 @@ def test_a_table_with_no_case(cli, con, flags):
     scored = flags.evaluate(con, "later", where="outcome <> 'pause'")
     assert (scored.flagged.recall, scored.flagged.precision, scored.ks) == (None, 0, None)
     assert "0 of the 0 cases" in flags.report(con, "later", where="outcome <> 'pause'")
+
+
+def test_the_class_may_be_false_or_one_of_many(cli, db):
+    with duckdb.connect(db) as con:
+        con.execute("CREATE TABLE t AS SELECT i, i % 60 AS k, i > 99 AS b FROM range(600) t(i)")
+        fit_flags(con, "t", "b", False, [[condition("i", "<", 50)]]).save(con, "b")
+        fit_flags(con, "t", "k", 59, [[condition("i", "<", 120)]]).save(con, "k")
+    for name, label, recall in (("b", False, 0.5), ("k", 59, 0.2)):
+        data = json.loads(cli("evaluate", db, "t", "--model", name, "--format", "json").stdout)
+        assert (data["positive"], data["flagged"]["recall"]) == (label, recall)
+        assert data["gains"][-1]["recall"] == 1
+    lines = [line.split() for line in cli("evaluate", db, "t", "--model", "k").stdout.splitlines()]
+    assert ["(50", "more)", "500", "100", "400", "20.0%"] in lines

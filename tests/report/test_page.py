@@ -4,7 +4,8 @@ import os
 import shutil
 
 import pytest
-from making import create_customers, customers_list
+from flagging import by_hand, customers_flags, fit_flags
+from making import condition, create_customers, customers_list
 
 import sqlrules
 from sqlrules.model import Attribute, Comparison, Concept, Condition, Operator, Rule
@@ -127,6 +128,33 @@ def test_a_rule_that_stops_working_is_flagged(show, con):
     cells = page.locator("#rule-table tbody tr:visible td").all_text_contents()
     assert cells[1].split() == ["x", "=", "1", "less", "precise"]
     assert (cells[5], cells[7]) == ("100.0%100 right", "50.0%100 right")
+
+
+def test_a_one_class_page_has_new_rows_figures_over_trainings(show, con):
+    create_customers(con)
+    create_customers(con, 900, "more")
+    page = show(customers_flags(con).report(con, "more", by="month"))
+    here, trained = (list(by_hand(con, table))[-1] for table in ("more", "customers"))
+    recalls = [f"{figures['running_recall']:.1%}" for figures in (here, trained)]
+    assert page.locator(".cards dt").first.inner_text() == "Recall"
+    assert page.locator(".cards b").first.inner_text() == recalls[0]
+    cells = page.locator("#flag-table tbody tr").last.locator("td").all_inner_texts()
+    assert cells[2].split() == [str(here["alone_rows"]), str(trained["alone_rows"])]
+    assert cells[7].split() == recalls
+    assert page.locator("#gains svg .serie-2 circle").count() == 1
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_a_one_class_page_keeps_users_text_as_text(show, con):
+    text = "</script><u>{{7*7}}"
+    query = 'SELECT $1 || i % 2 AS "<u>x", $1 || i % 4 AS y FROM range(40) t(i)'
+    con.execute(f"CREATE TABLE t AS {query}", [text])
+    model = fit_flags(con, "t", "y", f"{text}1", [[condition("<u>x", "=", f"{text}1")]])
+    page = show(model.report(con, "t", by='"<u>x"'))
+    assert page.locator("u").count() == 0
+    for part in ("header", "#summary", "#flag-table", "#gains", "#flagged-classes"):
+        assert text in page.inner_text(part)
 
 
 def test_a_shift_must_be_both_significant_and_large():
