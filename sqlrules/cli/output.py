@@ -24,7 +24,7 @@ _MEASURED_ROWS = 1_000  # a longer table keeps the widths of its first rows
 _MARKDOWN = re.compile(r"[\\`*\[\]|~&$]|<(?![ =>])|(?<!\w)_|_(?!\w)")
 _NARROWEST_RULE = 24
 _NARROWEST_BESIDE_GROUPS = 40  # with less room, a rule goes under its figures
-_CLAUSES = re.compile(" (?=AND |THEN )")
+_CLAUSES = re.compile(" (?=AND |THEN |WHEN )")
 _NUMBER = re.compile(r"[-+]?[0-9.,]+%?( -> [0-9.,]+%?)?|")
 
 
@@ -53,13 +53,19 @@ def print_records(records: Sequence[Record], header: Sequence[str], style: Forma
 def print_rows(
     header: Sequence[str], rows: Iterable[Sequence[Any]], style: Format, *, rules: bool = False
 ) -> None:
-    """With `rules`, the last column holds rules, which are folded to fit a terminal."""
+    """With `rules`, the last column holds rules, which are folded to fit a terminal.
+
+    Among longer rows, one of a single cell is the title of those below it.
+    """
     lines = chain([header], ([_text(cell, style) for cell in row] for row in rows))
     if style is Format.csv:
         csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
     elif style is Format.markdown:
         for index, line in enumerate(lines):
-            print("| " + " | ".join(map(escape_markdown, line)) + " |")
+            cells = list(map(escape_markdown, line))
+            if len(cells) < len(header):
+                cells = [*[""] * (len(header) - 1), f"**{cells[0]}**"]
+            print("| " + " | ".join(cells) + " |")
             if index == 0:
                 print("|" + " --- |" * len(header))
     else:
@@ -107,7 +113,7 @@ def _print_aligned(lines: Iterable[list[str]], fold_at: int) -> None:
     first = list(islice(lines, _MEASURED_ROWS))
     groups = [cell.group if isinstance(cell, Heading) else "" for cell in first[0]]
     first[0] = [cell.name if isinstance(cell, Heading) else cell for cell in first[0]]
-    columns = list(zip(*first, strict=True))
+    columns = list(zip(*(line for line in first if len(line) == len(groups)), strict=True))
     widths = [max(map(_width, column)) for column in columns]
     numeric = [len(c) > 1 and all(map(_NUMBER.fullmatch, c[1:])) for c in columns]
     indent = sum(widths[:-1]) + 2 * len(widths[:-1])
@@ -115,6 +121,9 @@ def _print_aligned(lines: Iterable[list[str]], fold_at: int) -> None:
     if any(groups):
         print(_spans(groups, widths))
     for index, line in enumerate(chain(first, lines)):
+        if len(line) < len(widths):
+            print(*line)
+            continue
         if beneath:
             rule, line[-1] = line[-1], ""
         elif fold_at - indent >= _NARROWEST_RULE:
@@ -139,7 +148,7 @@ def _spans(groups: Sequence[str], widths: Sequence[int]) -> str:
 
 
 def _folded(rule: str, width: int) -> list[str]:
-    """Broken before AND or THEN where that is enough, and otherwise between words."""
+    """Broken before AND, THEN or WHEN where that is enough, and otherwise between words."""
     lines: list[str] = []
     for clause in _CLAUSES.split(rule):
         fits = lines and _width(f"{lines[-1]} {clause}") <= width

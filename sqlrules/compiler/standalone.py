@@ -1,6 +1,7 @@
 """Exported SQL: the classifier over a table that cannot be inspected."""
 
 import re
+from collections.abc import Sequence
 from uuid import uuid4
 
 from sqlglot import exp
@@ -22,16 +23,19 @@ def export_sql(
     voting: Voting,
     wanted: Answers,
     *,
+    about: Sequence[str] = (),
     upper_case: bool = False,
 ) -> str:
     """One readable SELECT of all the columns of `source` and the added ones.
 
-    With `upper_case`, plain lower-case names become what they would be without quotes.
+    `about` goes into its opening comment. With `upper_case`, plain lower-case names become what
+    they would be without quotes.
     """
     classifier = Classifier.over_any_table(model, dialect, voting, commented=True)
     outputs = classifier.answers(wanted)
     check_clashes(outputs, [*model.attribute, model.target.name], "the training table")
     header = [f"Predicts {model.target.name} with {len(model.rules)} {model.algorithm} rules."]
+    header += about
     source.set("alias", exp.TableAlias(this=nodes.name(ALIAS)))
     as_typed = {id(part) for part in source.parts}
     query = exports.add_columns(source, outputs, classifier.select, dialect)

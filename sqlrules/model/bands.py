@@ -4,10 +4,9 @@ The constants that conditions name cut a column into cells, within each of which
 is all or nothing. A band is a set of cells that one condition describes.
 """
 
-import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
-from itertools import groupby
+from itertools import groupby, starmap
 from typing import Any
 
 from sqlrules.model.rules import (
@@ -23,12 +22,7 @@ from sqlrules.model.values import Kind, Value, to_float32
 
 _MOST_LISTED = 8  # of the symbols that no rule names; with more, their band says what it is not
 _BELOW, _AT, _ABOVE = -1, 0, 1
-_BOUNDS: dict[Operator, Callable[[Any, Any], bool]] = {
-    Operator.LE: operator.le,
-    Operator.LT: operator.lt,
-    Operator.GE: operator.ge,
-    Operator.GT: operator.gt,
-}
+_BOUNDS = (*LOWER_BOUNDS, *UPPER_BOUNDS)
 
 
 class Unnamed(Enum):
@@ -55,10 +49,10 @@ class Cells:
         bounds = {v for c in conditions for v in c.values(*_BOUNDS)}
         named = self._held(v for c in conditions for v in c.values(Operator.EQ, Operator.NE))
         self._seen = self._held(stand_in.seen if stand_in else ())
-        self._is_ranged = not self._seen and bool(bounds or attribute.numeric)
-        self._codes = (named | self._held(attribute.special)) if self._is_ranged else set()
+        self.is_ranged = not self._seen and bool(bounds or attribute.numeric)
+        self._codes = (named | self._held(attribute.special)) if self.is_ranged else set()
         self.all: list[Cell] = []
-        if self._is_ranged:
+        if self.is_ranged:
             points = sorted({(value, _AT) for value in bounds} | self._codes)
             self.all += [(points[0][0], _BELOW)] if points else [Unnamed.OTHER]
             self.all += [cell for point in points for cell in (point, (point[0], _ABOVE))]
@@ -74,18 +68,18 @@ class Cells:
     def meeting(self, condition: Condition, cells: Iterable[Cell] | None = None) -> set[Cell]:
         """The cells whose own values meet a condition."""
         allowed, barred = (self._held(condition.values(o)) for o in (Operator.EQ, Operator.NE))
-        bounds = [c for c in condition.comparisons if c.operator in _BOUNDS]
+        bounds: list[Any] = [
+            (c.operator, (c.value, _AT)) for c in condition.comparisons if c.operator in _BOUNDS
+        ]
+        between = Condition(condition.attribute, tuple(starmap(Comparison, bounds)))
         only_missing = all(c.operator is Operator.IS_NULL for c in condition.comparisons)
 
-        def meets(cell: Cell) -> bool:
+        def meets(cell: Any) -> bool:
             if cell is Unnamed.MISSING:
                 return condition.has(Operator.IS_NULL)
             if only_missing or cell in barred or (allowed and cell not in allowed):
                 return False
-            return all(
-                isinstance(cell, tuple) and _BOUNDS[bound.operator](cell, (bound.value, _AT))
-                for bound in bounds
-            )
+            return not bounds or (type(cell) is not Unnamed and between.spans(cell))
 
         return set(filter(meets, self.all if cells is None else cells))
 
@@ -115,7 +109,7 @@ class Cells:
         """These cells, joined where they have one key and, in a range, are neighbours."""
         given: list[Cell] = [cell for cell in cells if cell is not Unnamed.MISSING]
         codes = self._codes_apart(key)
-        if self._is_ranged:
+        if self.is_ranged:
             line = [cell for cell in given if cell not in codes]
             for _, neighbours in groupby(line, key):
                 run = list(neighbours)

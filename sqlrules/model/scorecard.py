@@ -7,9 +7,10 @@ column, which hold whatever the weights, the stand-ins and the positive class ar
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sqlrules.model.bands import Cell, Cells, Unnamed
-from sqlrules.model.rules import Attribute, Condition, Rule, RuleModel, StandIn
+from sqlrules.model.rules import Attribute, Condition, Operator, Rule, RuleModel, StandIn
 from sqlrules.model.text import condition_text
 from sqlrules.model.values import Value
 
@@ -30,6 +31,14 @@ class Line:
     @property
     def rate(self) -> float | None:
         return self.cases / self.rows if self.rows and self.cases is not None else None
+
+    @property
+    def is_interaction(self) -> bool:
+        return len(self.conditions) > 1
+
+    @property
+    def signed(self) -> str:
+        return f"{self.points:+}" if self.points else "0"
 
     @property
     def text(self) -> str:
@@ -63,6 +72,13 @@ class Scorecard:
     def lines(self) -> tuple[Line, ...]:
         bands = (band for column in self.characteristics for band in column.bands)
         return (self.base, *bands, *self.interactions)
+
+
+class Section(NamedTuple):
+    """Lines that are shown together."""
+
+    title: str
+    lines: list[Line]
 
 
 def scorecards(model: RuleModel) -> list[Scorecard]:
@@ -145,6 +161,8 @@ def _characteristic(
         also = (c for c in _GIVING_WAY if c not in own and read.get(c) in own)
         words = tuple(cell.name.lower() for cell in also)
         bands.append(Line((condition,), points[own[0]], ids, rows, cases, words))
+    if not cells.is_ranged:
+        bands.sort(key=lambda band: (band.conditions[0].has(Operator.IS_NULL), -band.points))
     return Characteristic(attribute, tuple(bands))
 
 

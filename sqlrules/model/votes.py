@@ -1,20 +1,41 @@
 """What every vote has in common. The votes themselves are in `sqlrules.votes`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from operator import attrgetter
 from pkgutil import resolve_name
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from sqlrules.algorithms import ALGORITHMS
 from sqlrules.errors import OptionError
 from sqlrules.model.rules import Condition, Rule, RuleModel
+from sqlrules.model.scorecard import Scorecard
 from sqlrules.model.text import conclusion_text, rule_text, stand_ins_text, summary_text
 from sqlrules.model.values import Value
+from sqlrules.printing import percent
 
 type Figure = int | float | str | None  # a count, a share, or a number as it should be shown
+
+_KEYS = (
+    "rule_id",
+    "class",
+    "text",
+    "specificity",
+    "strength",
+    "domain_size",
+    "precision",
+    "weight",
+)
+_FIGURES = attrgetter(*_KEYS[3:-1], "vote")
+
+
+class Table(NamedTuple):
+    """A model for people to read. The last column holds text; a row of one cell is a title."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 class Unknown(StrEnum):
@@ -60,7 +81,6 @@ class Vote(ABC):
 
     classifier: ClassVar[str]  # its SQL, as `module:class`
     # For each format of `export` that is one bare expression: its writer, as `module:function`.
-    # The stored predicates of a vote that has any are the tests in those expressions.
     expressions: ClassVar[Mapping[str, str]] = {}
 
     gives_probabilities: ClassVar[bool] = False
@@ -71,6 +91,7 @@ class Vote(ABC):
     is_ordered: ClassVar[bool] = False  # a row counts for one line only: the first that it matches
     flags_one_class: ClassVar[bool] = False  # the model is the OR of rules for its `only_class`
 
+    headings: ClassVar[tuple[str, str]] = ("If", "Then")  # over rules' conditions, and classes
     covers: ClassVar[str] = "matches"  # what a rule does to the rows that it counts
     fitted: ClassVar[str] = "weights"  # what `recount --refit` chooses
 
@@ -172,6 +193,32 @@ class Vote(ABC):
         """What a rule has in CSV and JSON, after what those of every model have."""
         return {}
 
+    @property
+    def record_keys(self) -> list[str]:
+        return [*_KEYS, *self.keys]
+
+    def records(self, rules: Iterable[Rule]) -> list[dict[str, object]]:
+        """Rules as flat records, for CSV, JSON and data frames."""
+        names, more = self.record_keys, self.keys.values()
+        rows = (
+            (r.id, r.label, self.line(r), *_FIGURES(r), *(key(r) for key in more)) for r in rules
+        )
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    @property
+    def cards(self) -> Sequence[Scorecard]:
+        """The model as points, if its rules add up that way."""
+        return ()
+
+    @property
+    def table(self) -> Table:
+        columns = self.columns
+        rows = [
+            [self.number(r), *(_shown(column(r)) for column in columns.values()), self.line(r)]
+            for r in self.model.lines
+        ]
+        return Table(["id", *columns, "rule"], rows)
+
     def figures(self, rule: Rule) -> str:
         """What follows a rule's line in the listing."""
         return f"{rule.strength:,} of {rule.domain_size:,}"
@@ -189,21 +236,40 @@ class Vote(ABC):
     @property
     def remarks(self) -> list[str]:
         """Sentences without which the rules could be misread."""
-        return []
+        return [self.assumption] if self.assumption else []
 
-    def listing(self) -> str:
-        """The whole model, as it prints."""
+    @property
+    def assumption(self) -> str:
+        """A sentence on what the probabilities take for granted; empty if they are the table's."""
+        if not self.model.origin.options.get("balanced"):
+            return ""
+        return "The probabilities assume that all classes are equally common (--balanced)."
+
+    @property
+    def listed(self) -> list[str]:
+        """The lines of `listing` between its summary and its remarks."""
         lines = [
             f"{self.number(r)}{'. ' if self.number(r) else ''}{self.line(r)}  ({self.figures(r)})"
             for r in self.model.lines
         ]
-        lines += filter(None, (self.otherwise, *self.remarks, stand_ins_text(self.model)))
-        return "\n".join([summary_text(self.model), *lines])
+        return [*lines, self.otherwise]
+
+    def listing(self) -> str:
+        """The whole model, as it prints."""
+        model = self.model
+        lines = [summary_text(model), *self.listed, *self.remarks, stand_ins_text(model)]
+        return "\n".join(filter(None, lines))
 
     @property
     @abstractmethod
     def prose(self) -> str:
         """How to read the rules, as the report's HTML. `{default}` stands for that class."""
+
+
+def _shown(figure: Figure) -> str:
+    if isinstance(figure, float):
+        return percent(figure)
+    return f"{figure:,}" if isinstance(figure, int) else figure or ""
 
 
 def lacks_one(rule: Rule, met: Container[Condition]) -> bool:

@@ -96,4 +96,4 @@ def test_points_speak_for_the_positive_class_or_else_the_rarer():
     model = loan_model()
     assert (scorecard(model).label, scorecard(model).base.points) == ("bad", 600)
     card = scorecard(replace(model, positive="good"))
-    assert (card.label, [line.points for line in card.lines]) == ("good", [-600, 500, 0, 0, 200])
+    assert (card.label, [line.points for line in card.lines]) == ("good", [-600, 500, 0, 200, 0])
