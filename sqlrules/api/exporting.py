@@ -7,6 +7,7 @@ from uuid import uuid4
 from sqlglot import exp
 
 from sqlrules.algorithms import LEARNERS
+from sqlrules.api.headers import header
 from sqlrules.api.inputs import as_asked
 from sqlrules.api.keywords import Call
 from sqlrules.compiler.answers import Answers
@@ -19,20 +20,20 @@ from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import dialect_named
 
 
-def to_sql(model: RuleModel, table: str, dialect: str, call: Call) -> str:
+def to_sql(model: RuleModel, name: str | None, table: str, dialect: str, call: Call) -> str:
     path = parse_path(table, dialect_named(dialect).name)
     # Whoever made a table whose own name needs quotes has quoted its columns too.
     keeps_case = path[-1] != dialect_named(dialect).folded(path[-1])
-    return _export(model, nodes.table(path), dialect, call, keeps_case=keeps_case)
+    return _export(model, name, nodes.table(path), dialect, call, keeps_case=keeps_case)
 
 
-def to_dbt(model: RuleModel, table: str, dialect: str, call: Call) -> str:
+def to_dbt(model: RuleModel, name: str | None, table: str, dialect: str, call: Call) -> str:
     if not re.fullmatch(r"[\w -]+(\.[\w -]+)?", table):
         raise OptionError("for dbt, --table is a model's name or source_name.table_name")
     arguments = ", ".join(f"'{part}'" for part in table.split("."))
     reference = f"{{{{ {'source' if '.' in table else 'ref'}({arguments}) }}}}"
     slot = f"slot_{uuid4().hex}"
-    sql = _export(model, exp.Table(this=exp.Var(this=slot)), dialect, call)
+    sql = _export(model, name, exp.Table(this=exp.Var(this=slot)), dialect, call)
     # dbt runs the file as a Jinja template, in which every tag starts with a brace.
     return sql.replace("{", "{{ '{' }}").replace(slot, reference)
 
@@ -56,9 +57,16 @@ def to_expression(model: RuleModel, style: str, dialect: str, call: Call) -> str
 
 
 def _export(
-    model: RuleModel, source: exp.Table, name: str, call: Call, *, keeps_case: bool = False
+    model: RuleModel,
+    name: str | None,
+    source: exp.Table,
+    engine: str,
+    call: Call,
+    *,
+    keeps_case: bool = False,
 ) -> str:
     applied, voting = as_asked(model, call)
-    dialect, answers = dialect_named(name), call.pick(Answers)
+    dialect, answers = dialect_named(engine), call.pick(Answers)
     upper_case = dialect.folds == "upper" and not keeps_case
-    return export_sql(applied, source, dialect, voting, answers, upper_case=upper_case)
+    about = header(model, name)
+    return export_sql(applied, source, dialect, voting, answers, about=about, upper_case=upper_case)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from sqlrules.api import keywords
 from sqlrules.api.keywords import Call, with_keywords
+from sqlrules.api.records import as_records, rule_records, scorecard_records
 from sqlrules.engines.connect import engine_for, writer_for
 from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
@@ -35,6 +36,9 @@ class Model(RuleModel):
     """
 
     name: str | None = field(default=None, compare=False)  # what it was loaded as
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", as_records(self))
 
     @classmethod
     def of(cls, model: RuleModel, name: str | None = None) -> Self:
@@ -188,25 +192,35 @@ class Model(RuleModel):
 
     @with_keywords
     def to_sql(
-        self, table: str, dialect: str = "duckdb", **options: Unpack[keywords.AnswerOptions]
+        self,
+        table: str,
+        dialect: str = "duckdb",
+        *,
+        listener: Listener | None = None,
+        **options: Unpack[keywords.AnswerOptions],
     ) -> str:
         """One standalone SELECT that classifies `table`, in any of sqlglot's dialects.
 
         >>> con.sql(model.to_sql("customers", prefix="churn_")).columns[:3]
         ['months', 'churned', 'churn_prediction']
         """
-        return to_sql(self, table, dialect, Call(None, table, options))
+        return to_sql(self, self.name, table, dialect, Call(None, table, options, listener))
 
     @with_keywords
     def to_dbt(
-        self, table: str, dialect: str = "duckdb", **options: Unpack[keywords.AnswerOptions]
+        self,
+        table: str,
+        dialect: str = "duckdb",
+        *,
+        listener: Listener | None = None,
+        **options: Unpack[keywords.AnswerOptions],
     ) -> str:
         """`to_sql` as a dbt model. `table` is a model's name, or `source_name.table_name`.
 
         >>> "{{ ref('customers') }}" in model.to_dbt("customers", dialect="snowflake")
         True
         """
-        return to_dbt(self, table, dialect, Call(None, table, options))
+        return to_dbt(self, self.name, table, dialect, Call(None, table, options, listener))
 
     @with_keywords
     def to_case(
@@ -216,7 +230,9 @@ class Model(RuleModel):
         listener: Listener | None = None,
         **options: Unpack[keywords.ExpressionOptions],
     ) -> str:
-        """An ordered model's prediction as one bare CASE, in any of sqlglot's dialects.
+        """One bare expression, in any of sqlglot's dialects.
+
+        It gives an ordered model's prediction, or the points of a two-class weighted one.
 
         >>> ordered = sqlrules.learn(con, "customers", "churned", algorithm="ordered")
         >>> con.sql(f"SELECT {ordered.to_case()} FROM customers WHERE months = 3").fetchall()
@@ -234,6 +250,24 @@ class Model(RuleModel):
         [(11,)]
         """
         return to_expression(self, "where", dialect, Call(None, None, {}, listener))
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A flat dict for each rule, and for a list's last line, whose `rule_id` is 0.
+
+        >>> import pandas
+        >>> pandas.DataFrame(model.to_records())["text"].tolist()
+        ['IF months >= 11.5 THEN churned = false', 'IF months <= 11.5 THEN churned = true']
+        """
+        return rule_records(self)
+
+    def scorecard(self) -> list[dict[str, Any]]:
+        """A flat dict for the base, each band and each interaction of a weighted model.
+
+        >>> weighted = sqlrules.learn(con, "customers", "churned", algorithm="weighted")
+        >>> [(line["kind"], line["rows"]) for line in weighted.scorecard()]
+        [('base', 36), ('band', 12), ('band', 24)]
+        """
+        return scorecard_records(self)
 
     def to_json(self) -> str:
         """The whole model, which `sqlrules.import_model` reads back exactly.

@@ -267,7 +267,7 @@ def export(
         raise OptionError("name the table that the SQL will classify with --table")
     else:
         write = model.to_dbt if style is ExportFormat.dbt else model.to_sql
-        text = write(table, dialect or own_dialect, **options) + "\n"
+        text = write(table, dialect or own_dialect, listener=session.console, **options) + "\n"
     if output is None:
         print(text, end="")
     else:

@@ -6,7 +6,6 @@ from sqlrules.api.model import Model
 from sqlrules.cli.options import Format, RulesStyle
 from sqlrules.cli.output import print_records, print_rows, print_sentence
 from sqlrules.model import Missing
-from sqlrules.model.text import stand_ins_text
 from sqlrules.model.votes import vote_of
 
 
@@ -22,5 +21,5 @@ def print_rules(model: Model, chosen: RulesStyle) -> None:
         print_records(vote.records(model.rules), vote.record_keys, style)
         return
     print_rows(*vote.table, style, rules=True)
-    for line in filter(None, (vote.footer, *vote.remarks, stand_ins_text(model))):
+    for line in filter(None, (vote.footer, *vote.closing)):
         print_sentence(line, style)

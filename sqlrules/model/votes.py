@@ -236,7 +236,7 @@ class Vote(ABC):
     @property
     def remarks(self) -> list[str]:
         """Sentences without which the rules could be misread."""
-        return [self.assumption] if self.assumption else []
+        return []
 
     @property
     def assumption(self) -> str:
@@ -246,8 +246,13 @@ class Vote(ABC):
         return "The probabilities assume that all classes are equally common (--balanced)."
 
     @property
+    def closing(self) -> list[str]:
+        """The sentences that end every listing."""
+        return list(filter(None, (*self.remarks, self.assumption, stand_ins_text(self.model))))
+
+    @property
     def listed(self) -> list[str]:
-        """The lines of `listing` between its summary and its remarks."""
+        """The lines of `listing` between its summary and its `closing`."""
         lines = [
             f"{self.number(r)}{'. ' if self.number(r) else ''}{self.line(r)}  ({self.figures(r)})"
             for r in self.model.lines
@@ -256,9 +261,7 @@ class Vote(ABC):
 
     def listing(self) -> str:
         """The whole model, as it prints."""
-        model = self.model
-        lines = [summary_text(model), *self.listed, *self.remarks, stand_ins_text(model)]
-        return "\n".join(filter(None, lines))
+        return "\n".join(filter(None, (summary_text(self.model), *self.listed, *self.closing)))
 
     @property
     @abstractmethod

@@ -61,6 +61,8 @@ def _cautions(
     """What a reviewer should know before trusting the headline."""
     if not model.rules:
         yield f"The model has no rules, so it always answers {value_text(vote_of(model).default)}."
+    if assumption := vote_of(model).assumption:
+        yield assumption
     if model.edited:
         yield "The rules were edited after they were learned, and their numbers were recounted."
     if evaluation is None:

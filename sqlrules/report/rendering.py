@@ -26,7 +26,9 @@ def percent(share: float | None) -> str:
 
 def rules_table(model: RuleModel) -> str:
     """A plain table, which takes the notebook's own style."""
-    return render("notebook.html", model=model, vote=vote_of(model))
+    vote = vote_of(model)
+    template = "scorecard_notebook.html" if vote.cards else "notebook.html"
+    return render(template, model=model, vote=vote)
 
 
 def render(template: str, **context: Any) -> str:
@@ -54,7 +56,6 @@ def _environment() -> Environment:
         "percent": percent,
         "premise": text.premise_text,
         "rate": lists.rate,
-        "stand_ins": text.stand_ins_text,
         "summary": text.summary_text,
         "sortable": lambda number: "" if number is None else f"{number:.6g}",
         "value": text.value_text,

@@ -116,7 +116,7 @@ class AdditiveVote(Vote):
 
     @property
     def remarks(self) -> list[str]:
-        remarks = [self.decision, *super().remarks]
+        remarks = [self.decision]
         if any(line.rows is None for section in self.sections for line in section.lines):
             remarks.append("Run recount to count the rows of every band.")
         return remarks

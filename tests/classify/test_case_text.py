@@ -6,7 +6,7 @@ from datetime import date
 import duckdb
 import pytest
 import sqlglot
-from making import condition, loan_model, make_list, with_stand_ins
+from making import condition, make_list, make_model, with_stand_ins
 from sqlglot import exp
 
 from sqlrules import Listener, SqlRulesWarning
@@ -115,7 +115,7 @@ def test_learning_notes_the_columns_that_hold_nan_or_a_question_mark(con):
 
 def test_other_models_are_told_what_to_use():
     with pytest.raises(OptionError, match="use --format sql, or learn with --algorithm ordered"):
-        loan_model().to_case()
+        make_model({"x": "INTEGER"}, ["a", "b"], []).to_case()
 
 
 def test_the_command(cli, tmp_path):
