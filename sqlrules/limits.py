@@ -5,6 +5,7 @@ from sqlrules.errors import LimitError
 COLUMNS = 5_000
 CLASSES = 2_000
 RULES = 50_000
+REASONS = 50
 PERIODS = 1_000
 DISTINCT_VALUES = 1_000_000
 COUNTED_ROWS = 10**12

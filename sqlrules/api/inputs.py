@@ -10,7 +10,8 @@ from sqlrules.engines.connect import engine_for, local_engine
 from sqlrules.engines.table import Table
 from sqlrules.errors import EditedModelError, OptionError
 from sqlrules.model import RuleModel
-from sqlrules.model.votes import Voting
+from sqlrules.model.cut_offs import rarer_class, rarer_note
+from sqlrules.model.votes import Voting, vote_of
 from sqlrules.sources.open import is_local, open_table
 from sqlrules.sources.reading import Reading
 
@@ -24,6 +25,8 @@ def as_asked(model: RuleModel, call: Call) -> tuple[RuleModel, Voting]:
     """The model under the call's voting switches, and those."""
     refuse_stale(model)
     voting = call.pick(Voting)
+    if call.given.get("reasons") and model.positive is None and vote_of(model).cards:
+        call.listener.note(rarer_note(rarer_class(model.classes, "--reasons"), "--reasons"))
     return voting.applied_to(model), voting
 
 

@@ -4,6 +4,7 @@ from os import PathLike
 
 from sqlrules.api.inputs import as_asked, opened_for, refuse_stale
 from sqlrules.api.keywords import Call, CountOptions
+from sqlrules.compiler.answers import Answers
 from sqlrules.errors import InputError, OptionError
 from sqlrules.judging import explanation, recounting, scoring
 from sqlrules.judging.evaluation import Evaluation
@@ -36,8 +37,9 @@ def explain(model: RuleModel, call: Call, limit: int) -> list[explanation.Explan
     applied, voting = as_asked(model, call)
     if limit < 1:
         raise OptionError("--limit must be 1 or more")
+    reasons = call.pick(Answers).reasons
     with opened_for([applied], call) as table:
-        explanations = explanation.explain(applied, table, voting, limit + 1)
+        explanations = explanation.explain(applied, table, voting, limit + 1, reasons)
     if not explanations:
         raise InputError(f"no row of {table.name} meets --where")
     if len(explanations) > limit:

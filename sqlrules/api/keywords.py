@@ -112,7 +112,13 @@ class VoteOptions(_Unknown, RangeOption, _Marks, total=False):
     support: Annotated[bool, "LERS: the best single rule decides."]
 
 
-class AnswerOptions(VoteOptions, total=False):
+class _Reasons(TypedDict, total=False):
+    reasons: Annotated[
+        int | None, "K", "Up to K reasons: the columns that cost most points, or a list's rule."
+    ]
+
+
+class AnswerOptions(VoteOptions, _Reasons, total=False):
     prefix: Annotated[str, "TEXT", "Start the name of each added column with this."]
     rule_ids: Annotated[bool, "Add the ids of the rules that voted."]
     supports: Annotated[bool, "Add each class's support, and its probability if it has one."]
@@ -121,7 +127,7 @@ class AnswerOptions(VoteOptions, total=False):
 class ClassifyOptions(AnswerOptions, ReadOptions): ...
 
 
-class ExplainOptions(VoteOptions, ReadOptions): ...
+class ExplainOptions(VoteOptions, _Reasons, ReadOptions): ...
 
 
 class EvaluateOptions(VoteOptions, CountOptions): ...

@@ -8,7 +8,7 @@ from sqlrules.cli.output import escape_markdown, print_json, print_rows
 from sqlrules.judging.explanation import Check, ClassSupport, Explanation, RuleVote, UnknownValue
 from sqlrules.model import RuleModel, Value
 from sqlrules.model.cut_offs import cut_off_text
-from sqlrules.model.text import conclusion_text, value_text
+from sqlrules.model.text import conclusion_text, counted, value_text
 from sqlrules.model.votes import Vote, vote_of
 from sqlrules.printing import first_few, percent, printable
 
@@ -16,6 +16,7 @@ type Line = tuple[int, str]  # depth and text
 type StandIns = Mapping[str, Value | None]  # those that one row was given, by attribute
 
 _CELLS_SHOWN = 8
+_CARDS_SHOWN = 3
 _SILENT_CLASSES_SHOWN = 5
 _TIE = "The largest supports are equal, so the class that was more frequent in training wins."
 
@@ -27,11 +28,7 @@ def print_explanations(
     if style is Format.json:
         print_json([asdict(explanation) for explanation in explanations])
     elif style is Format.csv:
-        header = ["row", "prediction", "class", "support", "rule_id", "vote", "met", "missed"]
-        rows = _votes(vote, explanations)
-        if model.stand_ins:
-            header.append("imputed")
-        print_rows(header, (row[: len(header)] for row in rows), style)
+        _print_csv(vote, explanations)
     else:
         for number, explanation in enumerate(explanations, 1):
             if number > 1:
@@ -41,22 +38,41 @@ def print_explanations(
                 print("  " * depth + line)
 
 
-def _votes(vote: Vote, explanations: Sequence[Explanation]) -> Iterator[list[object]]:
-    """One row a vote. A row with no rule is a class's base."""
+def _print_csv(vote: Vote, explanations: Sequence[Explanation]) -> None:
+    """One line a vote, each with the row's reasons and its own columns."""
+    reasons = max(len(explanation.reasons) for explanation in explanations)
+    header = ["row", "prediction", "class", "support", "rule_id", "vote", "met", "missed"]
+    header += ["imputed"] if vote.model.stand_ins else []
+    header += (f"reason_{n + 1}" for n in range(reasons))
+    for name in explanations[0].row:
+        while name.casefold() in map(str.casefold, header):
+            name = f"row_{name}"
+        header.append(name)
+    lines: list[Sequence[object]] = []
     for number, explanation in enumerate(explanations, 1):
-        imputed = "; ".join(map(_unknown_value, explanation.imputed))
-        if not explanation.classes:
-            yield [number, *[None] * 7, imputed]
-        for side in explanation.classes:
-            start = [number, explanation.prediction, side.label, side.support]
-            if vote.bases or not side.rules:
-                yield [*start, None, side.base, None, None, imputed]
-            for rule in side.rules:
-                met, missed = (
-                    " AND ".join(check.condition for check in rule.conditions if check.met is state)
-                    for state in (True, False)
-                )
-                yield [*start, rule.rule_id, rule.vote, met, missed, imputed]
+        imputed = ["; ".join(map(_unknown_value, explanation.imputed))]
+        texts = [reason.text for reason in explanation.reasons] + [""] * reasons
+        about = [*(imputed if vote.model.stand_ins else []), *texts[:reasons]]
+        lines += (
+            [number, *v, *about, *explanation.row.values()] for v in _votes(vote, explanation)
+        )
+    print_rows(header, lines, Format.csv)
+
+
+def _votes(vote: Vote, explanation: Explanation) -> Iterator[Sequence[object]]:
+    """A vote with no rule is a class's base."""
+    if not explanation.classes:
+        yield [None] * 7
+    for side in explanation.classes:
+        start = [explanation.prediction, side.label, side.support]
+        if vote.bases or not side.rules:
+            yield [*start, None, side.base, None, None]
+        for rule in side.rules:
+            met, missed = (
+                " AND ".join(check.condition for check in rule.conditions if check.met is state)
+                for state in (True, False)
+            )
+            yield [*start, rule.rule_id, rule.vote, met, missed]
 
 
 def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Line]:
@@ -72,9 +88,16 @@ def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Lin
     how = vote.reasons.get(explanation.match_kind, vote.reasons["complete" if voted else "none"])
     answer = conclusion_text(vote.model, explanation.prediction)
     chance = "" if explanation.probability is None else f" ({percent(explanation.probability)})"
-    yield 0, f"Prediction: {answer}{chance}. {how}"
+    yield 0, f"Prediction: {answer}{chance}.{'' if explanation.scores else f' {how}'}"
+    if explanation.scores:
+        yield from _reasons(vote, explanation)
+        yield from _scores(vote, explanation, stand_ins)
     if cut_off := cut_off_text(vote.model):
         yield 0, f"Cut-off: {cut_off}."
+    elif explanation.tie:
+        yield 0, _TIE
+    if explanation.scores:
+        return
     if explanation.line:
         yield from _decision(vote, explanation, explanation.line, stand_ins)
     else:
@@ -86,6 +109,39 @@ def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Lin
         label = value_text(rule.label)
         effect = vote.missed.format(rule=rule, vote=_number(rule.vote), label=label)
         yield 2, f"{effect}, but needs {_check(missed, stand_ins)}"
+
+
+def _reasons(vote: Vote, explanation: Explanation) -> Iterator[Line]:
+    if explanation.reasons:
+        about = conclusion_text(vote.model, explanation.scores[0].label)
+        yield 1, f"Reasons towards {about}, in points above the average row:"
+    for number, reason in enumerate(explanation.reasons, 1):
+        cost = "no worse than the average" if reason.points is None else f"{reason.points:+}"
+        yield 2, f"{number}. {reason.text} ({cost})"
+
+
+def _scores(vote: Vote, explanation: Explanation, stand_ins: StandIns) -> Iterator[Line]:
+    """Of many classes, only the likeliest, the predicted and the positive."""
+    chances = {side.label: side.probability for side in explanation.classes}
+    shown = [*list(chances)[:_CARDS_SHOWN], explanation.prediction, vote.model.positive]
+    cells = {name.casefold(): cell for name, cell in explanation.row.items()}
+    scores = [score for score in explanation.scores if score.label in shown]
+    for score in sorted(scores, key=lambda score: -score.points):
+        about, chance = conclusion_text(vote.model, score.label), percent(chances[score.label])
+        yield 1, f"Points for {about}: {score.points:+}, a probability of {chance}"
+        lines = [line for line in score.lines if line.points or len(explanation.scores) == 1]
+        width = max((len(f"{line.points:+}") for line in lines), default=0)
+        for line in lines:
+            values = (
+                _as_taken(
+                    explanation.row.get(name, cells.get(name.casefold())), stand_ins.get(name)
+                )
+                for name in line.attributes
+            )
+            own = "; ".join(values)
+            yield 2, f"{line.points:+{width}}  {line.text}" + (f" (it is {own})" if own else "")
+    if hidden := len(explanation.scores) - len(scores):
+        yield 1, f"Less likely: {counted(hidden, 'other class', 'other classes')}."
 
 
 def _decision(
@@ -101,12 +157,11 @@ def _decision(
 
 
 def _name(line: RuleVote) -> str:
-    return f"rule {line.rule_id}" if line.rule_id else "the last line"
+    name = f"rule {line.rule_id}" if line.rule_id else "the last line"
+    return f"{name} (kept)" if line.kept else name
 
 
 def _count_of_votes(vote: Vote, explanation: Explanation, stand_ins: StandIns) -> Iterator[Line]:
-    if explanation.tie and vote.model.cut_off is None:
-        yield 0, _TIE
     silent = [side.label for side in explanation.classes if not side.rules]
     hidden = {*silent[_SILENT_CLASSES_SHOWN:]}
     for side in explanation.classes:
@@ -117,10 +172,7 @@ def _count_of_votes(vote: Vote, explanation: Explanation, stand_ins: StandIns) -
 
 
 def _side(vote: Vote, side: ClassSupport, stand_ins: StandIns) -> Iterator[Line]:
-    chance = "" if side.probability is None else f", probability {percent(side.probability)}"
-    yield 1, f"{value_text(side.label)}: support {_number(side.support)}{chance}"
-    if vote.bases:
-        yield 2, f"{side.base:+} as the base for every row"
+    yield 1, f"{value_text(side.label)}: support {_number(side.support)}"
     for rule in side.rules:
         yield 2, vote.voted.format(rule=rule, vote=_number(rule.vote))
         for check in rule.conditions:

@@ -1,15 +1,18 @@
 """The columns that classification adds: their names, their types, and a class as a constant."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from sqlrules.errors import InputError
+from sqlrules import limits
+from sqlrules.errors import InputError, OptionError
 from sqlrules.model import RuleModel, format_value
 from sqlrules.model.column import Column
 
 _ROLES = ("prediction", "support", "match_kind", "tie", "probability", "rule_ids")
+_MANY = re.compile("(support|probability)_.*|reason_[0-9]+", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,12 +22,17 @@ class Answers:
     prefix: str = ""
     rule_ids: bool = False
     supports: bool = False
+    reasons: int = 0
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.reasons, "__index__") or not 0 <= self.reasons <= limits.REASONS:
+            raise OptionError(f"--reasons must be a whole number, at most {limits.REASONS}")
+        object.__setattr__(self, "reasons", int(self.reasons))  # a view records it as JSON
 
     def owns(self, name: str) -> bool:
         """Whether some classification with this prefix could have added a column of this name."""
         role = name.removeprefix(self.prefix)
-        by_class = role.startswith(("support_", "probability_"))
-        return name.startswith(self.prefix) and (role in _ROLES or by_class)
+        return name.startswith(self.prefix) and (role in _ROLES or bool(_MANY.fullmatch(role)))
 
 
 def added_columns(columns: Sequence[Column]) -> set[str]:
@@ -48,7 +56,7 @@ def _fits(role: str, roles: Sequence[str]) -> bool:
     """Supports come one to a class, so a single `support_calls` is the table's own."""
     if role.startswith("support_"):
         return sum(other.startswith("support_") for other in roles) > 1
-    return "probability" in roles or not role.startswith("probability_")
+    return "probability" in roles or not _MANY.fullmatch(role)
 
 
 def class_suffixes(model: RuleModel) -> list[str]:

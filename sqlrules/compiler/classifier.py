@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -15,6 +16,7 @@ from sqlrules.compiler.lookups import Lookups
 from sqlrules.compiler.matching import Matcher, columns_of_any_table
 from sqlrules.compiler.stand_ins import UnknownValues
 from sqlrules.engines.table import ALIAS, Table
+from sqlrules.errors import OptionError
 from sqlrules.model import Rule, RuleModel
 from sqlrules.model.column import working_prefix
 from sqlrules.model.cut_offs import positive_class
@@ -27,6 +29,13 @@ from sqlrules.syntax.operands import Operands
 from sqlrules.syntax.sets import SHORT_LIST
 
 _LONGEST_READABLE_LIST = 64
+
+
+class Reason(NamedTuple):
+    """Both are NULL where a row has no such reason."""
+
+    text: Node
+    points: Node  # what it cost against the average row, if it did
 
 
 class Classifier(ABC):
@@ -107,6 +116,12 @@ class Classifier(ABC):
         """Only for a vote that `gives_probabilities`."""
         raise NotImplementedError
 
+    def reasons(self, count: int) -> list[Reason]:
+        """The first `count` of a row's reasons, or as many as any row can have."""
+        raise OptionError(
+            f"--reasons does not apply to {self.model.algorithm} models; use --rule-ids or explain"
+        )
+
     def line(self) -> Node:
         """Only for a vote that `is_ordered`: the deciding one of the model's `lines`, from 1."""
         raise NotImplementedError
@@ -150,6 +165,9 @@ class Classifier(ABC):
         for k, suffix in enumerate(suffixes if self.vote.gives_probabilities else []):
             if wanted.supports or model.labels[k] == positive_class(model):
                 columns[f"probability_{suffix}"] = nodes.cast(self.probability(k), "DOUBLE")
+        texts = [reason.text for reason in self.reasons(wanted.reasons)] if wanted.reasons else []
+        texts += (exp.Null() for _ in range(len(texts), wanted.reasons))
+        columns |= {f"reason_{n}": nodes.cast(text, "VARCHAR") for n, text in enumerate(texts, 1)}
         for cast in (cast for name, cast in columns.items() if name != "match_kind"):
             cast.set("this", self.unknown.answer(cast.this))
         return {wanted.prefix + name: node for name, node in columns.items()}

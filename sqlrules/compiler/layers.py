@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from sqlglot import exp
 
@@ -16,6 +17,19 @@ class Step:
     columns: Mapping[str, Node]
     spent: Sequence[str] = ()  # working columns that no later step reads
     fenced: bool = True  # if not, the next step may work these columns out at each use
+
+
+def side_by_side(first: Sequence[Step], second: Sequence[Step]) -> list[Step]:
+    """Two chains that do not read each other, in as few steps as the longer has."""
+    return [
+        Step(
+            "_".join(filter(None, (a.name, b.name))),
+            {**a.columns, **b.columns},
+            [*a.spent, *b.spent],
+            a.fenced or b.fenced,
+        )
+        for a, b in zip_longest(first, second, fillvalue=Step("", {}, fenced=False))
+    ]
 
 
 def chain(

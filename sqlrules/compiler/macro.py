@@ -16,8 +16,10 @@ from sqlrules.engines.table import ALIAS
 from sqlrules.errors import InputError
 from sqlrules.model import Attribute, Kind, RuleModel
 from sqlrules.model.column import Column
+from sqlrules.model.cut_offs import positive_class
+from sqlrules.model.reasons import USUAL_REASONS
 from sqlrules.model.values import CAPITAL_BOOLEANS, LOST
-from sqlrules.model.votes import Voting
+from sqlrules.model.votes import Voting, vote_of
 from sqlrules.syntax import nodes, written
 from sqlrules.syntax.dialects import dialect_named
 from sqlrules.syntax.labels import fits_a_decimal
@@ -49,16 +51,28 @@ def macro_parameters(model: RuleModel) -> str:
     return MACRO_PARAMETER + (", \"unknown\" := 'typical'" if model.stand_ins else "")
 
 
-def macro_body(model: RuleModel) -> Node:
+def macro_bodies(model: RuleModel | None) -> dict[str, Node | None]:
+    """By the start of its name, each macro that a model can have, or None if it lacks that one.
+
+    Reasons have a macro of their own, so that a plain call does not pay for planning them.
+    """
+    scored = model and vote_of(model).gives_probabilities and positive_class(model) is not None
+    return {
+        "classify_": macro_body(model) if model else None,
+        "reasons_": macro_body(model, USUAL_REASONS) if model and scored else None,
+    }
+
+
+def macro_body(model: RuleModel, reasons: int = 0) -> Node:
     """The query of a DuckDB table macro with `macro_parameters`."""
     classifier = Classifier.over_any_table(
         model, _OPERANDS.dialect, Voting(), unknown=nodes.column("unknown")
     )
-    outputs = classifier.answers(Answers())
+    outputs = classifier.answers(Answers(reasons=reasons))
     try:
         check_clashes(outputs, classifier.matcher.columns, "")
     except InputError:
-        outputs = classifier.answers(Answers(prefix="sqlrules_"))
+        outputs = classifier.answers(Answers(prefix="sqlrules_", reasons=reasons))
     # With two columns of one name, a query would read the table's and not the model's.
     source = nodes.template(
         """SELECT * FROM $rows

@@ -1,7 +1,9 @@
 """Why a row got its class. The classifier's own query says which conditions the row met."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import batched, islice
 
 from sqlglot import exp
 
@@ -9,8 +11,11 @@ from sqlrules.compiler.classifier import Classifier
 from sqlrules.compiler.stand_ins import IMPUTED, UNKNOWN
 from sqlrules.engines.base import Row
 from sqlrules.engines.table import Table
+from sqlrules.errors import OptionError
 from sqlrules.judging.imputation import refuse_unknown
 from sqlrules.model import Condition, Rule, RuleModel, Value
+from sqlrules.model.reasons import USUAL_REASONS
+from sqlrules.model.scorecard import Scorecard
 from sqlrules.model.text import condition_text
 from sqlrules.model.votes import Unknown, Voting
 from sqlrules.syntax import nodes
@@ -37,6 +42,7 @@ class RuleVote:
     strength: int
     domain_size: int
     conditions: tuple[Check, ...]
+    kept: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,30 @@ class UnknownValue:
 
 
 @dataclass(frozen=True)
+class Reason:
+    text: str  # as in `reason_1` and so on
+    points: int | None  # what its column cost against the average row, if it did
+
+
+@dataclass(frozen=True)
+class Points:
+    """A line of a scorecard that the row meets."""
+
+    text: str
+    points: int
+    attributes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Score:
+    """The row's lines of one scorecard, which add up to `points`."""
+
+    label: Value
+    points: int
+    lines: tuple[Points, ...]
+
+
+@dataclass(frozen=True)
 class Explanation:
     row: Mapping[str, str | None]
     prediction: Value | None  # None, with no support and no classes, where the row gets no answer
@@ -74,28 +104,42 @@ class Explanation:
     # The last line has the id 0.
     line: RuleVote | None = None
     next_line: RuleVote | None = None
+    _: KW_ONLY
+    reasons: tuple[Reason, ...] = ()
+    scores: tuple[Score, ...] = ()  # of a weighted model
 
 
-def explain(model: RuleModel, table: Table, voting: Voting, limit: int) -> list[Explanation]:
+def explain(
+    model: RuleModel, table: Table, voting: Voting, limit: int, reasons: int = 0
+) -> list[Explanation]:
     chosen = replace(table, source=table.select([exp.Star()], limit=limit), filters=())
     refuse_unknown(model, table, voting.policy)
     classifier = Classifier.over(chosen, model, voting)
     classes = range(len(model.classes))
+    lines = (line for card in classifier.vote.cards for line in card.lines)
+    conditions = dict.fromkeys([*model.conditions, *(c for line in lines for c in line.conditions)])
     outputs = [classifier.class_index(), classifier.match_kind(), classifier.tie()]
-    met = nodes.digits(map(classifier.matcher.condition, model.conditions))
+    met = nodes.digits(map(classifier.matcher.condition, conditions))
     outputs += [classifier.unknown.flags(), met]
     outputs += map(classifier.support, classes)
     outputs += map(classifier.probability, classes if classifier.vote.gives_probabilities else ())
+    # Reasons that were not asked for are left out where the model has none.
+    with nullcontext() if reasons else suppress(OptionError):
+        outputs += (
+            node for reason in classifier.reasons(reasons or USUAL_REASONS) for node in reason
+        )
     cells = table.passed_on(as_written=True).values()
     query = classifier.select(
         {f"output{i}": node for i, node in enumerate(outputs)},
         chosen.from_clause(),
         {f"cell{i}": nodes.cast(node, "VARCHAR") for i, node in enumerate(cells)},
     )
-    return [_explanation(classifier, table, row) for row in table.engine.fetch(query)]
+    return [_explanation(classifier, table, conditions, row) for row in table.engine.fetch(query)]
 
 
-def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanation:
+def _explanation(
+    classifier: Classifier, table: Table, conditions: Iterable[Condition], fetched: Row
+) -> Explanation:
     model, vote = classifier.model, classifier.vote
     row = {column.name: cell for column, cell in zip(table.columns, fetched, strict=False)}
     winner, match_kind, tie, unknown, flags, *numbers = fetched[len(row) :]
@@ -103,8 +147,10 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
     if cells and vote.voting.policy is Unknown.NULL:
         values = tuple(UnknownValue(name, cell, None) for name, cell in cells.items())
         return Explanation(row, None, None, UNKNOWN, False, None, (), (), values)
-    supports, probabilities = numbers[: len(model.classes)], numbers[len(model.classes) :]
-    met = {c for c, flag in zip(model.conditions, flags, strict=True) if flag == "1"}
+    rest = iter(numbers)
+    supports, probabilities = (list(islice(rest, len(model.classes))) for _ in range(2))
+    reasons = [Reason(text, n and int(n)) for text, n in batched(rest, 2) if text is not None]
+    met = {c for c, flag in zip(conditions, flags, strict=True) if flag == "1"}
 
     def check(condition: Condition) -> Check:
         value = row[table.column(condition.attribute).name]
@@ -114,7 +160,8 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
     def described(rule: Rule, amount: int) -> RuleVote:
         checks = tuple(map(check, rule.conditions))
         text, counts = vote.line(rule), (rule.strength, rule.domain_size)
-        return RuleVote(rule.id, text, rule.label, vote.in_units(amount), *counts, checks)
+        units = vote.in_units(amount)
+        return RuleVote(rule.id, text, rule.label, units, *counts, checks, bool(rule.kept))
 
     voted: dict[Value, list[RuleVote]] = {label: [] for label in model.labels}
     cast, in_turn = vote.cast(met, match_kind), vote.in_turn(met)
@@ -141,4 +188,15 @@ def _explanation(classifier: Classifier, table: Table, fetched: Row) -> Explanat
         tuple(described(rule, vote.complete(rule)) for rule in near[:_NEAR_MISSES]),
         tuple(UnknownValue(k, cell, model.stand_ins[k].value) for k, cell in cells.items()),
         *(described(line, vote.complete(line)) for line in in_turn[:2]),
+        reasons=tuple(reasons),
+        scores=tuple(_score(card, met) for card in vote.cards),
     )
+
+
+def _score(card: Scorecard, met: Container[Condition]) -> Score:
+    lines = tuple(
+        Points(line.text, line.points, tuple(dict.fromkeys(c.attribute for c in line.conditions)))
+        for line in card.lines
+        if all(condition in met for condition in line.conditions)
+    )
+    return Score(card.label, sum(line.points for line in lines), lines)

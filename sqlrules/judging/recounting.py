@@ -11,6 +11,7 @@ from sqlrules.cases.counts import count_rules, with_counts
 from sqlrules.cases.cut_offs import recounted_cut_off
 from sqlrules.cases.profile import with_untidy
 from sqlrules.cases.stand_ins import replace_stand_ins, with_stand_ins
+from sqlrules.compiler.as_written import with_true_wording
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError
@@ -30,7 +31,7 @@ def recount(
 ) -> RuleModel:
     """The model with its counts from the table, and `options` as its record."""
     vote = vote_of(model)
-    ready = vote.to_recount(refit=refit)
+    ready = with_true_wording(vote.to_recount(refit=refit), listener)
     if any(old.id != new.id for old, new in zip(model.rules, ready.rules, strict=False)):
         listener.note("numbered the rules from 1 again, in the same order")
     if not refit and _has_edited_support(model):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sqlrules.errors import OptionError
 from sqlrules.model.rules import WEIGHT_SCALE, Concept, Rule, RuleModel
-from sqlrules.model.text import conclusion_text, value_text
+from sqlrules.model.text import conclusion_text, counted, value_text
 from sqlrules.model.values import Value
 
 # PostgreSQL raises where EXP underflows, at about -745.
@@ -20,13 +20,13 @@ def positive_class(model: RuleModel) -> Value | None:
 
 
 def rarer_class(classes: tuple[Concept, ...], option: str) -> Value:
-    """The positive class of an option that was given none. Class order puts the rarer last."""
+    """The positive class of an option that was given none. Of two equal ones, it is the last."""
     if len(classes) != 2:
         raise OptionError(
-            f"{option} is about one of the {len(classes):,} classes; "
-            "name it with --positive when learning"
+            f"{option} needs a positive class, and the target has "
+            f"{counted(len(classes), 'class', 'classes')}; name it with --positive when learning"
         )
-    return classes[-1].label
+    return min(reversed(classes), key=lambda concept: concept.cases).label
 
 
 def rarer_note(label: Value, option: str) -> str:

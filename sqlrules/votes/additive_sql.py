@@ -5,15 +5,19 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from sqlrules.compiler.layers import Step
-from sqlrules.model.cut_offs import LARGEST_LEAD, least_lead
+from sqlrules.compiler.classifier import Reason
+from sqlrules.compiler.layers import Step, side_by_side
+from sqlrules.model.cut_offs import LARGEST_LEAD, least_lead, rarer_class
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.syntax import nodes, picking
 from sqlrules.syntax.nodes import Node
 from sqlrules.votes.largest_sum import LargestSum, divided
+lazy from sqlrules.votes.additive_reasons import AdditiveReasons
 
 
 class AdditiveClassifier(LargestSum):
+    _reasons: AdditiveReasons | None = None
+
     @property
     def contenders(self) -> Sequence[int]:
         return range(len(self.model.classes))
@@ -29,7 +33,18 @@ class AdditiveClassifier(LargestSum):
             others = nodes.greatest([self.sum_of(k) for k in self.contenders if k != positive])
             chosen = nodes.when(reached, self.sum_of(positive), others)
             steps.append(Step("cut_off", {self.name("chosen"): chosen}))
-        return steps
+        if self._reasons is None:
+            return steps
+        ranking = self._reasons.ranking()
+        # A fenced step costs a copy of every row, or a level of the parser's stack.
+        steps = side_by_side(steps, ranking) if self.dialect.fences else steps + ranking
+        return [*steps, self._reasons.wording()]
+
+    def reasons(self, count: int) -> list[Reason]:
+        label = self.model.positive
+        label = rarer_class(self.model.classes, "--reasons") if label is None else label
+        self._reasons = AdditiveReasons(self, label, count)
+        return self._reasons.reasons()
 
     def sum_of(self, k: int | None = None) -> Node:
         if k is None:

@@ -5,11 +5,14 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from sqlrules.compiler.classifier import Classifier
+from sqlrules.compiler.classifier import Classifier, Reason
 from sqlrules.compiler.layers import Step
 from sqlrules.compiler.lookups import Lookups
 from sqlrules.errors import EditedModelError
 from sqlrules.model import Outcome, Value
+from sqlrules.model.cut_offs import positive_class
+from sqlrules.model.reasons import NO_RULE
+from sqlrules.model.text import premise_text
 from sqlrules.syntax import nodes, picking
 from sqlrules.syntax.nodes import Node
 
@@ -61,6 +64,14 @@ class FirstMatchClassifier(Classifier):
         rule_id = self.line() if are_places else self._numbers([*ids, 0], "BIGINT")
         decided = self.match_kinds()["complete"]
         return nodes.when(decided, nodes.cast(rule_id, "VARCHAR"), nodes.string(""))
+
+    def reasons(self, count: int) -> list[Reason]:
+        """The rule that decided. The last line is a reason only if its rows may need one."""
+        rules = enumerate(self.model.rules, 1)
+        texts = {place: nodes.string(premise_text(rule)) for place, rule in rules}
+        needed = positive_class(self.model) in (None, self.vote.default)
+        last = nodes.string(NO_RULE) if needed else exp.Null()
+        return [Reason(self._long(picking.pick_or(self.line(), texts, last)), exp.Null())]
 
     def support(self, k: int | None = None) -> Node:
         support = self._of_class(k, self._supports, "BIGINT", lambda: nodes.number(0))

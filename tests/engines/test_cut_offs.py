@@ -1,20 +1,32 @@
-"""Cut-offs on every engine."""
+"""Cut-offs and reasons on every engine."""
 
 from dataclasses import replace
 
 import pytest
-from engines.samples import ALL_ANSWERS, assert_same_answers, classified, people_model, reference
+import sqlglot
+from engines.samples import (
+    ALL_ANSWERS,
+    AWKWARD,
+    UNSEEN,
+    assert_same_answers,
+    awkward_list,
+    awkward_model,
+    classified,
+    people_model,
+    reference,
+)
 
 import sqlrules
+from sqlrules.syntax.dialects import sql_dialects
 
 
-def everywhere(model, database, **options):
-    """The rows of `people` from a query, an export and a write."""
-    yield classified(model, database, "people", **options)
-    yield database.run(model.to_sql("people", database.name, **options))
-    name = "scored" if database.name == "spark" else "people"
+def everywhere(model, database, table, **options):
+    """The rows of a table from a query, an export and a write."""
+    yield classified(model, database, table, **options)
+    yield database.run(model.to_sql(table, database.name, **options))
+    name = "scored" if database.name == "spark" else table
     destination = {"into": name} if database.name == "spark" else {"in_place": True}
-    model.classify(database.connection, "people", **destination, **options)
+    model.classify(database.connection, table, **destination, **options)
     yield database.run(f"SELECT * FROM {name}")
 
 
@@ -30,7 +42,7 @@ def test_a_cut_off_gives_duckdbs_answers(people, where):
         (row["prediction"] == "leave") == (row["probability_leave"] >= model.cut_off)
         for row in expected
     )
-    for found in everywhere(model, people, **ALL_ANSWERS):
+    for found in everywhere(model, people, "people", **ALL_ANSWERS):
         assert_same_answers(found, expected)
 
 
@@ -42,3 +54,29 @@ def test_a_budget_is_counted_alike(people, algorithm):
     assert refitted.cut_off == model.recount(reference().connection, "people", refit=True).cut_off
     predictions = [row["prediction"] for row in classified(refitted, people, "people")]
     assert 0 < predictions.count("leave") <= 120
+
+
+def scoring(algorithm):
+    model = awkward_list() if algorithm == "ordered" else awkward_model(algorithm)
+    return replace(model, positive=model.labels[1], cut_off=0.02)
+
+
+@pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
+def test_reasons_are_duckdbs(database, algorithm):
+    model = scoring(algorithm)
+    database.create("unseen", AWKWARD, UNSEEN)
+    expected = classified(model, reference(), "unseen", reasons=4)
+    assert len({row["reason_1"] for row in expected}) > 5
+    assert all(row["reason_1"] for row in expected if row["prediction"] == model.positive)
+    (why,) = model.explain(database.connection, "unseen", where="id = 7")
+    (ours,) = model.explain(reference().connection, "unseen", where="id = 7")
+    assert (why.reasons, why.scores) == (ours.reasons, ours.scores)
+    for found in everywhere(model, database, "unseen", reasons=4):
+        assert_same_answers(found, expected)
+
+
+@pytest.mark.parametrize("dialect", sql_dialects())
+def test_reasons_parse_back_in_every_dialect(dialect):
+    model = people_model(algorithm="weighted", positive="leave", budget=0.4)
+    query = sqlglot.parse_one(model.to_sql("t", dialect, reasons=3), dialect)
+    assert query.named_selects[-1].lower() == "reason_3"

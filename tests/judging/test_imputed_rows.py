@@ -90,7 +90,7 @@ def test_explain_names_the_column_its_value_and_the_stand_in(cli, stored):
         return cli("explain", stored, "t", "--where", "id = 4", *options).stdout
 
     assert "No evidence from training: owner is YES, taken as yes." in explain()
-    assert "met: amount <= 990.5 (it is missing, taken as 500.25)" in explain()
+    assert "-500  amount <= 990.5 (or missing) (it is missing, taken as 500.25)" in explain()
     assert "amount is missing, taken as 500.25; owner is YES" in explain("--format", "csv")
     (found,) = json.loads(explain("--format", "json"))
     assert (found["prediction"], found["support"], found["match_kind"]) == ("good", 700, "imputed")
@@ -99,9 +99,8 @@ def test_explain_names_the_column_its_value_and_the_stand_in(cli, stored):
         {"attribute": "owner", "value": "YES", "stand_in": "yes"},
     ]
     assert explain("--unknown", "null").endswith("owner is YES.\nNo prediction.\n")
-    assert explain("--unknown", "null", "--format", "csv").endswith(
-        "1,,,,,,,,amount is missing; owner is YES\n"
-    )
+    withheld = explain("--unknown", "null", "--format", "csv")
+    assert "\n1,,,,,,,,amount is missing; owner is YES,4," in withheld
 
 
 def test_diff_notices_a_changed_stand_in(cli, stored):
