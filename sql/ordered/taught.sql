@@ -12,3 +12,4 @@ SELECT codes, {coarse} AS coarse, 0 AS concept, (seed >> 40)::INTEGER / 16777216
            / 1048576) AS shares,
        list_sum(shares) AS mass
 FROM divided
+WHERE label IS NOT NULL OR {made_up} > 0

@@ -45,7 +45,7 @@ def _price(rewards: Rewards, a_comparison: float, factor: float) -> Price:
 
 class Covering:
     a_comparison: float  # its price in the latest round
-    _price: Price
+    price: Price
 
     def __init__(self, start: RuleList, spare: Sequence[Draft], watcher: Watcher) -> None:
         self.list, self._watcher = start, watcher
@@ -78,10 +78,8 @@ class Covering:
         """Make all the changes that pay, and give what they gained together."""
         standing, cases = self.list, self.list.rewards.cases
         self.a_comparison = a_comparison
-        self._price = _price(standing.rewards, a_comparison, factor)
-        classes = cases.classes // tuning.CLASSES_AN_AIM if standing.rules else cases.classes
-        room = max(tuning.MOST_AIMS, classes)
-        aims = new_aims(standing, a_comparison, room)
+        self.price = _price(standing.rewards, a_comparison, factor)
+        aims = self._aims()
         paths = 1 if len(aims) > tuning.MOST_AIMS else paths
         # The tasks do not depend on the number of threads, and so neither does the list.
         parts = batched(aims, max(tuning.PATHS_A_TASK // paths, 1))
@@ -91,16 +89,22 @@ class Covering:
         ]
         with ThreadPoolExecutor(cases.workspace.idle_threads + 1) as pool:
             offers = [Offer(o.draft, o.replaced) for found in pool.map(call, tasks) for o in found]
-        placed = standing.place(offers, self._price.of)
+        placed = standing.place(offers, self.price.of)
         return self._choose([offer for offer in placed if offer.net > a_comparison / 50])
+
+    def _aims(self) -> list[Aim]:
+        classes = self.list.rewards.cases.classes
+        classes //= tuning.CLASSES_AN_AIM if self.list.rules else 1
+        return new_aims(self.list, self.a_comparison, max(tuning.MOST_AIMS, classes))
+
+    def _goal(self, aims: Sequence[Aim | Placed]) -> ListGoal:
+        return ListGoal(self.list, aims, self._reserve)
 
     def _grow(self, aims: Sequence[Aim], paths: int, *, spares: bool) -> list[Placed]:
         """New rules. The most hopeful are revised for their best positions."""
-        grown = grow_pure(
-            ListGoal(self.list, aims, self._reserve), range(len(aims)), self._price, paths
-        )
+        grown = grow_pure(self._goal(aims), range(len(aims)), self.price, paths)
         offers = list(map(Offer, [*grown, *(self._spare if spares else ())]))
-        placed = self.list.place(offers, self._price.of)
+        placed = self.list.place(offers, self.price.of)
         hopeful = [offer for offer in placed if offer.net > -tuning.HOPEFUL * self.a_comparison]
         count = max(len(grown) * 2 // 3, tuning.OFFERS_A_TASK)
         rest = [offer for offer in hopeful[count:] if offer.net > 0]
@@ -108,7 +112,7 @@ class Covering:
 
     def _refine(self, rules: Sequence[Placed]) -> list[Placed]:
         """Each with its best change of a block, and then of a threshold that lies among many."""
-        language = self._price.language
+        language = self.price.language
         merged = [run > 1 for run in coarse_runs(language)]
         revised = self._revise(rules, thorough=True)
         is_rough = [any(merged[block.attribute] for block in r.draft.blocks) for r in revised]
@@ -128,15 +132,13 @@ class Covering:
         revised = list(offers)
         if offers:
             drafts = {Draft(aim, offer.draft.blocks): 0 for aim, offer in enumerate(offers)}
-            for _, new in revise(
-                ListGoal(self.list, offers, self._reserve), drafts, self._price, thorough=thorough
-            ):
+            for _, new in revise(self._goal(offers), drafts, self.price, thorough=thorough):
                 revised[new.concept] = offers[new.concept]._replace(draft=new)
         return revised
 
     def _choose(self, offers: Sequence[Placed]) -> float:
         """Put them all in, and drop what does not pay. Failing that, try the best one alone."""
-        old, price = self.list, self._price.of
+        old, price = self.list, self.price.of
         for chosen in (offers, offers[:1]) if len(offers) > 1 else (offers,):
             new = shortened(old.rewards, old.with_all(chosen), price)
             if (gain := new.value(price) - old.value(price)) > 1e-6:

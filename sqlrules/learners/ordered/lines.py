@@ -1,5 +1,6 @@
 """The numbers of a fixed list, from one pass over a table: counts, classes and probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from sqlrules.cases.evidence import Evidence, evidence_as_learned, read_evidence
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
-from sqlrules.learners.ordered.probabilities import Array, estimate, listed
+from sqlrules.learners.ordered.probabilities import Array, estimate, estimate_flagged, listed
 from sqlrules.listener import Listener
 from sqlrules.model import Outcome, Rule, RuleModel, Value
 from sqlrules.model.lists import line_name
@@ -82,7 +83,11 @@ def fitted(
         places[_best_class(model, line, earned) if relabel else line.label]
         for line, earned in zip(model.lines, worth, strict=True)
     ]
-    chances = estimate(worth, counts.evidence.sum(axis=1), model.lines, answers)
+    evidence = counts.evidence.sum(axis=1)
+    if model.only_class is None:
+        chances = estimate(worth, evidence, model.lines, answers)
+    else:
+        chances = estimate_flagged(worth, evidence, model.lines, places[model.only_class])
     lines = []
     for place, (line, answer) in enumerate(zip(model.lines, answers, strict=True)):
         rows = counts.rows[place]
@@ -167,3 +172,8 @@ def _is_balanced(model: RuleModel) -> bool:
 
 def _with_last_line(model: RuleModel) -> RuleModel:
     return model if model.last_line else replace(model, last_line=Rule(0, model.labels[0], ()))
+
+
+def with_rules(model: RuleModel, rules: Sequence[Rule]) -> RuleModel:
+    """Each has its place as its id."""
+    return replace(model, rules=tuple(replace(r, id=i) for i, r in enumerate(rules, start=1)))

@@ -57,7 +57,19 @@ class RuleList:
     @cached_property
     def classes(self) -> Integers:
         """Each line's answer."""
-        return np.asarray(self.sums.argmax(axis=1))
+        return self.rewards.classes(self.sums) * self._earns
+
+    @cached_property
+    def _earns(self) -> Flags:
+        return np.append(np.ones(len(self.rules), bool), self.rewards.last_line_earns)
+
+    def worth(self, sums: Floats, lines: Integers | slice = slice(None)) -> Floats:
+        """What these lines would earn with these sums."""
+        return self.rewards.worth(sums) * self._earns[lines]
+
+    @property
+    def earned(self) -> float:
+        return float(self.worth(self.sums).sum())
 
     @cached_property
     def size(self) -> int:
@@ -66,21 +78,21 @@ class RuleList:
     @cached_property
     def losses(self) -> Floats:
         """What the list would lose without each line, once the others had adapted their answers."""
-        worth = self.rewards.worth
-        own = worth(self.sums)
-        made_up_for = worth(self.sums[self.second] + self.groups) - own[self.second]
+        own, heirs = self.worth(self.sums), self.second
+        made_up_for = self.worth(self.sums[heirs] + self.groups, heirs) - own[heirs]
         return own - np.bincount(self.first, made_up_for, len(own))
 
     def value(self, price: Pricing) -> float:
-        return float(self.rewards.worth(self.sums).sum()) - sum(map(price, self.rules))
+        return self.earned - sum(map(price, self.rules))
 
     def stand(self) -> None:
         """Make this the list of the table `standing`, which offers and goals are judged against."""
         rewards, masks = self.rewards, Masks(self.rewards.cases.language)
         words = masks.words(self.rules)
+        answers = rewards.answers(self.sums) | {"answer": self.classes.astype(np.int32)}
         rewards.cases.query(
             "ordered/standing",
-            {**masks.tables(), "answers": rewards.answers(self.sums)},
+            {**masks.tables(), "answers": answers},
             words=", ".join(words),
             now=rewards.reward("[first + 1]"),
             fallback=rewards.reward("[second + 1]"),
@@ -111,7 +123,7 @@ class RuleList:
         keys, taken = rewards.by_key(found, (found["offer"] + 1) * lines - 1 - found["line"])
         owner, line = keys // lines, lines - 1 - keys % lines
         before = self.sums[line] + self._passed_on(replaced[owner], line)
-        lost = rewards.worth(before) - rewards.worth(np.maximum(before - taken, 0))
+        lost = self.worth(before, line) - self.worth(np.maximum(before - taken, 0), line)
         starts = np.searchsorted(owner, np.arange(len(offers) + 1))
         for (draft, old), start, end in zip(offers, starts[:-1], starts[1:], strict=True):
             if start == end:
@@ -153,7 +165,9 @@ def _unpaid(found: RuleList, prices: Floats) -> list[int]:
     """The rules to drop before counting again: as many as these groups can judge together."""
     rewards, sums = found.rewards, found.sums.copy()
     nets = found.losses[:-1] - prices
-    is_weak = (sums.max(axis=1) < rewards.least_strength[found.classes] - 1e-6)[:-1]
+    is_weak = (
+        sums[np.arange(len(sums)), found.classes] < rewards.least_strength[found.classes] - 1e-6
+    )[:-1]
     excess = len(nets) - (rewards.cases.options.max_rules or limits.RULES)
     # A limit is met last, and then by the rules that are missed least.
     forced = is_weak if is_weak.any() else np.argsort(np.argsort(nets, kind="stable")) < excess
@@ -166,7 +180,7 @@ def _unpaid(found: RuleList, prices: Floats) -> list[int]:
         heirs, passed = found.second[own], found.groups[own]
         if has_grown[k] or np.isin(heirs, dropped).any():
             continue  # a third line would decide some cases, and the groups do not know which
-        made_up_for = rewards.worth(sums[heirs] + passed) - rewards.worth(sums[heirs])
+        made_up_for = found.worth(sums[heirs] + passed, heirs) - found.worth(sums[heirs], heirs)
         if not dropped or rewards.worth(sums[k]) - made_up_for.sum() < max(prices[k], nets[k]):
             dropped.append(k)
             sums[heirs] += passed

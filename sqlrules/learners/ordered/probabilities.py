@@ -56,6 +56,35 @@ def estimate(worth: Array, evidence: Array, lines: Sequence[Rule], answers: Sequ
     return chances(factors)
 
 
+def estimate_flagged(worth: Array, evidence: Array, lines: Sequence[Rule], flagged: int) -> Array:
+    """As `estimate`, for rules that were all picked for their rate of one class.
+
+    Each owes some of its cases to chance: about a deviation for the root of its comparisons.
+    """
+    from sqlrules.learners.ordered.one_class.demand import K
+
+    # Nothing here picked a kept rule, or the rows of the last line.
+    sizes = np.array(
+        [0 if r.kept else sum(len(c.comparisons) for c in r.conditions) for r in lines]
+    )
+    shares, masses = worth.sum(axis=0) / worth.sum(), worth.sum(axis=1) / worth.sum()
+    own = _normalised(np.where(masses[:, None] > 0, worth, shares))
+    rates, base = own[:, flagged], shares[flagged]
+    noise = masses @ (rates * (1 - rates)) / max(base * (1 - base), _LEAST)
+    added = tuning.PRIOR_ROWS + K.PRIOR * noise * sizes
+    shrunk = _normalised(own * evidence[:, None] + shares * added[:, None]).clip(_LEAST)
+    rates = shrunk[:, flagged]
+    luck = K.LUCK * np.sqrt(sizes * rates * (1 - rates).clip(0) / (evidence + added))
+    rates = np.maximum(rates - luck, np.minimum(rates, base))
+    # The cases that the rules owe to chance will be among the rows that they leave.
+    owed = masses[:-1] @ (own[:-1, flagged] - rates[:-1]) / max(masses[-1], masses[:-1].sum())
+    rates[-1] = np.clip(rates[-1] + owed, rates[-1], max(rates[-1], base))
+    shrunk[:, flagged] = 0
+    chances: Array = _normalised(shrunk) * (1 - rates.clip(max=1 - _LEAST))[:, None]
+    chances[:, flagged] = rates
+    return chances
+
+
 def listed(chances: Array, rows: Array, answer: int, labels: Sequence[Value]) -> dict[Value, float]:
     """One line's probabilities as an `Outcome` holds them: short numbers that add up to 1."""
     kept = (rows > 0) | (len(labels) <= _MOST_LISTED)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +26,12 @@ class Rewards:
     width: int = 1  # the length of `shares`, or 1 if the whole mass is in the class `concept`
     likelihood: float = 0  # what a nat is worth
     held_out: bool = False  # `worth` is only the likelihood of each case, given its line's others
+
+    last_line_earns: ClassVar[bool] = True  # if not, its answer is the first class
+
+    def classes(self, sums: Floats) -> Integers:
+        """The answers of rules with these sums."""
+        return np.asarray(sums.argmax(axis=-1))
 
     def worth(self, sums: Floats) -> Floats:
         if self.held_out:
@@ -56,7 +62,7 @@ class Rewards:
 
     def answers(self, sums: Floats) -> dict[str, Any]:
         """The columns that `reward` reads, with a row for each of these lines."""
-        columns = {"answer": sums.argmax(axis=1).astype(np.int32)}
+        columns = {"answer": self.classes(sums).astype(np.int32)}
         if self.likelihood:
             # In multiples of a power of two, which keeps sums exact.
             bonuses = np.round(self.likelihood * np.log(self.probabilities(sums)) * 256) / 256
@@ -126,7 +132,7 @@ def coarse_runs(language: Language) -> list[int]:
     """
     return [
         max((round(last / tuning.COARSE_BINS) - 1) // 2 * 2 + 1, 1) if numeric else 1
-        for last, numeric in zip(language.last, language.numeric, strict=True)
+        for last, numeric in zip(language.top, language.numeric, strict=True)
     ]
 
 
@@ -134,11 +140,13 @@ def coarse_codes(language: Language, attributes: Iterable[int]) -> str:
     """SQL for a case's codes of these attributes, each moved to the middle of its run."""
     codes, runs = [], coarse_runs(language)
     for attribute in attributes:
-        code, last, run = f"codes[{attribute + 1}]", language.last[attribute], runs[attribute]
+        code, last, run = f"codes[{attribute + 1}]", language.top[attribute], runs[attribute]
         if run > 1:
             missing = language.starts[attribute]
             middle = f"({code} - {missing + 1}) // {run} * {run} + {missing + 1 + run // 2}"
-            code = f"if({code} = {missing}, {missing}, least({middle}, {missing + last}))"
+            # A missing value and the special codes are in no run.
+            in_bins = f"{code} BETWEEN {missing + 1} AND {missing + last}"
+            code = f"if({in_bins}, least({middle}, {missing + last}), {code})"
         codes.append(code)
     return f"[{', '.join(codes)}]::INTEGER[]"
 

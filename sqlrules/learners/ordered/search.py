@@ -19,7 +19,7 @@ from sqlrules.learners.ordered.rewards import (
     errors_left,
     noise_of,
 )
-from sqlrules.learners.ordered.teacher import can_be_taught, teach
+from sqlrules.learners.ordered.teacher import Lesson, can_be_taught, teach
 from sqlrules.learners.ordered.wording import plainer, with_plainer_end, without_idle
 from sqlrules.learners.weighted.search import unpruned
 from sqlrules.listener import Listener
@@ -28,28 +28,38 @@ from sqlrules.model import RuleModel
 
 def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher) -> RuleList:
     """The list, with its sums in rows of evidence and its worth in nats."""
-    start: Sequence[Draft] = []
-    if can_be_taught(cases):
-        teacher = unpruned(blank, cases, listener)
-        lesson = teach(cases, *teacher)
-        if lesson and lesson.is_outdone:
-            start = _found_blind(cases)
-            lesson = None if start else teach(cases, *teacher)
-        if lesson:
-            covering = Covering(tallied(lesson.rewards, []), lesson.rules, watcher)
-            covering.cover((lesson.errors, sum(map(cases.language.size, lesson.rules))))
-            if (found := _worded(covering, lesson.noise)).rules:
-                return found
-        if not (start := start or _found_blind(cases)):
-            return tallied(_in_nats(cases), [])
-    covering = Covering(tallied(_untaught(cases), start), [], watcher)
+    lesson, start = lesson_or_start(blank, cases, listener)
+    if lesson:
+        covering = Covering(tallied(lesson.rewards, []), lesson.rules, watcher)
+        covering.cover((lesson.errors, sum(map(cases.language.size, lesson.rules))))
+        if (found := _worded(covering, lesson.noise)).rules:
+            return found
+        start = _found_blind(cases) or None
+    if start is None:
+        return tallied(_in_nats(cases), [])
+    covering = Covering(tallied(untaught(cases), start), [], watcher)
     covering.cover()
     return _worded(covering, noise_of(errors_left(covering.list.sums)))
 
 
+def lesson_or_start(
+    blank: RuleModel, cases: Cases, listener: Listener
+) -> tuple[Lesson | None, Sequence[Draft] | None]:
+    """A teacher's lesson, or else rules from which to search the labels. Neither, in pure noise."""
+    if not can_be_taught(cases):
+        return None, []
+    teacher = unpruned(blank, cases, listener)
+    lesson = teach(cases, *teacher)
+    if lesson and not lesson.is_outdone:
+        return lesson, None
+    if start := _found_blind(cases):
+        return None, start
+    return teach(cases, *teacher), None
+
+
 def _found_blind(cases: Cases) -> Sequence[Draft]:
     """Rules in which no block pays alone, as in parity, or no value of a large set pays much."""
-    blind = Covering(tallied(_untaught(cases), []), [], lambda _: None)
+    blind = Covering(tallied(untaught(cases), []), [], lambda _: None)
     paths = max(tuning.BLIND_PATHS // cases.classes, tuning.PURE_PATHS)
     blind.round(tuning.BLIND_PRICE, paths=paths)
     return _beyond_chance(tallied(_in_nats(cases), blind.list.rules), [tuning.BLIND_SHARE]).rules
@@ -60,7 +70,7 @@ def _worded(covering: Covering, noise: float) -> RuleList:
     rewards = covering.list.rewards
     # What the reader can check is the labels. A second sample's are in the rewards already.
     if not rewards.cases.sample.focus:
-        rewards = replace(_untaught(rewards.cases), likelihood=rewards.likelihood)
+        rewards = replace(untaught(rewards.cases), likelihood=rewards.likelihood)
     rules = without_idle(tallied(rewards, rules), covering.a_comparison, noise).rules
     # A small table has true rules that only the teacher can vouch for. A large one shows them.
     least = noise * (tuning.NOISY_SHARE if rewards.cases.sample.is_whole else tuning.LARGE_SHARE)
@@ -68,7 +78,7 @@ def _worded(covering: Covering, noise: float) -> RuleList:
     return with_plainer_end(_beyond_chance(tallied(_in_nats(rewards.cases), rules), shares))
 
 
-def _untaught(cases: Cases) -> Rewards:
+def untaught(cases: Cases) -> Rewards:
     return by_labels(cases, class_factors(cases, cases.class_rows))
 
 

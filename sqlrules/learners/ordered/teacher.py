@@ -3,7 +3,9 @@
 Its probabilities are less noisy than labels, and it can judge cases that the table lacks.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +32,7 @@ class Lesson(NamedTuple):
     errors: float  # that it expects to make
     noise: float  # from 0 for a clean table to 1 for a noisy one
     is_outdone: bool  # one symbolic column seems to explain far more
+    drop_made_up: Callable[[], None]  # leaves the real cases with all the rewards
 
 
 def can_be_taught(cases: Cases) -> bool:
@@ -75,20 +78,23 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     made_up = np.interp(noise, (0, 1), tuning.MADE_UP_SHARES) if copies else 0
     label = float(np.interp(noise, (0, 1), tuning.LABEL_SHARES))
     used = sorted({block.attribute for rule in teacher.rules for block in rule.blocks})
-    cases.query(
-        "ordered/taught",
-        {},
-        by_label=f"{label * (1 - made_up):e}",
-        made_up=f"{made_up:e}",
-        coarse=coarse_codes(cases.language, used),
-        factors=number_list(factors),
-    )
+
+    def reward(made_up: float) -> None:
+        cases.query(
+            "ordered/taught",
+            {},
+            by_label=f"{label * (1 - made_up):e}",
+            made_up=f"{made_up:e}",
+            coarse=coarse_codes(cases.language, used),
+            factors=number_list(factors),
+        )
+
+    reward(made_up)
     rewards = replace(rewards, likelihood=likelihood)
     # The teacher pays more for each value of a set than a few rows can gain.
     is_outdone = (cases.unexplained[~cases.language.numeric] < tuning.OUTDONE * unexplained).any()
-    return Lesson(
-        rewards, list(teacher.rules), errors(confusion), noise, bool(noise and is_outdone)
-    )
+    judged = errors(confusion), noise, bool(noise and is_outdone)
+    return Lesson(rewards, list(teacher.rules), *judged, partial(reward, 0))
 
 
 def _copies(cases: Cases, noise: float) -> int:

@@ -78,7 +78,7 @@ def _with_changes(old: RuleList, changes: Sequence[Draft], slack: float, splits:
     for draft in changes:
         rules[draft.concept] = draft
     new = tallied(old.rewards, rules)
-    lost = old.rewards.worth(old.sums).sum() - new.rewards.worth(new.sums).sum()
+    lost = old.earned - new.earned
     if lost <= slack + min(slack * len(changes), tuning.PLAINER_IN_ALL * errors(old.sums)):
         return new
     if splits and (half := len(changes) // 2):
@@ -137,9 +137,8 @@ def with_plainer_end(found: RuleList) -> RuleList:
     opposite = Block(
         attribute, span(1 - scale.has_missing, language.last[attribute]) & ~block.codes
     )
-    inner = language.admitted(opposite)[1:]
-    if not opposite.codes or (scale.numeric and inner.any() and inner[0] == inner[-1]):
-        return found  # no condition says "outside this interval"
+    if not language.can_say(opposite) or (scale.numeric and language.is_any_value(opposite)):
+        return found
 
     def rank(block: Block, sums: Floats) -> tuple[float, ...]:
         is_negative = language.is_any_value(block) or not (

@@ -1,0 +1,86 @@
+"""What `--budget` and `--min-precision` ask of the rows that are flagged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlrules.cases.drafts import Flags, Floats
+
+# Along an array's last axis: the flagged rows, and the cases among them, as shares of all rows.
+type Catch = Floats
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Demand:
+    """With neither a budget nor a precision, it is for the greatest F1."""
+
+    rate: float  # the share of all rows that are cases: they have the class
+    budget: float | None
+    precision: float | None
+
+    @property
+    def is_for_f1(self) -> bool:
+        return self.budget is None and self.precision is None
+
+    def is_over(self, catch: Catch) -> Flags:
+        return np.asarray(catch[..., 0] > (self.budget or np.inf) + _ROUNDING)
+
+    def is_met(self, catch: Catch) -> Flags:
+        """Flagging nothing meets no demand."""
+        flagged, found = catch[..., 0], catch[..., 1]
+        is_precise = found >= (self.precision or 0) * flagged - _ROUNDING
+        return np.asarray((flagged > _ROUNDING) & is_precise & ~self.is_over(catch))
+
+    def best(self, catches: Catch) -> int:
+        """Of ever larger catches, the last that meets the demand, or else the most precise."""
+        if (met := self.is_met(catches)).any():
+            return int(np.flatnonzero(met)[-1])
+        flagged, found = catches.T
+        is_open = (flagged > _ROUNDING) & ~self.is_over(catches)
+        return int((is_open * found / np.maximum(flagged, _ROUNDING)).argmax())
+
+    def cost(self, catch: Catch, bar: float) -> float:
+        """The cases that it would lose to meet the demand, by shedding rows with the rate `bar`."""
+        flagged, found = catch
+        over = max(flagged - (self.budget or 1), 0)
+        short = max((self.precision or 0) * flagged - found, 0)
+        return float(bar * max(over, short / max((self.precision or 1) - bar, K.LEAST_LEAD)))
+
+    def f1(self, catch: Catch) -> float:
+        return float(2 * catch[1] / (catch[0] + self.rate))
+
+    def least_bar(self, catch: Catch) -> float:
+        """The rate below which rows are not worth flagging, even where the demand leaves room."""
+        if self.is_for_f1:
+            return self.f1(catch) / 2
+        unflagged = max(self.rate - catch[1], 0) / max(1 - catch[0], 1e-9)
+        return float(with_odds_times(unflagged, K.BETTER_THAN_REST))
+
+
+def with_odds_times(chance: float, factor: float) -> float:
+    return chance * factor / (1 - chance + chance * factor)
+
+
+class K:
+    BETTER_THAN_REST = 1.25
+    PATHS = 6
+    NOISE = 0.4
+    FACTORS = (2, 1, 0.5, 0.5, 1, 1)
+    STAKE = 0.25
+    WINDOW = 1.3
+    FRONT = 400
+    CHANGE = 0.05
+    DIGIT = 0.15
+    PLAINER = 0.5
+    LEAST_LEAD = 0.05
+    MARGIN = 0.002
+    PULL = 0.6
+    RETREAT = 0.6
+    FITS = 4
+    PRIOR = 1.0
+    LUCK = 0.35
+    TOLERANCE = 0.005
+    CHECKED = (1, 3)
+    PUREST = 5

@@ -1,0 +1,104 @@
+"""The one-class learner, from a table to a model that meets the demand."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlrules import tuning
+from sqlrules.cases.cases import Cases, open_cases
+from sqlrules.cases.copies import find_copies
+from sqlrules.cases.drafts import Draft
+from sqlrules.cases.evidence import Evidence, read_evidence
+from sqlrules.cases.profile import Training
+from sqlrules.cases.thresholds import sharpened
+from sqlrules.engines.connect import open_workspace
+from sqlrules.errors import InputError
+from sqlrules.learners.notes import note_marks
+from sqlrules.learners.ordered.kept import kept_rules, note_idle, with_kept, without_kept
+from sqlrules.learners.ordered.one_class.census import Census, Counted
+from sqlrules.learners.ordered.one_class.demand import Catch, Demand
+from sqlrules.learners.ordered.one_class.rest import against_the_rest
+from sqlrules.learners.ordered.one_class.search import search
+from sqlrules.learners.ordered.one_class.verdict import check_kept, chosen
+from sqlrules.learners.ordered.thresholds import judge_by_line
+from sqlrules.learners.ordered.trace import Trace
+from sqlrules.listener import Listener
+from sqlrules.model import RuleModel
+from sqlrules.model.text import conclusion_text
+from sqlrules.options import Options
+from sqlrules.printing import percent
+
+
+def learn_one_class(training: Training, options: Options, listener: Listener) -> RuleModel:
+    note_marks(training, listener)
+    assert options.only_class is not None
+    label = training.class_named(options.only_class)
+    blank = replace(training.blank, only_class=label)
+    if len(training.classes) == 1:
+        fact = f"every row has {conclusion_text(blank, label)}"
+        raise InputError(f"{fact}, so --class has no others to tell them from")
+    kept = kept_rules(training, options)
+    rest = against_the_rest(without_kept(training, kept), label)
+    room = options.max_rules and options.max_rules - len(kept)
+    with open_workspace(training.table.engine) as workspace:
+        evidence, strength = _evidence(training, options, copies=False), options.min_strength or 1
+        census = Census(label, with_kept(blank, kept, training), evidence, workspace, strength)
+        start = census.count()
+        demand = Demand(start.rate, options.budget, options.min_precision)
+        check_kept(start, demand)
+        found: list[Counted] = []
+        if room != 0 and all(concept.cases for concept in rest.classes):
+            with open_cases(rest, replace(options, max_rules=room), listener) as cases:
+                if cases.sample.evidence.original:
+                    census = replace(census, evidence=_evidence(training, options, copies=True))
+                found = _searched(cases, census, demand, start.catch, listener)
+    model = chosen([*found, start], demand, options, listener)
+    note_idle(model, listener)
+    return model
+
+
+def _evidence(training: Training, options: Options, *, copies: bool) -> Evidence:
+    described = training.table, training.target, training.attributes
+    found = find_copies(*described) if copies else None
+    return read_evidence(*described, found, weight=options.weight, group=options.group)
+
+
+def _searched(
+    cases: Cases, census: Census, demand: Demand, kept: Catch, listener: Listener
+) -> list[Counted]:
+    """Models to choose from, the best first."""
+    # Loading the cases may have found a column of codes.
+    read = {attribute.name: attribute for attribute in cases.training.attributes}
+    attributes = tuple(read.get(a.name, a) for a in census.start.attributes)
+    census = replace(census, start=replace(census.start, attributes=attributes))
+    trace = Trace(census.start, cases.language, listener, on=cases.options.trace)
+
+    def count(drafts: Sequence[Draft]) -> Counted:
+        return census.count([cases.language.rule(draft, 0, [census.label]) for draft in drafts])
+
+    def watch(drafts: Sequence[Draft], catch: Catch) -> None:
+        figures = f"flagged {percent(catch[0])}, expected recall {percent(catch[1] / demand.rate)}"
+        trace.round(drafts, [census.label] * len(drafts), figures)
+
+    found = search(cases, demand, kept, count, listener, watch)
+    if not found or not demand.is_met(found[0].catch):
+        # Fewer of their rules may be narrower, or more precise.
+        return [each for whole in found for each in (whole, census.purest_start(whole))]
+    if cases.options.max_cuts is None:
+        listener.progress("Placing the thresholds")
+        found[0] = _placed(found[0], cases, census, demand)
+    return found
+
+
+def _placed(found: Counted, cases: Cases, census: Census, demand: Demand) -> Counted:
+    """With the thresholds of nearly pure rules placed on the whole table, if that is no worse."""
+    model, sample = found.model, cases.sample
+    reach = tuning.RARE_REACH if sample.focus and sample.rare else tuning.THRESHOLD_REACH
+    pure = (r for r in model.rules if not r.kept and (r.precision or 0) > 1 - tuning.FOUND_FAULTS)
+    scales = {scale.column.name: scale for scale in cases.language.scales}
+    placed = sharpened(model, scales, census.evidence, judge_by_line, dict.fromkeys(pure, reach))
+    if placed == model:
+        return found
+    counted = census.count([rule for rule in placed.rules if not rule.kept])
+    flagged, caught = counted.catch - found.catch
+    is_better = caught >= demand.least_bar(found.catch) * flagged
+    return counted if is_better and demand.is_met(counted.catch) else found

@@ -1,0 +1,171 @@
+"""From coded cases to the rules that best meet a demand.
+
+Covering at one bar finds rules whose edges all have about that rate, which is how the most cases
+are had for their rows. The bar that meets the demand is found along the way.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlrules.cases.cases import Cases
+from sqlrules.cases.drafts import Draft
+from sqlrules.learners.ordered.lists import RuleList, tallied
+from sqlrules.learners.ordered.one_class.census import Counted
+from sqlrules.learners.ordered.one_class.covering import FlagCovering, FlagRewards
+from sqlrules.learners.ordered.one_class.demand import Catch, Demand, K, with_odds_times
+from sqlrules.learners.ordered.one_class.edges import Edges
+from sqlrules.learners.ordered.one_class.knapsack import Frontier
+from sqlrules.learners.ordered.search import lesson_or_start, untaught
+from sqlrules.learners.ordered.wording import plainer
+from sqlrules.listener import Listener
+
+type Counter = Callable[[Sequence[Draft]], Counted]
+type Watcher = Callable[[Sequence[Draft], Catch], None]
+
+_BARS = 1e-6, 0.98
+
+
+def search(
+    cases: Cases, demand: Demand, kept: Catch, count: Counter, listener: Listener, watcher: Watcher
+) -> list[Counted]:
+    """The best model that meets the demand, or else some of the most precise. None, in noise.
+
+    The cases stand for the rows that the `kept` rules leave.
+    """
+    lesson, start = lesson_or_start(cases.training.blank, cases, listener)
+    if lesson is None and start is None:
+        return []
+    rewards = FlagRewards.of(lesson.rewards if lesson else untaught(cases))
+    spare = lesson.rules if lesson else start or []
+    first = _Search(rewards, spare, demand, kept, count)
+    rules = first.cover(watcher)
+    if lesson:
+        # Made-up cases help to judge a rule, but only real ones can say how many rows it flags.
+        lesson.drop_made_up()
+    if settled := first.settle(rules):
+        return [settled]
+    return list(_Search(rewards, spare, demand, kept, count).purest())
+
+
+class _Fit(NamedTuple):
+    """Rules that meet the demand, as far as the cases can tell."""
+
+    rules: list[Draft]
+    own: Catch  # on the cases
+    bar: float  # the rate of the rows at their edges
+
+
+class _Search:
+    def __init__(
+        self,
+        rewards: FlagRewards,
+        spare: Sequence[Draft],
+        demand: Demand,
+        kept: Catch,
+        count: Counter,
+    ) -> None:
+        self._covering = FlagCovering(tallied(rewards, []), spare, lambda _: None)
+        self._edges = Edges(rewards.cases.language)
+        self._demand, self._kept, self._count = demand, kept, count
+        self._scale = float((1 - kept[0]) / rewards.totals.sum())  # from mass to share
+        self._offset = kept  # what the whole table adds to a catch on the cases
+        rate = rewards.totals[1] / rewards.totals.sum()
+        self._bar = min(with_odds_times(rate, 2), max(rate, 0.5))
+
+    def cover(self, watcher: Watcher) -> Sequence[Draft]:
+        """Rounds of covering. After each, the rules are cut to the demand, which moves the bar."""
+        covering, demand = self._covering, self._demand
+        rules, flagged, fits = covering.list.rules, demand.budget or demand.rate, []
+        for index, factor in enumerate(K.FACTORS):
+            covering.round_at(self._bar, rules, flagged, factor)
+            if index in K.CHECKED and not demand.is_for_f1:
+                self._check(covering.list)
+            fits.append(fit := self._fit(covering.list))
+            watcher(fit.rules, fit.own + self._offset)
+            rules = fit.rules or covering.list.rules
+            flagged = fit.own[0] if fit.rules else flagged
+            odds = fit.bar / (1 - fit.bar) * (1 - self._bar) / self._bar
+            self._bar = with_odds_times(self._bar, odds ** (K.PULL if index else 1))
+        least = demand.least_bar(fits[-1].own + self._offset)
+
+        def merit(fit: _Fit) -> float:
+            cost = demand.cost(fit.own + self._offset, self._bar)
+            return self._merit(fit.rules, fit.own, least) - cost / self._scale
+
+        best = self._standing(max(fits, key=merit).rules)
+        return plainer(best, K.PLAINER * covering.a_comparison).rules
+
+    def settle(self, rules: Sequence[Draft]) -> Counted | None:
+        """The best form of these rules that meets the demand on the whole table, if one does."""
+        demand, margin = self._demand, 0.0
+        met: list[tuple[float, Counted]] = []
+        tried: list[Sequence[Draft]] = []
+        while len(tried) < (K.FITS if met else 2 * K.FITS) and rules not in tried:
+            tried.append(rules)
+            counted = self._check(standing := self._standing(rules))
+            if demand.is_met(counted.catch):
+                least = demand.least_bar(met[0][1].catch if met else counted.catch)
+                met.append((self._merit(rules, self._own(standing), least), counted))
+            elif tried[1:]:
+                margin = max(3 * margin, K.MARGIN)
+            rules = self._fit(standing, margin).rules
+        return max(met, key=lambda pair: pair[0])[1] if met else None
+
+    def purest(self) -> Iterator[Counted]:
+        """Ever more precise rules. The demand has no say, so each can be had by asking for it."""
+        covering = self._covering
+        rules, flagged = covering.list.rules, self._demand.rate
+        for _ in range(K.PUREST):
+            covering.round_at(self._bar, rules, flagged, 1)
+            if not (rules := covering.list.rules):
+                return
+            yield self._count(rules)
+            flagged, found = self._own(covering.list)
+            self._bar = min(found / flagged, _BARS[1])
+            flagged /= 2
+
+    def _standing(self, rules: Sequence[Draft]) -> RuleList:
+        found = tallied(self._covering.list.rewards, rules)
+        found.stand()
+        return found
+
+    def _check(self, found: RuleList) -> Counted:
+        counted = self._count(found.rules)
+        self._offset = counted.catch - self._own(found)
+        return counted
+
+    def _own(self, found: RuleList) -> Catch:
+        others, cases = found.sums[:-1].sum(axis=0)
+        return np.asarray(np.array([others + cases, cases]) * self._scale)
+
+    def _merit(self, rules: Sequence[Draft], own: Catch, bar: float) -> float:
+        price = sum(map(self._covering.price.of, rules))
+        return float((own[1] - bar * own[0]) / self._scale - price)
+
+    def _fit(self, standing: RuleList, margin: float = 0) -> _Fit:
+        """The rules, each changed at most once. The `margin` is a share of the flagged rows."""
+        demand, own = self._demand, self._own(standing)
+        least = demand.least_bar(own + self._offset)
+        frontier = Frontier(self._edges.variants(standing, self._covering.price), least)
+        owns = own + frontier.changes[:, :2] * self._scale
+        # The first choice drops every rule, and with them what the offset says of them.
+        catches = np.array([self._kept, *(owns[1:] + self._offset)])
+        choice = demand.best(catches * [1 + margin, 1])
+        bar = np.clip(max(self._edge_rate(catches, choice), least), *_BARS)
+        return _Fit(frontier.rules(choice), owns[choice], float(bar))
+
+    def _edge_rate(self, catches: Catch, choice: int) -> float:
+        """The rate of the rows that a little more of a budget would add."""
+        demand, (flagged, found) = self._demand, catches[choice]
+        if len(catches) == 1:
+            return with_odds_times(self._bar, K.RETREAT)
+        if demand.is_for_f1:
+            return demand.f1(catches[choice]) / 2
+        if demand.precision and choice and not demand.is_met(catches[choice]):
+            return float(min(found / flagged, demand.precision))
+        wanted = (flagged if choice else demand.budget or catches[1, 0]) - self._kept[0]
+        window = self._kept[0] + max(wanted, 1e-9) * np.array([1 / K.WINDOW, K.WINDOW])
+        low, high = np.interp(window, *np.maximum.accumulate(catches).T)
+        return float((high - low) / (window[1] - window[0]))

@@ -1,0 +1,85 @@
+"""Which model meets the demand and, where none does, what can be had."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from sqlrules.errors import InputError
+from sqlrules.learners.ordered.one_class.census import Counted
+from sqlrules.learners.ordered.one_class.demand import Demand
+from sqlrules.listener import Listener
+from sqlrules.model import RuleModel
+from sqlrules.model.text import conclusion_text
+from sqlrules.options import Options
+
+_MOSTLY_SPENT = 0.8  # of a budget
+
+
+def check_kept(start: Counted, demand: Demand) -> None:
+    """New rules can raise the precision of the kept ones, but never flag fewer rows."""
+    if demand.is_over(start.catch):
+        raise InputError(
+            f"the kept rules flag {_share(start.catch[0], math.ceil)} of the rows by themselves, "
+            f"which is over --budget {_asked(demand.budget)}; raise it, or keep fewer rules"
+        )
+
+
+def chosen(
+    models: Sequence[Counted], demand: Demand, options: Options, listener: Listener
+) -> RuleModel:
+    """The first that meets the demand. The last has only the kept rules, if any."""
+    start, flagging = models[-1], [each for each in models if each.catch[0]]
+    best = next((each for each in models if demand.is_met(each.catch)), None)
+    if best is None and (flagging or demand.precision):
+        raise InputError(_shortfall(flagging, demand, start.model))
+    model = (best or start).model
+    if not model.rules:
+        hint = "; a weight adds no evidence, and --count does" if options.weight else ""
+        listener.doubt(f"found no rule that flags {_class_text(model)} better than chance{hint}")
+    elif len(model.rules) == options.max_rules and all(rule.kept for rule in model.rules):
+        listener.note(f"--max-rules {options.max_rules} leaves no room for a new rule")
+    elif all(rule.kept for rule in model.rules):
+        listener.note("found no rule that is worth adding to the kept ones")
+    elif best and not demand.precision and best.catch[0] < _MOSTLY_SPENT * (demand.budget or 0):
+        listener.note(
+            f"the rules leave {1 - best.catch[0] / (demand.budget or 1):.0%} of the budget "
+            "unspent, since no more rows were found that are worth flagging"
+        )
+    return model
+
+
+def _shortfall(flagging: Sequence[Counted], demand: Demand, blank: RuleModel) -> str:
+    """Each figure is rounded so that it can be asked for."""
+    within = [each for each in flagging if not demand.is_over(each.catch)]
+    if flagging and not within:
+        narrowest = _share(min(each.catch[0] for each in flagging), math.ceil)
+        return (
+            f"no rule fits --budget {_asked(demand.budget)}; the best reachable is "
+            f"{narrowest} of the rows, so ask for that or more"
+        )
+    asked = f"--min-precision {_asked(demand.precision)} cannot be met"
+    if not within:
+        return (
+            f"{asked}: no rule flags {_class_text(blank)} better than chance, so the best "
+            f"reachable is its share of all rows, {_share(demand.rate, math.floor)}"
+        )
+    best = max(within, key=lambda each: each.catch[1] / each.catch[0])
+    flagged, found = best.catch
+    kept = " with the kept rules" if blank.rules else ""
+    return (
+        f"{asked} on new rows; the best reachable{kept} is {_share(found / flagged, math.floor)}, "
+        f"which finds {_share(found / demand.rate, round)} of the cases, so ask for that or less"
+    )
+
+
+def _class_text(model: RuleModel) -> str:
+    return "" if model.only_class is None else conclusion_text(model, model.only_class)
+
+
+def _asked(share: float | None) -> str:
+    return f"{100 * (share or 0):.6g}%"
+
+
+def _share(share: float, rounded: Callable[[float], int]) -> str:
+    """A percentage with three digits."""
+    places = 2 - math.floor(math.log10(100 * share)) if share else 0
+    return f"{rounded(round(100 * share * 10**places, 6)) / 10**places:g}%"
