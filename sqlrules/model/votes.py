@@ -159,7 +159,7 @@ class Vote(ABC):
             raise OptionError(
                 f"LERS's switches, ranges and marks do not apply to {model.algorithm} models"
             )
-        if unknown and model.used_attributes and not model.stand_ins:
+        if unknown and model.imputable and not model.stand_ins:
             raise OptionError("--unknown needs the model's stand-ins; run recount to give it them")
 
     def with_weight(self, rule: Rule, weight: int) -> Rule:

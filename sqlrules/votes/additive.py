@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from sqlrules.errors import InputError
-from sqlrules.model import Rule, RuleModel, Value
+from sqlrules.model import Attribute, Rule, RuleModel, Value
 from sqlrules.model.cut_offs import cut_off_text, least_lead, predicted
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.model.scorecard import Line, Scorecard, Section, blank_tallies, scorecards
@@ -18,11 +18,6 @@ from sqlrules.model.votes import Table, Vote
 from sqlrules.printing import percent
 
 _DOUBLING = round(math.log(2) * WEIGHT_SCALE)
-_MONOTONE = {
-    0: "",
-    1: " (monotone: a higher value never has fewer points)",
-    -1: " (monotone: a higher value never has more points)",
-}
 
 
 class AdditiveVote(Vote):
@@ -117,6 +112,9 @@ class AdditiveVote(Vote):
     @property
     def remarks(self) -> list[str]:
         remarks = [self.decision]
+        monotone = (_title(a) for a in self.model.used_attributes if a.monotone)
+        if untitled := [t for t in monotone if all(t != title for title, _ in self.sections)]:
+            remarks.append(f"Some lines test {', '.join(untitled)}.")
         if any(line.rows is None for section in self.sections for line in section.lines):
             remarks.append("Run recount to count the rows of every band.")
         return remarks
@@ -149,10 +147,18 @@ class AdditiveVote(Vote):
 def _by_column(card: Scorecard) -> Iterator[Section]:
     yield Section("", [card.base])
     for column in card.characteristics:
-        title = name_text(column.attribute.name) + _MONOTONE[column.attribute.monotone]
-        yield Section(title, list(column.bands))
+        yield Section(_title(column.attribute), list(column.bands))
     if card.interactions:
         yield Section("Interactions", list(card.interactions))
+
+
+def _title(attribute: Attribute) -> str:
+    name, change = name_text(attribute.name), "fewer" if attribute.monotone > 0 else "more"
+    return (
+        f"{name} (monotone: a higher value never has {change} points)"
+        if attribute.monotone
+        else name
+    )
 
 
 def _cells(line: Line) -> list[str]:

@@ -86,6 +86,10 @@ def test_the_cut_off_is_given_in_points(model, con):
     assert strict.classify(con, "loans").aggregate(agree).fetchall() == [(True,)]
 
 
+def test_a_monotone_column_with_no_bands_is_marked_too(model):
+    assert "Some lines test amount (monotone: " in str(replace(model, rules=model.rules[3:]))
+
+
 def test_pages_show_every_line(model):
     for page in (model._repr_html_(), model.report()):
         assert "20 &lt; amount &lt;= 40" in page
