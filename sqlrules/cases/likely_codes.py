@@ -14,8 +14,8 @@ from typing import Any
 from sqlrules.cases.profile import Training
 from sqlrules.cases.sample import UNIT, value_name
 from sqlrules.listener import Listener
-from sqlrules.model import Attribute, format_value
-from sqlrules.model.values import from_engine
+from sqlrules.model import Attribute, Kind, format_value
+from sqlrules.model.values import from_engine, shortest_float32
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.syntax.nodes import Node
@@ -84,7 +84,8 @@ def _likely(attribute: Attribute, measured: Sequence[Any]) -> Iterator[tuple[str
     for value, rows, nearest in ends:
         if rows < _FEWEST_ROWS or not value:  # 0 is more often a true amount
             continue
-        text, share, gap = format_value(value), float(rows / given), abs(value - nearest)
+        text = format_value(shortest_float32(value) if attribute.kind is Kind.FLOAT else value)
+        share, gap = float(rows / given), abs(value - nearest)
         only_negative = attribute.kind.is_number and value < 0 <= nearest
         if _NINES.fullmatch(text):
             is_likely = 3 * gap >= abs(value)

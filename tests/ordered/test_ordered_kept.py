@@ -9,7 +9,7 @@ from making import create
 from sharing import empty_database
 
 import sqlrules
-from sqlrules.errors import SqlRulesError
+from sqlrules.errors import SqlRulesError, SqlRulesWarning
 from sqlrules.formats.document import from_json
 from sqlrules.listener import Listener
 
@@ -74,6 +74,12 @@ def test_exports_read_as_written(model):
 def test_stored_text_is_never_passed_on(model, text):
     edited = replace(model, rules=(replace(model.rules[0], kept=text), *model.rules[1:]))
     assert edited.to_case() == model.to_case()
+
+
+def test_recount_drops_a_text_that_is_not_what_the_rule_tests(model, payments):
+    edited = replace(model, rules=(replace(model.rules[0], kept="amount > 5"), *model.rules[1:]))
+    with pytest.warns(SqlRulesWarning, match="rule 1 is no longer kept"):
+        assert kept(edited.recount(payments, "t")) == kept(model)[1:]
 
 
 def test_an_edited_rule_is_an_ordinary_one(model):
