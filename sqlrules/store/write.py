@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import sqlglot
 
 from sqlrules import limits
-from sqlrules.compiler.macro import macro_body, macro_parameters
+from sqlrules.compiler.macro import macro_bodies, macro_parameters
 from sqlrules.compiler.matching import Matcher, assumed_columns
 from sqlrules.compiler.plain import PlainTests
 from sqlrules.engines.base import Engine, Row
@@ -127,8 +127,9 @@ def _set_macro(store: Store, name: str, model: RuleModel | None) -> None:
     if not store.has_macros:
         return
     engine = store.engine
-    macro = store.table(engine.quote(f"classify_{name}"))
-    engine.run(f"DROP MACRO TABLE IF EXISTS {macro}")
-    if model is not None:
-        body = engine.sql(macro_body(model))
-        engine.run(f"CREATE MACRO {macro}({macro_parameters(model)}) AS TABLE {body}")
+    for start, body in macro_bodies(model).items():
+        macro = store.table(engine.quote(start + name))
+        engine.run(f"DROP MACRO TABLE IF EXISTS {macro}")
+        if model and body:
+            parameters = macro_parameters(model)
+            engine.run(f"CREATE MACRO {macro}({parameters}) AS TABLE {engine.sql(body)}")
