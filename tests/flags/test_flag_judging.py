@@ -5,7 +5,11 @@ import json
 
 import duckdb
 from flagging import TESTS, by_hand, fit_flags
-from making import condition
+from making import condition, create_customers
+
+import sqlrules
+from sqlrules.cli.options import Format
+from sqlrules.cli.show_evaluation import print_evaluation
 
 
 def test_rules_are_scored_as_sql_counts_them(con, flags):
@@ -75,3 +79,15 @@ def test_the_class_may_be_false_or_one_of_many(cli, db):
         assert data["gains"][-1]["recall"] == 1
     lines = [line.split() for line in cli("evaluate", db, "t", "--model", "k").stdout.splitlines()]
     assert ["(50", "more)", "500", "100", "400", "20.0%"] in lines
+
+
+def test_folds_are_pooled(con, capsys):
+    create_customers(con, 300)
+    options = {"only_class": "leave", "include": "age", "folds": 2}
+    scored = sqlrules.cross_validate(con, "customers", "outcome", **options)
+    ((cases,),) = con.sql("SELECT count_if(outcome = 'leave') FROM customers").fetchall()
+    assert scored.flagged == scored.folds[0].flagged + scored.folds[1].flagged
+    assert scored.flagged.all_cases == scored.training_flagged.all_cases == cases
+    assert scored.flagged.recall == scored.classes[scored.labels.index("leave")].recall > 0.9
+    print_evaluation(scored, Format.table)
+    assert "fold  rows  recall  precision  lift  flagged" in capsys.readouterr().out
