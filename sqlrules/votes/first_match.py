@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import ClassVar
 
 from sqlrules.model import Condition, Rule, RuleModel, Value
-from sqlrules.model.cut_offs import cut_off_text
+from sqlrules.model.cut_offs import cut_off_text, line_probabilities
 from sqlrules.model.flags import lift_text
 from sqlrules.model.lists import concentration, rate, unpredicted, unpredicted_note
 from sqlrules.model.text import conclusion_text, counted, premise_text, value_text
@@ -141,7 +141,12 @@ class FirstMatchVote(Vote):
             columns[f"rate of {value_text(label)}"] = partial(rate, label=label)
             if label in never:
                 columns[f"lift of {value_text(label)}"] = partial(self.lift, label=label)
+        if self.model.cut_off is not None and (positive := self.model.positive) is not None:
+            columns[f"probability of {value_text(positive)}"] = partial(self._chance, positive)
         return columns
+
+    def _chance(self, label: Value, line: Rule) -> float | None:
+        return line_probabilities(self.model, line)[label] if line.outcome else None
 
     def figures(self, rule: Rule) -> str:
         cells = ((heading, column(rule)) for heading, column in self.columns.items())
@@ -166,7 +171,8 @@ class FirstMatchVote(Vote):
         never = unpredicted_note(self.model, balanced=bool(options.get("balanced") or cut_off))
         remarks = [f"{text}." for text in (cut_off, never) if text]
         if cut_off:
-            return remarks
+            shrunk = "A line's probability is its rate, nearer the table's if it has few rows."
+            return [*remarks, shrunk] if self.model.rules else remarks
         why = ["every class counts equally (--balanced)"] if options.get("balanced") else []
         why += [f"rows count by {options['weight']} (--weight)"] if options.get("weight") else []
         if why and any(2 * line.strength < line.domain_size for line in self.model.lines):
