@@ -115,7 +115,7 @@ class Splitter:
                 continue
             allowed = has_missing | (not side.or_missing)
             found.append(side._replace(possible=side.possible & ~special | all_bins & allowed))
-            sums = self.sums + absent * side.or_missing
+            sums = self.sums * special + absent * side.or_missing
             possible = special & allowed & (entries > 1 + side.or_missing)
             price = self.price.first[attribute] + self.price.further[attribute] * side.or_missing
             found.append(_Side(False, side.or_missing, sums, possible, price, alone=True))

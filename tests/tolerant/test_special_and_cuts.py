@@ -47,6 +47,15 @@ def test_codes_get_rules_of_their_own(con, algorithm, rows):
 
 
 @both
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_code_is_not_a_missing_value(con, algorithm):
+    income = "CASE WHEN i % 10 < 6 THEN NULL WHEN i % 10 = 6 THEN -999 ELSE i * 7919 % 997 END"
+    create(con, "coalesce(income = -999 OR (income > 600 AND age > 40), false)", income)
+    model = sqlrules.learn(con, "t", "y", algorithm=algorithm, special="income=-999")
+    assert model.evaluate(con, "t").accuracy > 0.995
+
+
+@both
 def test_a_code_shapes_no_cut_and_no_stand_in(con, algorithm):
     create(con, "income < 200", "CASE WHEN i % 5 < 3 THEN -999 ELSE 100 + i * 7919 % 201 END")
     model = sqlrules.learn(con, "t", "y", algorithm=algorithm, special="income=-999")
