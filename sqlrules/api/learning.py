@@ -28,7 +28,7 @@ from sqlrules.model.votes import Voting
 from sqlrules.options import Options
 from sqlrules.version import VERSION
 lazy from sqlrules.cases.copies import find_copies
-lazy from sqlrules.cases.cut_offs import with_cut_off, with_positive
+lazy from sqlrules.cases.cut_offs import record_of, with_cut_off, with_positive
 lazy from sqlrules.judging.folds import groups_on_both_sides, split_where, stratified_folds
 lazy from sqlrules.judging.scoring import Scoreboard, evaluate
 
@@ -170,8 +170,7 @@ def fit(training: Training, settings: Options, listener: Listener) -> Model:
     learner = resolve_name(own or algorithm.learner)
     model = learner(training, settings, listener)
     model = with_cut_off(model, settings, training.table, listener)
-    record = settings.given()
+    record = settings.given() | record_of(model)
     record |= {"count": training.table.count.name} if training.table.count else {}
-    record |= {"cut_off": model.cut_off} if model.cut_off else {}  # so that an edit of it shows
     origin = Origin(training.table.name, training.rows, record, VERSION)
     return Model.of(replace(model, origin=origin, closed_range=bool(settings.closed_range)))

@@ -15,7 +15,7 @@ from sqlrules.engines.table import Table
 from sqlrules.engines.workspace import Workspace
 from sqlrules.errors import InputError, OptionError, flag_of
 from sqlrules.listener import Listener
-from sqlrules.model import Rule, RuleModel
+from sqlrules.model import Rule, RuleModel, format_value
 from sqlrules.model.cut_offs import (
     class_at_cut_off,
     cut_off_text,
@@ -33,6 +33,7 @@ from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 
 CUT_OFF_OPTIONS = ("cost", "threshold", "budget")
+_RECORDED = ("positive", "cut_off")
 _SCORES = {"probability": "DOUBLE", "n": "BIGINT"}
 
 
@@ -128,21 +129,32 @@ def _moved(model: RuleModel, cut_off: float | None) -> RuleModel:
     return with_classes_at_cut_off(model) if vote_of(model).is_ordered else model
 
 
+def record_of(model: RuleModel) -> dict[str, Any]:
+    """What a model's recorded options hold of both, so that `recount` can tell an edit."""
+    positive = None if model.positive is None else format_value(model.positive)
+    pairs = zip(_RECORDED, (positive, model.cut_off), strict=True)
+    return {key: value for key, value in pairs if value is not None}
+
+
 def recounted_cut_off(
     model: RuleModel, table: Table, record: Mapping[str, Any], listener: Listener, *, refit: bool
 ) -> tuple[RuleModel, Mapping[str, Any]]:
     """A model that was just counted on `table`, and the record of its options.
 
-    A cut-off that was edited takes the place of the option that set it. Otherwise only a refit
-    moves a prediction, and it meets a budget anew.
+    A cut-off that was edited, or whose class was, takes the place of the option that set it.
+    Otherwise only a refit moves a prediction, and it meets a budget anew.
     """
-    budget = record.get("budget")
-    if model.cut_off != record.get("cut_off"):
-        record = {k: v for k, v in record.items() if k not in (*CUT_OFF_OPTIONS, "cut_off")}
+    vote, budget = vote_of(model), record.get("budget")
+    if model.positive is not None and (vote.flags_one_class or not vote.gives_probabilities):
+        raise InputError("an exact or --class model has no positive class or cut-off; remove them")
+    recorded = {key: record[key] for key in _RECORDED if key in record}
+    record = {key: value for key, value in record.items() if key not in _RECORDED}
+    if model.cut_off is None and "cut_off" not in recorded:
+        return model, {**record, **record_of(model)}
+    if recorded != record_of(model):
+        record = {key: value for key, value in record.items() if key not in CUT_OFF_OPTIONS}
         model = _moved(model, model.cut_off)
         listener.note(cut_off_text(model) or "the model has no cut-off now")
-    elif model.cut_off is None:
-        return model, record
     elif refit and budget:
         options = Options(positive=model.positive, budget=budget)
         model = with_cut_off(model, options, table, listener)
@@ -150,7 +162,7 @@ def recounted_cut_off(
         model = _moved(model, model.cut_off)
     else:
         _note_misfits(model, table, budget, listener)
-    return model, {**record, "cut_off": model.cut_off} if model.cut_off else record
+    return model, {**record, **record_of(model)}
 
 
 def _note_misfits(model: RuleModel, table: Table, budget: float | None, listener: Listener) -> None:

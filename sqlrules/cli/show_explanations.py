@@ -88,17 +88,15 @@ def _in_words(vote: Vote, explanation: Explanation, number: int) -> Iterator[Lin
     how = vote.reasons.get(explanation.match_kind, vote.reasons["complete" if voted else "none"])
     answer = conclusion_text(vote.model, explanation.prediction)
     chance = "" if explanation.probability is None else f" ({percent(explanation.probability)})"
-    yield 0, f"Prediction: {answer}{chance}.{'' if explanation.scores else f' {how}'}"
+    cut_off = cut_off_text(vote.model)
+    sentences = [f"Prediction: {answer}{chance}.", "" if explanation.scores else how]
+    yield 0, " ".join(filter(None, [*sentences, cut_off and f"Cut-off: {cut_off}."]))
+    if explanation.tie and not cut_off:
+        yield 0, _TIE
     if explanation.scores:
         yield from _reasons(vote, explanation)
         yield from _scores(vote, explanation, stand_ins)
-    if cut_off := cut_off_text(vote.model):
-        yield 0, f"Cut-off: {cut_off}."
-    elif explanation.tie:
-        yield 0, _TIE
-    if explanation.scores:
-        return
-    if explanation.line:
+    elif explanation.line:
         yield from _decision(vote, explanation, explanation.line, stand_ins)
     else:
         yield from _count_of_votes(vote, explanation, stand_ins)
@@ -124,22 +122,16 @@ def _scores(vote: Vote, explanation: Explanation, stand_ins: StandIns) -> Iterat
     """Of many classes, only the likeliest, the predicted and the positive."""
     chances = {side.label: side.probability for side in explanation.classes}
     shown = [*list(chances)[:_CARDS_SHOWN], explanation.prediction, vote.model.positive]
-    cells = {name.casefold(): cell for name, cell in explanation.row.items()}
     scores = [score for score in explanation.scores if score.label in shown]
     for score in sorted(scores, key=lambda score: -score.points):
         about, chance = conclusion_text(vote.model, score.label), percent(chances[score.label])
         yield 1, f"Points for {about}: {score.points:+}, a probability of {chance}"
-        lines = [line for line in score.lines if line.points or len(explanation.scores) == 1]
-        width = max((len(f"{line.points:+}") for line in lines), default=0)
+        lines = [n for n in score.lines if n.points or not n.values or len(explanation.scores) == 1]
+        width = max(len(f"{line.points:+}") for line in lines)
         for line in lines:
-            values = (
-                _as_taken(
-                    explanation.row.get(name, cells.get(name.casefold())), stand_ins.get(name)
-                )
-                for name in line.attributes
-            )
-            own = "; ".join(values)
-            yield 2, f"{line.points:+{width}}  {line.text}" + (f" (it is {own})" if own else "")
+            values = [_as_taken(cell, stand_ins.get(name)) for name, cell in line.values.items()]
+            own = f" ({'they are' if values[1:] else 'it is'} {' and '.join(values)})"
+            yield 2, f"{line.points:+{width}}  {line.text}{own if values else ''}"
     if hidden := len(explanation.scores) - len(scores):
         yield 1, f"Less likely: {counted(hidden, 'other class', 'other classes')}."
 

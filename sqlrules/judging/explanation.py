@@ -1,6 +1,6 @@
 """Why a row got its class. The classifier's own query says which conditions the row met."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import batched, islice
@@ -77,7 +77,7 @@ class Points:
 
     text: str
     points: int
-    attributes: tuple[str, ...]
+    values: Mapping[str, str | None]  # the row's, in the columns that the line tests
 
 
 @dataclass(frozen=True)
@@ -141,11 +141,16 @@ def _explanation(
     classifier: Classifier, table: Table, conditions: Iterable[Condition], fetched: Row
 ) -> Explanation:
     model, vote = classifier.model, classifier.vote
-    row = {column.name: cell for column, cell in zip(table.columns, fetched, strict=False)}
+    names = (column.name for column in table.columns)
+    row: dict[str, str | None] = dict(zip(names, fetched, strict=False))
     winner, match_kind, tie, unknown, flags, *numbers = fetched[len(row) :]
-    cells = {a.name: row[table.column(a.name).name] for a in classifier.unknown.flagged(unknown)}
+
+    def cell(attribute: str) -> str | None:
+        return row[table.column(attribute).name]
+
+    cells = {a.name: cell(a.name) for a in classifier.unknown.flagged(unknown)}
     if cells and vote.voting.policy is Unknown.NULL:
-        values = tuple(UnknownValue(name, cell, None) for name, cell in cells.items())
+        values = tuple(UnknownValue(name, own, None) for name, own in cells.items())
         return Explanation(row, None, None, UNKNOWN, False, None, (), (), values)
     rest = iter(numbers)
     supports, probabilities = (list(islice(rest, len(model.classes))) for _ in range(2))
@@ -153,15 +158,24 @@ def _explanation(
     met = {c for c, flag in zip(conditions, flags, strict=True) if flag == "1"}
 
     def check(condition: Condition) -> Check:
-        value = row[table.column(condition.attribute).name]
         text = condition_text(model.as_applied(condition))
-        return Check(text, condition.attribute, value, condition in met)
+        return Check(text, condition.attribute, cell(condition.attribute), condition in met)
 
     def described(rule: Rule, amount: int) -> RuleVote:
         checks = tuple(map(check, rule.conditions))
         text, counts = vote.line(rule), (rule.strength, rule.domain_size)
         units = vote.in_units(amount)
         return RuleVote(rule.id, text, rule.label, units, *counts, checks, bool(rule.kept))
+
+    def scored(card: Scorecard) -> Score:
+        lines = tuple(
+            Points(
+                line.text, line.points, {c.attribute: cell(c.attribute) for c in line.conditions}
+            )
+            for line in card.lines
+            if met.issuperset(line.conditions)
+        )
+        return Score(card.label, sum(line.points for line in lines), lines)
 
     voted: dict[Value, list[RuleVote]] = {label: [] for label in model.labels}
     cast, in_turn = vote.cast(met, match_kind), vote.in_turn(met)
@@ -186,17 +200,8 @@ def _explanation(
         won.probability,
         tuple(sorted(classes, key=lambda other: (-other.support, other is not won))),
         tuple(described(rule, vote.complete(rule)) for rule in near[:_NEAR_MISSES]),
-        tuple(UnknownValue(k, cell, model.stand_ins[k].value) for k, cell in cells.items()),
+        tuple(UnknownValue(k, own, model.stand_ins[k].value) for k, own in cells.items()),
         *(described(line, vote.complete(line)) for line in in_turn[:2]),
         reasons=tuple(reasons),
-        scores=tuple(_score(card, met) for card in vote.cards),
+        scores=tuple(map(scored, vote.cards)),
     )
-
-
-def _score(card: Scorecard, met: Container[Condition]) -> Score:
-    lines = tuple(
-        Points(line.text, line.points, tuple(dict.fromkeys(c.attribute for c in line.conditions)))
-        for line in card.lines
-        if all(condition in met for condition in line.conditions)
-    )
-    return Score(card.label, sum(line.points for line in lines), lines)

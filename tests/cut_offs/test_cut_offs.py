@@ -12,6 +12,7 @@ from making import condition, create, make_model
 import sqlrules
 from sqlrules import Listener, SqlRulesWarning
 from sqlrules.errors import InputError, NotFoundError, OptionError
+from sqlrules.sklearn import RuleClassifier
 
 LOANS = """
 CREATE TABLE loans AS
@@ -186,15 +187,58 @@ def test_an_edited_cut_off_holds_from_the_next_recount_on(con, algorithm, cut_of
         assert ((found.prediction == "Bad") == (found.probability_Bad >= (cut_off or 0.5))).all()
 
 
-def test_a_class_that_was_edited_outlasts_a_recount_and_a_kept_one_a_refit(con):
+def test_an_edited_positive_class_takes_the_cut_off_with_it(con):
+    model = replace(learned("ordered", cost="5:1"), positive="good").recount(con, "loans")
+    found = answers(model, con)
+    assert ((found.prediction == "good") == (found.probability_good >= 1 / 6)).all()
+    exact = replace(learned("mlem2"), positive="good")
+    with pytest.raises(InputError, match="has no positive class"):
+        exact.recount(con, "loans")
+
+
+def test_a_lines_least_strength_is_that_of_its_class_at_the_cut_off():
+    model = learned("ordered", cost="9:1", min_strength=60)
+    assert min(rule.strength for rule in model.rules) >= 60
+
+
+def test_a_class_that_was_edited_outlasts_a_recount_but_not_a_refit(con):
     model = learned("ordered", cost="5:1")
     line = next(rule for rule in model.rules if rule.label == "Bad")
     lines = [replace(r, label="good") if r is line else r for r in model.lines]
     told = Listener()
     counted = replace(model.with_lines(lines), stale=True).recount(con, "loans", listener=told)
     assert counted.rules[line.id - 1].label == "good"
+    assert not any("better answer" in note for note in told.notes)
     assert f"rule {line.id} answers good, but the cut-off gives Bad" in told.notes[-1]
     assert counted.recount(con, "loans", refit=True).rules[line.id - 1].label == "Bad"
+
+
+@both_learners
+def test_the_estimator_predicts_at_the_cut_off_and_keeps_its_probabilities(con, algorithm):
+    X = con.sql("SELECT debt, home FROM loans").df()
+    y = con.sql("SELECT outcome = 'Bad' AS y FROM loans").df().y.to_numpy()
+    plain = RuleClassifier(algorithm).fit(X, y)
+    moved = RuleClassifier(algorithm, positive=y.max(), cost="5:1").fit(X, y)
+    chances = moved.predict_proba(X)
+    assert chances == pytest.approx(plain.predict_proba(X))
+    assert moved.predict(X).tolist() == (chances[:, 1] >= 1 / 6).tolist()
+
+
+def test_kept_rules_keep_their_class_and_count_against_the_budget(con):
+    keep = ["home = 'other' AND debt < 3 THEN Bad", "home = 'own' AND debt = 9 THEN good"]
+    model = sqlrules.learn(con, "loans", "outcome", keep=keep, budget="35%")
+    assert [rule.label for rule in model.rules[:2]] == ["Bad", "good"]
+    assert 0.1 <= (answers(model, con).prediction == "Bad").mean() <= 0.35
+    assert model.recount(con, "loans", refit=True).lines == model.lines
+    with pytest.warns(SqlRulesWarning, match="no cut-off meets --budget: 10.0%"):
+        sqlrules.learn(con, "loans", "outcome", keep=keep, budget="5%")
+
+
+def test_a_one_class_model_adds_its_classs_probability_and_gives_its_rule(con):
+    model = sqlrules.learn(con, "loans", "outcome", only_class="Bad", budget="20%")
+    found = answers(model, con, reasons=1)
+    assert (model.cut_off, list(found)[-2:]) == (None, ["probability_Bad", "reason_1"])
+    assert found.reason_1.notna().tolist() == (found.prediction == "Bad").tolist()
 
 
 def test_folds_share_one_positive_class_and_one_note(con):

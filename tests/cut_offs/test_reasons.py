@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import duckdb
 import pytest
+from engines.samples import classified, in_memory
 from making import (
     condition,
     create,
@@ -15,11 +16,18 @@ from making import (
     make_model,
     with_stand_ins,
 )
+from random_models import ROWS, random_points
+from random_models import TYPES as AWKWARD
 
 import sqlrules
 from sqlrules import Listener
+from sqlrules.compiler.plain import PlainTests
 from sqlrules.errors import OptionError
-from sqlrules.model import Concept, StandIn
+from sqlrules.model import Concept, Rule, StandIn
+from sqlrules.model.reasons import costs_of
+from sqlrules.model.text import condition_text
+from sqlrules.model.votes import vote_of
+from sqlrules.syntax.dialects import dialect_named
 
 TYPES = {"debt": "INTEGER", "income": "INTEGER", "job": "VARCHAR"}
 COLUMNS = "id INTEGER, debt INTEGER, income INTEGER, job VARCHAR"
@@ -95,6 +103,30 @@ def test_among_many_classes_a_rivals_points_count_by_its_share(reasons):
     assert reasons(model, 0, 0, "none") == [("income <= 100", 75), ("job <> fixed", 25)]
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_each_reason_is_true_of_its_row_and_every_positive_row_has_one(seed):
+    database = in_memory()
+    database.create("t", AWKWARD, ROWS[:150])
+    model = random_points(seed, "abc" if seed % 3 == 0 else "ab")
+    counted = (replace(rule, domain_size=rule.id) for rule in model.rules)
+    model = replace(model.with_lines(counted), positive="b", cut_off=0.3)
+    tests = PlainTests(model, dialect_named("duckdb"))
+    rows_of = {
+        condition_text(band): database.column(
+            f"SELECT id FROM t WHERE {tests.premise(Rule(0, 'a', (band,)))}"
+        )
+        for costs in costs_of(vote_of(model), "b")
+        for band in costs.bands
+    }
+    seen = set()
+    for row in classified(model, database, "t", reasons=3):
+        texts = [text for n in (1, 2, 3) if (text := row[f"reason_{n}"])]
+        assert texts or row["prediction"] != "b"
+        assert all(row["id"] in rows_of[text] for text in texts if text in rows_of)
+        seen.update(texts)
+    assert len(seen & rows_of.keys()) > 1
+
+
 def test_the_positive_class_is_the_rarer_of_two_and_must_be_named_among_more(con):
     create(con, "t", COLUMNS, [(1, 60, 0, "x")])
     model, told = replace(card(("bad", [HIGH_DEBT], 30, 100)), positive=None), Listener()
@@ -139,6 +171,24 @@ def test_reasons_follow_a_view_and_leave_a_table_with_the_option(con):
     assert con.sql("FROM t").columns[-2:] == ["probability_bad", "reason_1"]
 
 
+def test_a_model_with_a_positive_class_has_a_macro_of_reasons(con):
+    create(con, "t", COLUMNS, [(1, 60, 0, "fixed")])
+    model = card(("bad", [HIGH_DEBT], 30, 100))
+    model.save(con, "m")
+    expected = model.classify(con, "t", reasons=4).fetchall()
+    assert con.sql("FROM sqlrules.reasons_m('t')").fetchall() == expected
+    replace(model, positive=None).save(con, "m", replace=True)
+    with pytest.raises(duckdb.CatalogException):
+        con.sql("FROM sqlrules.reasons_m('t')").fetchall()
+
+
+def test_export_says_which_class_it_took(cli, db):
+    with duckdb.connect(db) as con:
+        replace(card(("bad", [HIGH_DEBT], 30, 100)), positive=None).save(con, "m")
+    result = cli("export", db, "--table", "t", "--reasons", 2)
+    assert ('"reason_2"' in result.stdout, "rarer class, bad" in result.stderr) == (True, True)
+
+
 def test_the_sql_grows_with_the_columns_times_the_reasons():
     def size(columns, count):
         types = {f"x{i}": "DOUBLE" for i in range(columns)}
@@ -155,14 +205,15 @@ def test_explain_gives_the_reasons_and_then_the_scorecards_lines(cli, db):
         create(con, "t", "class VARCHAR, amount DOUBLE, owner VARCHAR", [("x", 2000, "yes")])
         replace(loan_model(), positive="bad", cut_off=0.25).save(con, "m")
     assert cli("explain", db, "t").stdout.splitlines()[1:] == [
-        "Prediction: y = bad (98.2%).",
+        "Prediction: y = bad (98.2%). Cut-off: y = bad is predicted from a probability of 25% up.",
         "  Reasons towards y = bad, in points above the average row:",
         "    1. amount > 990.5 (+225)",
         "  Points for y = bad: +400, a probability of 98.2%",
         "    +600  base",
         "      +0  amount > 990.5 (it is 2000.0)",
         "    -200  owner = yes (or missing or unseen) (it is yes)",
-        "Cut-off: y = bad is predicted from a probability of 25% up.",
+        "  Missed by one condition:",
+        "    rule 1 would add 500 to good, but needs amount <= 990.5 (it is 2000.0)",
     ]
     line, *_ = csv.DictReader(io.StringIO(cli("explain", db, "t", "--format", "csv").stdout))
     assert (line["class"], line["row_class"], line["owner"]) == ("bad", "x", "yes")

@@ -70,7 +70,8 @@ def test_reasons_are_duckdbs(database, algorithm):
     assert all(row["reason_1"] for row in expected if row["prediction"] == model.positive)
     (why,) = model.explain(database.connection, "unseen", where="id = 7")
     (ours,) = model.explain(reference().connection, "unseen", where="id = 7")
-    assert (why.reasons, why.scores) == (ours.reasons, ours.scores)
+    assert why.reasons == ours.reasons
+    assert [score.points for score in why.scores] == [score.points for score in ours.scores]
     for found in everywhere(model, database, "unseen", reasons=4):
         assert_same_answers(found, expected)
 
