@@ -20,7 +20,7 @@ from sqlrules.model.flags import (
     own_counts,
     standings_of,
 )
-from sqlrules.model.text import conclusion_text, counted, summary_text, value_text
+from sqlrules.model.text import conclusion_text, counted, value_text
 from sqlrules.model.votes import Figure, lacks_one
 from sqlrules.printing import Heading, percent
 from sqlrules.votes.first_match import FirstMatchVote
@@ -119,13 +119,14 @@ class OneClassVote(FirstMatchVote):
     def keys(self) -> Mapping[str, Callable[[Rule], object]]:
         return {**{key: partial(self._figure, key) for key in STANDING_KEYS}, **super().keys}
 
-    def listing(self) -> str:
-        lines = [summary_text(self.model)]
+    @property
+    def listed(self) -> list[str]:
+        lines = []
         for rule in self.model.rules:
             number = f"{rule.id}. "
             lines.append(number + self.line(rule))
             lines += (" " * len(number) + text for text in _in_words(self.standings[rule.id]))
-        return "\n".join([*lines, self.line(self.model.lines[-1]), *self.remarks])
+        return [*lines, self.line(self.model.lines[-1])]
 
     @property
     def footer(self) -> str:
