@@ -14,7 +14,7 @@ from sqlrules.compiler.answers import Answers
 from sqlrules.compiler.standalone import export_sql
 from sqlrules.errors import OptionError
 from sqlrules.model import RuleModel
-from sqlrules.model.votes import vote_of, vote_type
+from sqlrules.model.votes import Unknown, vote_of, vote_type
 from sqlrules.sources.tables import parse_path
 from sqlrules.syntax import nodes
 from sqlrules.syntax.dialects import dialect_named
@@ -52,6 +52,8 @@ def to_expression(model: RuleModel, style: str, dialect: str, call: Call) -> str
             f"or learn with --algorithm {' or '.join(able)}"
         )
     vote = vote_of(*as_asked(model, call))
+    if vote.voting.policy is Unknown.ERROR:
+        raise OptionError("a bare CASE cannot raise an error; use --unknown null, or --format sql")
     sql: str = resolve_name(vote.expressions[style])(vote, dialect_named(dialect), call.listener)
     return sql
 

@@ -36,6 +36,8 @@ def print_explanations(
             for depth, text in _in_words(vote, explanation, number):
                 line = f"- {escape_markdown(text)}" if style is Format.markdown else printable(text)
                 print("  " * depth + line)
+        if vote.assumption:
+            print(f"\n{vote.assumption}")
 
 
 def _print_csv(vote: Vote, explanations: Sequence[Explanation]) -> None:

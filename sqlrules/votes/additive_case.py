@@ -29,8 +29,6 @@ def case_sql(vote: AdditiveVote, dialect: Dialect, listener: Listener) -> str:
             f"--format case gives the points of one class against another, and this model has "
             f"{classes}; use --format sql --supports"
         )
-    if policy is Unknown.ERROR:
-        raise OptionError("a bare CASE cannot raise an error; use --unknown null, or --format sql")
     listener.note(f"the expression gives the points for {conclusion_text(model, card.label)}")
     for remark in filter(None, (vote.decision, vote.assumption)):
         listener.note(remark.removesuffix("."))

@@ -1,7 +1,6 @@
 """An ordered model as one bare CASE, which gives its prediction."""
 
 from sqlrules.compiler.plain import PlainTests
-from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
 from sqlrules.model.text import value_text
 from sqlrules.model.votes import Unknown, Vote
@@ -10,8 +9,6 @@ from sqlrules.syntax.dialects import Dialect
 
 def case_sql(vote: Vote, dialect: Dialect, listener: Listener) -> str:
     policy, rules = vote.voting.policy, list(vote.model.rules)
-    if policy is Unknown.ERROR:
-        raise OptionError("a bare CASE cannot raise an error; use --unknown null, or --format sql")
     if any(rule.label != vote.default for rule in rules):
         while rules[-1].label == vote.default and not rules[-1].kept:
             rules.pop()

@@ -166,6 +166,10 @@ def test_a_balanced_model_says_so_wherever_it_is_shown(model, con, cli, db):
                 shown.save(store, "m", replace=True)
             texts = str(shown), shown._repr_html_(), shown.report(), shown.to_sql("t")
             assert [t.count(BALANCED) for t in (*texts, cli("rules", db).stdout)] == [said] * 5
+        table = "loans" if plain is model else "customers"
+        con.table(table).to_csv(file := str(db.with_name(f"{table}.csv")))
+        explain = ("explain", db, file, "--where", "true", "--limit", 2, "--format", "table")
+        assert cli(*explain).stdout.count(BALANCED) == 1
 
 
 @pytest.mark.parametrize("library", [pandas, polars])
