@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import batched
 from typing import Any
 
 from sqlglot import exp
@@ -30,6 +31,7 @@ class Counts:
     cases: Counter[Value] = field(default_factory=Counter)
     strength: Counter[int] = field(default_factory=Counter)
     domain_size: Counter[int] = field(default_factory=Counter)
+    tallies: list[Rule] = field(default_factory=list)  # see `RuleModel.tallies`
 
 
 def label_of(model: RuleModel, table: Table) -> Node:
@@ -56,9 +58,9 @@ def count_firings(
     return workspace.fetch(load_sql("cases/rule_counts").format(firings=firings), [list(concepts)])
 
 
-def word_names(model: RuleModel) -> list[str]:
-    """Rule i, by its place in the model, is bit i % RULES_A_WORD of word i // RULES_A_WORD."""
-    return [f"word{i}" for i in range(-(-len(model.rules) // RULES_A_WORD))]
+def in_words(rules: Sequence[Rule], name: str = "word") -> dict[str, tuple[Rule, ...]]:
+    """Rule i, by its place, is bit i % RULES_A_WORD of word i // RULES_A_WORD."""
+    return {f"{name}{i}": own for i, own in enumerate(batched(rules, RULES_A_WORD))}
 
 
 def firing_patterns(
@@ -68,10 +70,12 @@ def firing_patterns(
     sums: Mapping[str, Node] | None = None,
     *,
     stand_ins: bool = False,
+    tallies: Sequence[Rule] = (),
 ) -> exp.Select:
     """Group the rows by `keys` and by the set of rules that they match.
 
-    The columns are the keys, `word_names`, the number of rows `n`, and then the totals of `sums`.
+    The columns are the keys, the words of the rules and of `tallies`, the number of rows `n`, and
+    then the totals of `sums`.
     Keys and sums are expressions over `table.operands`. With `stand_ins`, rules match as they do
     in classification; without, they match the rows' own values, as their predicates do.
     """
@@ -81,12 +85,16 @@ def firing_patterns(
     matcher = Matcher(
         model, columns, table.operands, prefix="sr__", by_blocks=True, stand_ins=stand_ins
     )
-    words: dict[str, Node] = {}
+
+    def bits(rules: Sequence[Rule]) -> Node:
+        return sum_terms([Term(r.conditions, 1 << bit) for bit, r in enumerate(rules)], matcher)
+
     lookups = Lookups.if_faster(model.rules, matcher)
-    for index, word in enumerate(word_names(model)):
-        rules = model.rules[index * RULES_A_WORD : (index + 1) * RULES_A_WORD]
-        terms = [Term(rule.conditions, 1 << bit) for bit, rule in enumerate(rules)]
-        words[word] = nodes.column(lookups.words[index]) if lookups else sum_terms(terms, matcher)
+    words = {
+        word: nodes.column(lookups.words[index]) if lookups else bits(rules)
+        for index, (word, rules) in enumerate(in_words(model.rules).items())
+    }
+    words |= {word: bits(own) for word, own in in_words(tallies, "tally").items()}
     matching = lookups.steps() if lookups else []  # first, as it asks the matcher for columns
     steps = [*matcher.steps(), *matching]
     fired = chain(steps, words, table.engine.dialect, table.from_clause(), {**keys, **sums})
@@ -98,6 +106,7 @@ class Firings:
     """The workspace's table `patterns`: a table's labelled rows, by the rules that fire on them.
 
     Its columns are `period`, `concept`, the `words`, and the measures `n` and each of `sums`.
+    If `tallied`, the same pass counts what the vote wants for the model's `tallies`.
     """
 
     def __init__(
@@ -109,13 +118,18 @@ class Firings:
         *,
         sums: Mapping[str, Node] | None = None,
         stand_ins: bool = False,
+        tallied: bool = False,
     ) -> None:
-        self.model, self.workspace, self.words = model, workspace, word_names(model)
+        self.model, self.workspace, self.words = model, workspace, list(in_words(model.rules))
+        self._tallies = vote_of(model).blank_tallies if tallied else ()
+        self._tally_words = list(in_words(self._tallies, "tally"))
         keys = {"period": period_of(by), "label": label_of(model, table)}
         self._measures = ["n", *(sums or ())]
         self._places = {rule.id: place for place, rule in enumerate(model.rules)}
-        numbers = dict.fromkeys([*self.words, *self._measures], "BIGINT")
-        query = firing_patterns(model, table, keys, sums, stand_ins=stand_ins)
+        numbers = dict.fromkeys([*self.words, *self._tally_words, *self._measures], "BIGINT")
+        query = firing_patterns(
+            model, table, keys, sums, stand_ins=stand_ins, tallies=self._tallies
+        )
         table.engine.pull(query, workspace, "pulled", dict.fromkeys(keys, "VARCHAR") | numbers)
         labels = read_labels(workspace, "pulled", model)
         # A class that the model does not know comes after those that it does.
@@ -137,14 +151,21 @@ class Firings:
         totals = f"SELECT period, concept, sum({measure}) FROM patterns GROUP BY ALL"
         for period, concept, n in self.workspace.fetch(totals):
             counts.setdefault(period, Counts()).cases[labels[concept]] = n
-        if rules:
-            parts = {"words": ", ".join(self.words), "rules_a_word": RULES_A_WORD}
-            left = " AND ".join(f"NOT {self._fires(rule)}" for rule in without) or "true"
+            counts[period].tallies = list(self._tallies)
+        left = " AND ".join(f"NOT {self._fires(rule)}" for rule in without) or "true"
+
+        def count(rules: Sequence[Rule], words: Sequence[str]) -> list[tuple[Any, ...]]:
+            parts = {"words": ", ".join(words), "rules_a_word": RULES_A_WORD}
             firings = load_sql("cases/firings").format(measure=measure, left=left, **parts)
             concepts = [self._concepts[rule.label] for rule in rules]
-            for period, place, strength, size in count_firings(self.workspace, firings, concepts):
-                counts[period].strength[rules[place].id] = strength
-                counts[period].domain_size[rules[place].id] = size
+            return count_firings(self.workspace, firings, concepts) if rules else []
+
+        for period, place, strength, size in count(rules, self.words):
+            counts[period].strength[rules[place].id] = strength
+            counts[period].domain_size[rules[place].id] = size
+        for period, place, strength, size in count(self._tallies, self._tally_words):
+            counted = replace(self._tallies[place], strength=strength, domain_size=size)
+            counts[period].tallies[place] = counted
         return counts
 
     def decide(self, rules: Sequence[Rule]) -> None:
@@ -199,14 +220,14 @@ def count_decisions(
 def count_rules(model: RuleModel, table: Table, workspace: Workspace) -> Counts | None:
     """The counts that a model stores, or None if the table has no labelled row."""
     if not vote_of(model).is_ordered:
-        return Firings(model, table, workspace).counts().get(None)
+        return Firings(model, table, workspace, tallied=True).counts().get(None)
     pull_decisions(model, table, workspace, {})
     return count_decisions(model, workspace, "decisions").get(None)
 
 
 def with_counts(model: RuleModel, counts: Counts) -> RuleModel:
     classes = (replace(concept, cases=counts.cases[concept.label]) for concept in model.classes)
-    return replace(model, classes=tuple(classes)).with_lines(
+    return replace(model, classes=tuple(classes), tallies=tuple(counts.tallies)).with_lines(
         replace(rule, strength=counts.strength[rule.id], domain_size=counts.domain_size[rule.id])
         for rule in model.lines
     )
