@@ -40,14 +40,14 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """If-then rules, from numbers, text, categories, booleans, dates and missing values.
 
     Each parameter is the option of `sqlrules.learn` of that name, and `unknown` is that of
-    `classify`. `algorithm` defaults to `weighted`, not `auto`, so that folds of different sizes
-    are fitted by the same learner.
+    `classify`. `algorithm` defaults to `weighted` or, with `only_class` or `keep`, to `ordered`.
+    Unlike `auto`, that fits folds of different sizes by the same learner.
     After `fit`, `model_` is the `sqlrules.Model`.
     """
 
     def __init__(
         self,
-        algorithm: str = "weighted",
+        algorithm: str | None = None,
         *,
         max_rules: int | None = None,
         max_conditions: int | None = None,
@@ -113,6 +113,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         options = {name: getattr(self, name) for name in RuleClassifier._get_param_names()}
         voting = Voting(unknown=options.pop("unknown"))
+        needs_a_list = self.only_class is not None or self.keep
+        options["algorithm"] = self.algorithm or ("ordered" if needs_a_list else "weighted")
         with _connect() as connection:
             features = self._features(connection, X)
             self._columns = features.columns
@@ -130,7 +132,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     options["count"] = weight
                     if all(np.ptp(weights[y == label]) == 0 for label in self.classes_):
                         Listener().doubt(_CLASS_WEIGHTS)
-                elif self.algorithm in _TAKE_WEIGHTS:
+                elif options["algorithm"] in _TAKE_WEIGHTS:
                     options["weight"] = weight
                     # A row of no weight must not add a class, a value or a cut.
                     samples += f" WHERE {weight} > 0"

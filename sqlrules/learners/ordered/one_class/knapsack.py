@@ -46,7 +46,7 @@ def _best(changes: Floats, most: int) -> Integers:
     worth = changes[order, 2]
     order = order[worth > np.append(-np.inf, np.maximum.accumulate(worth)[:-1]) + 1e-9]
     if len(order) <= most:
-        return order
+        return np.asarray(order)
     # Small changes are the likeliest to be wanted, so they are thinned least.
     rows = changes[order, 0]
     spread = np.sign(rows) * np.abs(rows / np.abs(rows).max()) ** 0.5
