@@ -86,6 +86,11 @@ def _in_nats(cases: Cases) -> Rewards:
     return replace(by_labels(cases, np.ones(cases.classes)), held_out=True)
 
 
+def is_beyond_chance(cases: Cases, rules: Sequence[Draft]) -> bool:
+    """Whether the labels bear some of these rules out."""
+    return bool(_beyond_chance(tallied(_in_nats(cases), rules), tuning.RULE_SHARES).rules)
+
+
 def _beyond_chance(found: RuleList, shares: Sequence[float]) -> RuleList:
     """A list that gains about as much as it takes to describe, if need be with fewer rules.
 

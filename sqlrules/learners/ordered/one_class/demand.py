@@ -56,7 +56,16 @@ class Demand:
         if self.is_for_f1:
             return self.f1(catch) / 2
         unflagged = max(self.rate - catch[1], 0) / max(1 - catch[0], 1e-9)
-        return float(with_odds_times(unflagged, K.BETTER_THAN_REST))
+        return max(with_odds_times(float(unflagged), K.BETTER_THAN_REST), K.LEAST_LIFT * self.rate)
+
+    def room(self, catch: Catch) -> float:
+        """The share of rows that could be flagged, if the others were only just worth it."""
+        flagged, found = catch
+        if self.precision is None:
+            return self.budget or 1
+        lead = max(self.precision - self.least_bar(catch), K.LEAST_LEAD)
+        spare = max(found - self.precision * flagged, 0)
+        return float(min(flagged + spare / lead, self.budget or 1))
 
 
 def with_odds_times(chance: float, factor: float) -> float:
@@ -67,13 +76,21 @@ class K:
     BETTER_THAN_REST = 1.25
     PATHS = 6
     NOISE = 0.4
-    FACTORS = (2, 1, 0.5, 0.5, 1, 1)
-    STAKE = 0.25
+    STRAY = (1.5, 0.45)
+    MORE = 6
+    OVER = 4
+    OVERPRICE = 0.5
+    GROWING = 2
+    GAINING = 0.02
+    NEW = 1.0
+    FACTORS = (2, 1, 0.5, 1, 1)
+    STAKE = 0.1
     WINDOW = 1.3
     FRONT = 400
     CHANGE = 0.05
     DIGIT = 0.15
     PLAINER = 0.5
+    LEAST_LIFT = 0.1
     LEAST_LEAD = 0.05
     MARGIN = 0.002
     PULL = 0.6

@@ -59,7 +59,8 @@ class Edges:
             for run in self._runs(rule, attribute, by_code):
                 or_missing = dict(rule.blocks).get(attribute, 0) & 1
                 sums = np.cumsum(by_code[run.codes], axis=0) + or_missing * by_code[0]
-                prices = price.first[attribute] * (run.sizes - run.present + K.CHANGE)
+                sizes = run.sizes - run.present + K.CHANGE + K.NEW * (not run.present)
+                prices = price.first[attribute] * sizes
                 prices[sums[:, 1] < rewards.least_strength[1]] = np.inf
                 if [block.attribute for block in rule.blocks] == [attribute]:
                     prices[run.sizes == 0] = np.inf

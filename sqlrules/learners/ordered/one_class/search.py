@@ -17,7 +17,7 @@ from sqlrules.learners.ordered.one_class.covering import FlagCovering, FlagRewar
 from sqlrules.learners.ordered.one_class.demand import Catch, Demand, K, with_odds_times
 from sqlrules.learners.ordered.one_class.edges import Edges
 from sqlrules.learners.ordered.one_class.knapsack import Frontier
-from sqlrules.learners.ordered.search import lesson_or_start, untaught
+from sqlrules.learners.ordered.search import is_beyond_chance, lesson_or_start, untaught
 from sqlrules.learners.ordered.wording import plainer
 from sqlrules.listener import Listener
 
@@ -30,23 +30,24 @@ _BARS = 1e-6, 0.98
 def search(
     cases: Cases, demand: Demand, kept: Catch, count: Counter, listener: Listener, watcher: Watcher
 ) -> list[Counted]:
-    """The best model that meets the demand, or else some of the most precise. None, in noise.
+    """Models that meet the demand, best first, or else some of the most precise. None, in noise.
 
     The cases stand for the rows that the `kept` rules leave.
     """
     lesson, start = lesson_or_start(cases.training.blank, cases, listener)
     if lesson is None and start is None:
         return []
-    rewards = FlagRewards.of(lesson.rewards if lesson else untaught(cases))
+    rewards = FlagRewards.of(*((lesson.rewards, lesson.noise) if lesson else (untaught(cases), 0)))
     spare = lesson.rules if lesson else start or []
     first = _Search(rewards, spare, demand, kept, count)
     rules = first.cover(watcher)
     if lesson:
         # Made-up cases help to judge a rule, but only real ones can say how many rows it flags.
         lesson.drop_made_up()
-    if settled := first.settle(rules):
-        return [settled]
-    return list(_Search(rewards, spare, demand, kept, count).purest())
+    found = first.settle(rules) or list(_Search(rewards, spare, demand, kept, count).purest())
+    # A demand can leave too few rows to prove anything, so the teacher's rules may vouch too.
+    is_real = any(is_beyond_chance(cases, each) for each in (rules, spare))
+    return found if is_real else []
 
 
 class _Fit(NamedTuple):
@@ -79,6 +80,8 @@ class _Search:
         covering, demand = self._covering, self._demand
         rules, flagged, fits = covering.list.rules, demand.budget or demand.rate, []
         for index, factor in enumerate(K.FACTORS):
+            if index == K.GROWING:
+                rules = self._specialised(rules, flagged)
             covering.round_at(self._bar, rules, flagged, factor)
             if index in K.CHECKED and not demand.is_for_f1:
                 self._check(covering.list)
@@ -97,8 +100,8 @@ class _Search:
         best = self._standing(max(fits, key=merit).rules)
         return plainer(best, K.PLAINER * covering.a_comparison).rules
 
-    def settle(self, rules: Sequence[Draft]) -> Counted | None:
-        """The best form of these rules that meets the demand on the whole table, if one does."""
+    def settle(self, rules: Sequence[Draft]) -> list[Counted]:
+        """The forms of these rules that meet the demand on the whole table, the best first."""
         demand, margin = self._demand, 0.0
         met: list[tuple[float, Counted]] = []
         tried: list[Sequence[Draft]] = []
@@ -111,7 +114,7 @@ class _Search:
             elif tried[1:]:
                 margin = max(3 * margin, K.MARGIN)
             rules = self._fit(standing, margin).rules
-        return max(met, key=lambda pair: pair[0])[1] if met else None
+        return [counted for _, counted in sorted(met, key=lambda pair: -pair[0])]
 
     def purest(self) -> Iterator[Counted]:
         """Ever more precise rules. The demand has no say, so each can be had by asking for it."""
@@ -125,6 +128,16 @@ class _Search:
             flagged, found = self._own(covering.list)
             self._bar = min(found / flagged, _BARS[1])
             flagged /= 2
+
+    def _specialised(self, rules: Sequence[Draft], flagged: float) -> Sequence[Draft]:
+        """A higher bar breaks a wide rule into purer ones, which no single change would do."""
+        bar = with_odds_times(self._bar, K.OVER)
+        for _ in range(K.MORE):
+            gain = self._covering.round_at(bar, rules, flagged, K.OVERPRICE)
+            rules = self._covering.list.rules
+            if gain < K.GAINING:
+                break
+        return rules
 
     def _standing(self, rules: Sequence[Draft]) -> RuleList:
         found = tallied(self._covering.list.rewards, rules)
@@ -157,7 +170,7 @@ class _Search:
         return _Fit(frontier.rules(choice), owns[choice], float(bar))
 
     def _edge_rate(self, catches: Catch, choice: int) -> float:
-        """The rate of the rows that a little more of a budget would add."""
+        """The rate of the last rows that the demand has room for."""
         demand, (flagged, found) = self._demand, catches[choice]
         if len(catches) == 1:
             return with_odds_times(self._bar, K.RETREAT)
@@ -165,7 +178,7 @@ class _Search:
             return demand.f1(catches[choice]) / 2
         if demand.precision and choice and not demand.is_met(catches[choice]):
             return float(min(found / flagged, demand.precision))
-        wanted = (flagged if choice else demand.budget or catches[1, 0]) - self._kept[0]
+        wanted = demand.room(catches[max(choice, 1)]) - self._kept[0]
         window = self._kept[0] + max(wanted, 1e-9) * np.array([1 / K.WINDOW, K.WINDOW])
         low, high = np.interp(window, *np.maximum.accumulate(catches).T)
         return float((high - low) / (window[1] - window[0]))
