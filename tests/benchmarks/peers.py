@@ -4,14 +4,16 @@
 
 accuracy   accuracy and size against JRip, on each CSV file of --tables or on small generated tables
 risk       AUC, log loss and size on each CSV file in the folder `risk` of --tables
+flags      the cases that `--class yes` finds there in a budget, and whether a precision holds
 speed      learning time and accuracy, on generated tables and each Parquet file of --tables
+flag_speed `--class` against a plain `learn`, on generated tables
 classify   `classify --into` against CART reading the same table and writing it back
 scale      learning and classifying a huge Parquet file under a 2 GB memory limit
 shapes     a rare class, many values, many classes and many columns
 
 Every table's target is `class`. Row i, from 0, is in fold crc32(str(i)) % 5. Under 6,000 rows all
-five folds are scored and pooled; otherwise fold 0 is the test set. `risk` has three folds, and
-gives means over them.
+five folds are scored and pooled; otherwise fold 0 is the test set. `risk` and `flags` have three
+folds, and give means over them.
 """
 
 import argparse
@@ -24,6 +26,7 @@ import duckdb
 
 import sqlrules
 from sqlrules.algorithms import LEARNERS
+from tests.benchmarks.flagging import flag_speed, flags
 from tests.benchmarks.processes import PEER, SQLRULES, Runner
 from tests.benchmarks.quality import accuracy, risk
 from tests.benchmarks.shapes import SHAPES, write_shape
@@ -131,7 +134,8 @@ def large_tables(arguments, runner):
 
 
 SECTIONS = {
-    section.__name__: section for section in (accuracy, risk, speed, classify, scale, shapes)
+    section.__name__: section
+    for section in (accuracy, risk, flags, speed, flag_speed, classify, scale, shapes)
 }
 
 

@@ -56,10 +56,15 @@ def accuracy(arguments, runner):
     print(f"conditions: {ratio:.2f} times JRip's (geometric mean)")
 
 
-def risk(arguments, runner):
+def risk_tables(arguments):
     paths = sorted(arguments.tables.glob("risk/*.csv")) if arguments.tables else []
     if not paths:
         print("skipped: it needs --tables FOLDER, with CSV files in FOLDER/risk")
+    return paths
+
+
+def risk(arguments, runner):
+    if not (paths := risk_tables(arguments)):
         return
     recorded = read_results(arguments.risk_results)
     warm_up(runner)

@@ -136,6 +136,14 @@ def test_noise_gives_no_rule(con):
         learn(con, min_precision=0.5)
 
 
+@pytest.mark.parametrize("size", [1_500, 4_000])
+def test_room_to_spare_is_not_filled_by_chance(con, size):
+    create(con, "t", size, PAYMENTS)
+    model = learn(con, budget=0.3)
+    assert list(map(columns_of, model.rules)) == [{"x0"}, {"x1", "shop"}]
+    assert "of the budget unspent" in notes(model)
+
+
 def test_limits_hold_with_a_budget(few):
     model = learn(few, budget=0.2, max_conditions=1, min_strength=30)
     assert all(len(rule.conditions) == 1 and rule.strength >= 30 for rule in model.rules)
@@ -156,7 +164,7 @@ def test_new_rules_make_up_for_an_imprecise_kept_one(few):
     model = learn(few, min_precision=0.55, keep="x2 < 0.03")
     assert model.rules[0].precision < 0.3
     assert on_new_rows(few, model).precision > 0.5
-    with pytest.raises(InputError, match="best reachable with the kept rules is [12]"):
+    with pytest.raises(InputError, match=r"best reachable with the kept rules is [12]"):
         learn(few, min_precision=0.55, keep="x2 < 0.4")
 
 
@@ -188,7 +196,7 @@ def test_the_commoner_class_can_be_flagged(few):
 
 
 def test_a_missing_value_meets_no_condition_that_does_not_name_it(few):
-    model = learn(few, budget=0.19)
+    model = learn(few, budget=0.35)
     few.execute(
         "CREATE TABLE holes AS SELECT * REPLACE (NULL::DOUBLE AS x0, NULL::DOUBLE AS x1) FROM t"
     )

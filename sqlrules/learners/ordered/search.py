@@ -62,7 +62,7 @@ def _found_blind(cases: Cases) -> Sequence[Draft]:
     blind = Covering(tallied(untaught(cases), []), [], lambda _: None)
     paths = max(tuning.BLIND_PATHS // cases.classes, tuning.PURE_PATHS)
     blind.round(tuning.BLIND_PRICE, paths=paths)
-    return _beyond_chance(tallied(_in_nats(cases), blind.list.rules), [tuning.BLIND_SHARE]).rules
+    return borne_out(cases, blind.list.rules, [tuning.BLIND_SHARE])
 
 
 def _worded(covering: Covering, noise: float) -> RuleList:
@@ -86,9 +86,9 @@ def _in_nats(cases: Cases) -> Rewards:
     return replace(by_labels(cases, np.ones(cases.classes)), held_out=True)
 
 
-def is_beyond_chance(cases: Cases, rules: Sequence[Draft]) -> bool:
-    """Whether the labels bear some of these rules out."""
-    return bool(_beyond_chance(tallied(_in_nats(cases), rules), tuning.RULE_SHARES).rules)
+def borne_out(cases: Cases, rules: Sequence[Draft], shares: Sequence[float]) -> Sequence[Draft]:
+    """Those that the labels prove, as `_beyond_chance` has it. It refills the rewards."""
+    return _beyond_chance(tallied(_in_nats(cases), rules), shares).rules
 
 
 def _beyond_chance(found: RuleList, shares: Sequence[float]) -> RuleList:

@@ -58,6 +58,10 @@ class Demand:
         unflagged = max(self.rate - catch[1], 0) / max(1 - catch[0], 1e-9)
         return max(with_odds_times(float(unflagged), K.BETTER_THAN_REST), K.LEAST_LIFT * self.rate)
 
+    def has_room(self, catch: Catch) -> bool:
+        """Whether the demand is far from being what limits the catch."""
+        return not self.is_for_f1 and bool(catch[0] < K.SPENT * self.room(catch))
+
     def room(self, catch: Catch) -> float:
         """The share of rows that could be flagged, if the others were only just worth it."""
         flagged, found = catch
@@ -91,6 +95,7 @@ class K:
     DIGIT = 0.15
     PLAINER = 0.5
     LEAST_LIFT = 0.1
+    SPENT = 0.9
     LEAST_LEAD = 0.05
     MARGIN = 0.002
     PULL = 0.6

@@ -80,13 +80,14 @@ def _searched(
         trace.round(drafts, [census.label] * len(drafts), figures)
 
     found = search(cases, demand, kept, count, listener, watch)
-    if not found or not demand.is_met(found[0].catch):
+    best = next((each for each in found if demand.is_met(each.catch)), None)
+    if best is None:
         # Fewer of their rules may be narrower, or more precise.
         return [each for whole in found for each in (whole, census.purest_start(whole))]
     if cases.options.max_cuts is None:
         listener.progress("Placing the thresholds")
-        found[0] = _placed(found[0], cases, census, demand)
-    return found
+        best = _placed(best, cases, census, demand)
+    return [best]
 
 
 def _placed(found: Counted, cases: Cases, census: Census, demand: Demand) -> Counted:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlrules import tuning
 from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Draft
 from sqlrules.learners.ordered.lists import RuleList, tallied
@@ -17,7 +18,7 @@ from sqlrules.learners.ordered.one_class.covering import FlagCovering, FlagRewar
 from sqlrules.learners.ordered.one_class.demand import Catch, Demand, K, with_odds_times
 from sqlrules.learners.ordered.one_class.edges import Edges
 from sqlrules.learners.ordered.one_class.knapsack import Frontier
-from sqlrules.learners.ordered.search import is_beyond_chance, lesson_or_start, untaught
+from sqlrules.learners.ordered.search import borne_out, lesson_or_start, untaught
 from sqlrules.learners.ordered.wording import plainer
 from sqlrules.listener import Listener
 
@@ -44,10 +45,28 @@ def search(
     if lesson:
         # Made-up cases help to judge a rule, but only real ones can say how many rows it flags.
         lesson.drop_made_up()
-    found = first.settle(rules) or list(_Search(rewards, spare, demand, kept, count).purest())
+    settled = first.settle(rules)
+    found = list(_Search(rewards, spare, demand, kept, count).purest()) if not settled else []
     # A demand can leave too few rows to prove anything, so the teacher's rules may vouch too.
-    is_real = any(is_beyond_chance(cases, each) for each in (rules, spare))
-    return found if is_real else []
+    if not any(borne_out(cases, each, tuning.RULE_SHARES) for each in (rules, spare)):
+        return []
+    if settled:
+        rules, best = settled
+        if (proven := _without_chance(cases, rules, best, demand)) != rules:
+            found.append(count(proven))
+        found.append(best)
+    return found
+
+
+def _without_chance(
+    cases: Cases, rules: Sequence[Draft], counted: Counted, demand: Demand
+) -> Sequence[Draft]:
+    """A rule that was up against no better one, or is below the table's rate, must prove itself."""
+    lifted = {r.conditions for r in counted.model.rules if (r.precision or 0) > demand.rate}
+    trusted = [rule for rule in rules if cases.language.rule(rule, 0, [0]).conditions in lifted]
+    trusted = [] if demand.has_room(counted.catch) else trusted
+    proven = borne_out(cases, rules, [1]) if trusted != rules else []
+    return [rule for rule in rules if rule in trusted or rule in proven]
 
 
 class _Fit(NamedTuple):
@@ -100,21 +119,21 @@ class _Search:
         best = self._standing(max(fits, key=merit).rules)
         return plainer(best, K.PLAINER * covering.a_comparison).rules
 
-    def settle(self, rules: Sequence[Draft]) -> list[Counted]:
-        """The forms of these rules that meet the demand on the whole table, the best first."""
+    def settle(self, rules: Sequence[Draft]) -> tuple[Sequence[Draft], Counted] | None:
+        """The best form of these rules that meets the demand on the whole table, if one does."""
         demand, margin = self._demand, 0.0
-        met: list[tuple[float, Counted]] = []
+        met: list[tuple[float, Sequence[Draft], Counted]] = []
         tried: list[Sequence[Draft]] = []
         while len(tried) < (K.FITS if met else 2 * K.FITS) and rules not in tried:
             tried.append(rules)
             counted = self._check(standing := self._standing(rules))
             if demand.is_met(counted.catch):
-                least = demand.least_bar(met[0][1].catch if met else counted.catch)
-                met.append((self._merit(rules, self._own(standing), least), counted))
+                least = demand.least_bar(met[0][2].catch if met else counted.catch)
+                met.append((self._merit(rules, self._own(standing), least), rules, counted))
             elif tried[1:]:
                 margin = max(3 * margin, K.MARGIN)
             rules = self._fit(standing, margin).rules
-        return [counted for _, counted in sorted(met, key=lambda pair: -pair[0])]
+        return max(met, key=lambda each: each[0])[1:] if met else None
 
     def purest(self) -> Iterator[Counted]:
         """Ever more precise rules. The demand has no say, so each can be had by asking for it."""

@@ -11,8 +11,6 @@ from sqlrules.model import RuleModel
 from sqlrules.model.text import conclusion_text
 from sqlrules.options import Options
 
-_MOSTLY_SPENT = 0.8  # of a budget
-
 
 def check_kept(start: Counted, demand: Demand) -> None:
     """New rules can raise the precision of the kept ones, but never flag fewer rows."""
@@ -39,7 +37,7 @@ def chosen(
         listener.note(f"--max-rules {options.max_rules} leaves no room for a new rule")
     elif all(rule.kept for rule in model.rules):
         listener.note("found no rule that is worth adding to the kept ones")
-    elif best and not demand.precision and best.catch[0] < _MOSTLY_SPENT * (demand.budget or 0):
+    elif best and not demand.precision and demand.has_room(best.catch):
         listener.note(
             f"the rules leave {1 - best.catch[0] / (demand.budget or 1):.0%} of the budget "
             "unspent, since no more rows were found that are worth flagging"
