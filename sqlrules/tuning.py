@@ -123,13 +123,37 @@ STALLED = 0.3  # a class that gains less than this share of a comparison's price
 RIDGE = 0.3  # a Gaussian prior, which keeps a pure rule's weight finite and a weak rule's small
 WORTH_TRYING = 0.5  # a candidate is tried if its estimated gain is this share of its price
 DROPS_TO_TRY = 3
-# A model may be e times smaller for this many standard errors of accuracy. Where those are wide, on
-# a small table, that would leave next to nothing, so the allowance grows only as their root.
-STANDARD_ERRORS, ROOTS_OF_ERRORS = 2.5, 0.165
+# A comparison is kept if it gains so many nats, and more with the log of the codes. That part is
+# due in full once this share of the loss is unexplained.
+KEEPING, KEEPING_A_LOG, NOISE = 0.8, 0.6, 0.2
+BREVITY = 10.0  # a model may also lose so many nats to be e times smaller
+PRUNING_PATIENCE = 0.05  # past the best model, pruning goes on for this share of its price
 STRIDE = 0.03  # a model is judged each time that this share of its size has gone
 CHANCE_SHARE = 0.4  # in noise, a rule or comparison gains this share of the log of the codes
 FEWEST_FOUND, FOUND_FAULTS = 4, 0.2  # a rare class is found with these rows and so few faults
 PRUNING_TOLERANCE = 0.05
+
+# -- The smooth model of two classes
+
+NEARLY_CLEAN = 0.1  # it is tried if the boosted rules leave this share of the loss,
+SMOOTHED_SHARE = 0.5  # and the sample has this share of the rarer class,
+SMOOTHING_MARGIN = 3.0  # and is used if it is so many nats likelier than proven rules alone
+SMOOTHED_COLUMNS, BANDS, MOST_NAMED_BANDS = (
+    48,
+    24,
+    60,
+)  # a range's bands, and symbols with their own
+WAVES = 8  # the cosines that make up the points of a range
+FIRST_VARIANCE = 0.05  # of a column's factors, before it is fitted
+POOLING = 1.0  # it is drawn to that of all columns, as if so many more factors had that
+# In nats. Among columns that all have a say, a rule must gain what it takes to pick it.
+PROOF_OF_A_RULE, PROOF_OF_A_COMPARISON = 6.0, 3.0
+PROOF_SHARES = (0.3, 0.6, 1.0)  # asked in the first steps, whose estimates are rough
+PROVEN_RIDGE = 1.0
+SMOOTHING_STEPS, PRIOR_SWEEPS, SMOOTHING_TOLERANCE = 8, 3, 1.0
+# A comparison must come so many nats closer to it, or so many for each row.
+READING, READING_A_ROW = 0.08, 1.5e-5
+READING_A_CONDITION = 0.25  # comparisons more, so that like symbols make one set
 
 # -- The whole table
 

@@ -121,6 +121,7 @@ def _descendants(
         splitter.best_partitions(goal.gain) if two_sided else splitter.best_blocks(goal.gain, 1)
     )
     families: dict[Draft, tuple[Draft, int]] = {}  # the lighter child: its sibling and its parent
+    apart: list[Draft] = []  # children that do not add up to their parent
     for split in sorted(splits, key=lambda split: -split.gain):
         parent = nodes.drafts[split.draft]
         before = 0 if two_sided else max(float(goal.gain(*(split.sums + split.rest_sums))), 0)
@@ -130,6 +131,9 @@ def _descendants(
         children = [parent.narrowed(split.block), parent.narrowed(split.rest)]
         yield children[0], float(goal.gain(*split.sums))
         yield children[1], float(goal.gain(*split.rest_sums))
+        if split.leaves_cases:
+            apart += children
+            continue
         lighter, heavier = children[:: 1 if split.sums.sum() < split.rest_sums.sum() else -1]
         families[lighter] = heavier, split.draft
     if depth < tuning.TREE_DEPTH:
@@ -137,6 +141,8 @@ def _descendants(
             siblings, parents = zip(*map(families.__getitem__, queried.drafts), strict=True)
             both = queried.with_siblings(siblings, nodes, parents)
             yield from _descendants(goal, both, price, depth + 1)
+        for queried in goal.histograms(sorted(apart, key=lambda draft: draft.concept)):
+            yield from _descendants(goal, queried, price, depth + 1)
 
 
 def _ranked(nets: Nets) -> list[Draft]:

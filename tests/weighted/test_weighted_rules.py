@@ -45,10 +45,12 @@ def test_refit_restores_weights_and_keeps_every_rule(con, label):
     never = Condition("x0", (Comparison(Operator.GT, 5.0),))
     rules = [replace(rule, weight=None, strength=0) for rule in model.rules]
     rules.append(Rule(len(rules) + 1, model.labels[0], (never,)))
-    *kept, useless = replace(model, rules=tuple(rules)).recount(con, "t", refit=True).rules
+    refitted = replace(model, rules=tuple(rules)).recount(con, "t", refit=True)
+    *kept, useless = refitted.rules
     assert (useless.weight, useless.domain_size) == (1, 0)
     assert [rule.strength for rule in kept] == [rule.strength for rule in model.rules]
-    assert [r.weight for r in kept] == pytest.approx([r.weight for r in model.rules], abs=25)
+    losses = [each.evaluate(con, "t").log_loss for each in (model, refitted)]
+    assert losses[1] == pytest.approx(losses[0], abs=0.005)
 
 
 def test_passes_do_not_grow_with_the_rules_and_leave_nothing(con, monkeypatch, small_samples):

@@ -41,7 +41,7 @@ class Ensemble[V: Voter]:
     def read(self, patterns: Patterns) -> None:
         """Go on with other patterns, which must know all the rules."""
         self.patterns = patterns
-        self._total = self.total_odds(np.zeros(self.classes))
+        self._total: Floats = np.asarray(sum(np.exp(own) for _, own in self._all_supports()))
 
     def hold(self, rules: Mapping[V, float]) -> None:
         """Start from these rules and weights."""
@@ -108,10 +108,6 @@ class Ensemble[V: Voter]:
         for rule, weight in self.weights[concept].items():
             supports[self.patterns.entries(rule)] += weight if rule.concept == concept else -weight
         return supports
-
-    def total_odds(self, shifts: Floats) -> Floats:
-        """The denominator of the softmax, after adding `shifts` to the bases."""
-        return np.asarray(sum(np.exp(own + shifts[k]) for k, own in self._all_supports()))
 
     def log_total(self) -> Floats:
         """What to subtract from a support to get the log of a probability."""

@@ -39,7 +39,7 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
     if len(training.classes) == 1:
         return model
     with open_cases(training, options, listener) as cases:
-        model, moved = search(model, cases, listener)
+        model, is_smooth, moved = search(model, cases, listener)
         listener.progress("Counting the rules")
         cases.workspace.use_all_threads()
         final = FinalFit(model, cases.sample.evidence, cases.workspace)
@@ -53,15 +53,14 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
         for place, rule in zip(final.places, model.rules, strict=True)
         if final.reads_true(rule) and rule.strength >= (options.min_strength or 1)
     }
-    ensemble = final.fit(votes, [concept.base / WEIGHT_SCALE for concept in model.classes])
-    # With the thresholds in their places, a rule that made up for a rough one has nothing to do.
-    for place in sorted(ensemble.rules, key=ensemble.rules.__getitem__) if moved else ():
-        rest = {other: vote for other, vote in ensemble.rules.items() if other != place}
-        trial = final.fit(rest, ensemble.bases.tolist())
-        ensemble = trial if trial.loss() < ensemble.loss() + tuning.LEAST_GAIN else ensemble
-    while any(vote < tuning.LEAST_WEIGHT for vote in ensemble.rules.values()):
-        votes = {p: vote for p, vote in ensemble.rules.items() if vote >= tuning.LEAST_WEIGHT}
-        ensemble = final.fit(votes, ensemble.bases.tolist())
+    bases = [concept.base / WEIGHT_SCALE for concept in model.classes]
+    if is_smooth:
+        ensemble = final.held(votes, bases).tempered(optimism=0)
+    else:
+        ensemble = _worth_reading(final, final.fit(votes, bases), moved=moved)
+        used = [model.rules[place.rule] for place in ensemble.rules]
+        choices = len(used) + sum(len(c.comparisons) for rule in used for c in rule.conditions)
+        ensemble = ensemble.tempered(tuning.OPTIMISM * choices)
     ensemble = final.calibrated(ensemble, balanced=options.balanced)
     model = final.weighed(ensemble, list(ensemble.rules))
 
@@ -71,11 +70,25 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
     return with_stand_ins(replace(model, rules=rules), table)
 
 
+def _worth_reading(final: FinalFit, ensemble: Ensemble[Place], *, moved: bool) -> Ensemble[Place]:
+    # With the thresholds in their places, a rule that made up for a rough one has nothing to do.
+    for place in sorted(ensemble.rules, key=ensemble.rules.__getitem__) if moved else ():
+        rest = {other: vote for other, vote in ensemble.rules.items() if other != place}
+        trial = final.fit(rest, ensemble.bases.tolist())
+        ensemble = trial if trial.loss() < ensemble.loss() + tuning.LEAST_GAIN else ensemble
+    while any(vote < tuning.LEAST_WEIGHT for vote in ensemble.rules.values()):
+        votes = {p: vote for p, vote in ensemble.rules.items() if vote >= tuning.LEAST_WEIGHT}
+        ensemble = final.fit(votes, ensemble.bases.tolist())
+    return ensemble
+
+
 def refit(model: RuleModel, table: Table) -> RuleModel:
     """New bases and weights from labelled rows. A rule that does not help gets weight 1."""
     with open_workspace(table.engine) as workspace:
         final = FinalFit(model, evidence_as_learned(model, table), workspace)
     ensemble = final.fit(dict.fromkeys(final.places, 0.0))
+    # These rows fit the weights and do not choose the rules, so each flatters them by a nat.
+    ensemble = ensemble.tempered(optimism=len(ensemble.rules))
     ensemble = final.calibrated(ensemble, balanced=bool(model.origin.options.get("balanced")))
     return final.weighed(ensemble, final.places)
 
@@ -108,23 +121,24 @@ class FinalFit:
         expected = masses.domain_size[rule.id] * masses.cases[rule.label]
         return masses.strength[rule.id] * masses.cases.total() > expected
 
+    def held(self, votes: Mapping[Place, float], bases: Sequence[float] = ()) -> Ensemble[Place]:
+        ensemble: Ensemble[Place] = Ensemble(self._evidence, len(self.model.classes))
+        if bases:
+            ensemble.bases = np.array(bases) - bases[-1]
+        ensemble.hold(votes if ensemble.classes > 1 else {})
+        return ensemble
+
     def fit(self, start: Mapping[Place, float], bases: Sequence[float] = ()) -> Ensemble[Place]:
         """The likeliest weights for these rules. One that would vote against its class is gone."""
-        ensemble: Ensemble[Place] = Ensemble(self._evidence, len(self.model.classes))
+        ensemble = self.held(start, bases)
         if ensemble.classes > 1:
-            if bases:
-                ensemble.bases = np.array(bases) - bases[-1]
-            ensemble.hold(start)
             ensemble.heavy_tails = True
             sweeps = tuning.SWEPT_PATTERNS // (ensemble.classes * len(self._evidence.rows))
             ensemble.refit(tuning.FINAL_TOLERANCE, min(max(sweeps, 3), tuning.MOST_SWEEPS))
         return ensemble
 
     def calibrated(self, ensemble: Ensemble[Place], *, balanced: bool) -> Ensemble[Place]:
-        """With weights that do not flatter the rules, and bases that give each class its share."""
-        used = [self.model.rules[place.rule] for place in ensemble.rules]
-        choices = len(used) + sum(len(c.comparisons) for rule in used for c in rule.conditions)
-        ensemble = ensemble.tempered(tuning.OPTIMISM * choices)
+        """With whole points, and bases that give each class its share."""
         ensemble.hold({place: round(vote, 2) for place, vote in ensemble.rules.items()})
         patterns, totals = self._importance, self._importance.class_rows(ensemble.classes)
         shares = np.sign(totals) if balanced else totals

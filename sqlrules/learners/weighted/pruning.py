@@ -1,13 +1,7 @@
-"""Drops the rules and conditions that sharpen probabilities without changing enough answers.
-
-Likelihood finds good rules but keeps too many. So the full ensemble becomes a teacher, and a
-smaller one is judged by the errors that the teacher expects it to make. That count is far steadier
-than the errors on the training labels, and needs no rows held back.
-"""
+"""Drops the rules and conditions that explain too little to be worth reading."""
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,70 +9,47 @@ import numpy as np
 
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases
-from sqlrules.cases.drafts import Draft, Floats
+from sqlrules.cases.drafts import Draft
 from sqlrules.learners.weighted.ensemble import Ensemble, OneVsRest
 from sqlrules.learners.weighted.patterns import case_patterns
 from sqlrules.learners.weighted.regression import Solution, ranking, switched
 
 
-@dataclass(frozen=True)
-class ErrorRate:
-    """Counts errors as they would be in a table whose classes had other shares than the sample."""
+def prune(boosted: Ensemble[Draft], cases: Cases, *, shorten: bool) -> Ensemble[Draft]:
+    """The best trade of likelihood for size. With `shorten`, single conditions may go as well.
 
-    factors: Floats  # what a sampled row of each class counts for
-    rows: float  # how many independent rows an error rate is as good as
-
-    @classmethod
-    def of(cls, shares: Floats, evidence: Floats, rates: Floats) -> ErrorRate:
-        """`evidence` is each class's rows in the table, of which the sample has `rates`."""
-        shares = shares * (evidence > 0) / (shares @ (evidence > 0))
-        evidence = np.maximum(evidence, 1e-9)
-        factors = shares / (evidence * rates)
-        return cls(
-            np.maximum(factors / factors.max(), 1e-30), 1 / float(shares**2 @ (1 / evidence))
-        )
-
-    def errors(self, ensemble: Ensemble[Draft], teacher: Ensemble[Draft]) -> float:
-        shifts, patterns = np.log(self.factors), teacher.patterns
-        answers = ensemble.winners(shifts)
-        right = np.exp(teacher.support_of(answers) + shifts[answers]) / teacher.total_odds(shifts)
-        return float(np.average(1 - right, weights=patterns.rows * self.factors[patterns.concept]))
-
-    def allowance(self, errors: float) -> float:
-        """How much more than these errors a model may make if it is e times smaller."""
-        standard_error = math.sqrt(max(errors * (1 - errors), 0) / self.rows)
-        return min(
-            tuning.STANDARD_ERRORS * standard_error,
-            tuning.ROOTS_OF_ERRORS * math.sqrt(standard_error),
-        )
-
-
-def prune(teacher: Ensemble[Draft], cases: Cases, *, shorten: bool) -> Ensemble[Draft]:
-    """The best trade of errors for size. With `shorten`, single conditions may go as well.
-
-    A rare class hardly shows in an error rate, so one that the teacher tells apart must stay so.
+    A rare class hardly shows in the likelihood, so one that the rules tell apart must stay so.
     """
-    evidence, importance, _ = np.array(list(cases.sample.totals.values()), float).T
-    # Judging by balanced accuracy too protects the rules of a class that is too rare to win.
-    views = [np.ones(cases.classes)] + [importance] * (not cases.options.balanced)
-    rates = [ErrorRate.of(shares, evidence, cases.kept) for shares in views]
     rare = [k for k, label in enumerate(cases.sample.totals) if label in cases.sample.rare]
-    best = ensemble = teacher
-    least, price, is_real = math.inf, None, False
-    found = _found_classes(teacher, rare)
-    for size, ensemble in _shrinking(teacher, cases, shorten=shorten):
-        errors = [rate.errors(ensemble, teacher) for rate in rates]
-        if price is None:
-            price = sum(map(ErrorRate.allowance, rates, errors, strict=True))
+    found = _found_classes(boosted, rare)
+    noise = min(unexplained(boosted, cases) / tuning.NOISE, 1)
+    price = tuning.KEEPING + tuning.KEEPING_A_LOG * noise * math.log(cases.language.starts[-1])
+    best = ensemble = boosted
+    least, is_real, first_loss = math.inf, False, boosted.loss()
+    for size, ensemble in _shrinking(boosted, cases, shorten=shorten):
         is_real = is_real or _beats_chance(ensemble, size, cases)
         if not _found_classes(ensemble, found) >= found:
             return best
-        score = sum(errors) + price * math.log(size + 2)
-        if score <= least + 1e-12:
-            best, least = ensemble.copy(), score
-        elif is_real and score > least + price * math.log(2):
-            break  # not even halving the size would make up for these errors
+        # Where no answer is wrong, more rules only help to outvote the prior.
+        is_flawless = (ensemble.winners() == ensemble.patterns.concept).all()
+        loss = first_loss if is_flawless else ensemble.loss()
+        cost = loss + price * size + tuning.BREVITY * math.log(size + 2)
+        if cost <= least + 1e-9:
+            best, least = ensemble.copy(), cost
+        elif is_real and cost > least + tuning.BREVITY + tuning.PRUNING_PATIENCE * price * size:
+            break
     return best if is_real else ensemble
+
+
+def unexplained(ensemble: Ensemble[Draft], cases: Cases) -> float:
+    """The share of the loss with no rules that these leave."""
+    return ensemble.loss() / _entropy(cases)
+
+
+def _entropy(cases: Cases) -> float:
+    """The loss with no rules."""
+    rows = cases.class_rows[cases.class_rows > 0]
+    return float(rows @ np.log(rows.sum() / rows)) + 1e-9
 
 
 def _found_classes(ensemble: Ensemble[Draft], concepts: Collection[int]) -> set[int]:
@@ -99,12 +70,8 @@ def _found_classes(ensemble: Ensemble[Draft], concepts: Collection[int]) -> set[
 
 
 def _beats_chance(ensemble: Ensemble[Draft], size: int, cases: Cases) -> bool:
-    """Whether an ensemble explains more than as many rules could find in pure noise.
-
-    A teacher believes in its own rules, so it cannot tell.
-    """
-    rows = cases.class_rows[cases.class_rows > 0]
-    explained = rows @ np.log(rows.sum() / rows) - ensemble.loss()
+    """Whether an ensemble explains more than as many rules could find in pure noise."""
+    explained = _entropy(cases) - ensemble.loss()
     choices = math.log(cases.language.starts[-1])
     return bool(explained > tuning.CHANCE_SHARE * choices * (size + len(ensemble.rules)) > 0)
 
@@ -116,10 +83,10 @@ def keep_at_most(ensemble: Ensemble[Draft], count: int) -> Ensemble[Draft]:
 
 
 def _shrinking(
-    teacher: Ensemble[Draft], cases: Cases, *, shorten: bool
+    start: Ensemble[Draft], cases: Cases, *, shorten: bool
 ) -> Iterator[tuple[int, Ensemble[Draft]]]:
-    """Ever smaller ensembles with their sizes, each on the same patterns as the teacher then is."""
-    path = _Elimination(teacher.copy(), cases.language.size)
+    """Ever smaller ensembles with their sizes."""
+    path = _Elimination(start.copy(), cases.language.size)
     while True:
         yield path.size, path.ensemble
         if not path.size:
@@ -127,9 +94,7 @@ def _shrinking(
         if shorten and not path.ensemble.rules.keys() <= path.shorter.keys():
             path.shorter = {rule: [*cases.language.simpler(rule)] for rule in path.ensemble.rules}
             offered = [draft for rule, drafts in path.shorter.items() for draft in (rule, *drafts)]
-            offered = sorted([*teacher.rules, *offered], key=teacher.goal_of)
-            teacher.read(case_patterns(cases, offered))
-            path.ensemble.read(teacher.patterns)
+            path.ensemble.read(case_patterns(cases, sorted(offered, key=start.goal_of)))
         path.shrink_to(path.size * (1 - tuning.STRIDE))
 
 

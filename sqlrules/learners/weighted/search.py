@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from sqlrules.cases.stand_ins import with_learned_stand_ins, with_missing_filled
 from sqlrules.cases.thresholds import sharpened
 from sqlrules.compiler.matching import Matcher
 from sqlrules.learners.weighted.boosting import Boosting, Trace
+from sqlrules.learners.weighted.compression import compressed
 from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.learners.weighted.patterns import case_patterns
-from sqlrules.learners.weighted.pruning import keep_at_most, prune
+from sqlrules.learners.weighted.pruning import keep_at_most, prune, unexplained
+from sqlrules.learners.weighted.smoothing import smooth_model
 from sqlrules.learners.weighted.supports import judge_by_vote, odds, supports
 from sqlrules.listener import Listener
 from sqlrules.model import Condition, Rule, RuleModel, Value
@@ -26,28 +29,37 @@ from sqlrules.syntax import nodes
 from sqlrules.syntax.operands import Operands
 
 
-def search(blank: RuleModel, cases: Cases, listener: Listener) -> tuple[RuleModel, bool]:
-    """Rules with weights that fit the sample, and whether the whole table moved a threshold."""
+class Found(NamedTuple):
+    model: RuleModel  # with weights that fit the sample
+    is_smooth: bool = False  # they are the smooth model's, and a fit to the labels would add noise
+    moved: bool = False  # the whole table moved a threshold
+
+
+def search(blank: RuleModel, cases: Cases, listener: Listener) -> Found:
     trace = Trace(blank, cases.language, listener, on=cases.options.trace)
     _, boosting, last_stage = _boosted(blank, cases, trace)
-    with_paths = not last_stage.only_trees
-    ensemble = prune(boosting.ensemble, cases, shorten=with_paths)
-    excess = max(len(ensemble.rules) - (cases.options.max_rules or limits.RULES), 0)
-    ensemble = keep_at_most(ensemble, len(ensemble.rules) - excess)
-    trace.changes(boosting.ensemble.rules, ensemble, "pruning")
-    if with_paths or excess:
-        boosting.settle(ensemble, thorough=excess > 0)
+    boosted, with_paths = boosting.ensemble, not last_stage.only_trees
+    if smoothed := _smoothed(boosted, cases):
+        ensemble = smoothed
+        trace.changes(boosted.rules, ensemble, "smoothing")
+    else:
+        ensemble = prune(boosted, cases, shorten=with_paths)
+        excess = max(len(ensemble.rules) - (cases.options.max_rules or limits.RULES), 0)
+        ensemble = keep_at_most(ensemble, len(ensemble.rules) - excess)
+        trace.changes(boosted.rules, ensemble, "pruning")
+        if with_paths or excess:
+            boosting.settle(ensemble, thorough=excess > 0)
 
     scales, votes = _fill_missing(cases, ensemble, without_redundancy(cases, ensemble.rules))
     model = _model(blank, cases, votes, ensemble.bases - np.log(cases.kept))
     model = with_learned_stand_ins(model, scales, cases.training.table)
-    if cases.options.max_cuts is not None or not _is_nearly_flawless(cases, ensemble):
-        return model, False
+    if smoothed or cases.options.max_cuts is not None or not _is_nearly_flawless(cases, ensemble):
+        return Found(model, is_smooth=bool(smoothed))
     listener.progress("Placing the thresholds")
     reaches = dict.fromkeys(model.rules, tuning.THRESHOLD_REACH)
     placed = sharpened(model, scales, cases.sample.evidence, judge_by_vote, reaches)
     placed = _with_twins_merged(placed)
-    return placed, placed != model
+    return Found(placed, moved=placed != model)
 
 
 def unpruned(
@@ -72,6 +84,22 @@ def _boosted(
     for stage in later:
         boosting.cover(stage)
     return pilot, boosting, [first, *later][-1]
+
+
+def _smoothed(boosted: Ensemble[Draft], cases: Cases) -> Ensemble[Draft] | None:
+    """The smooth model in a few rules, if it explains the labels better than rules alone do."""
+    if cases.classes != 2 or not cases.class_rows.all() or cases.kept.max() < tuning.SMOOTHED_SHARE:
+        return None
+    if unexplained(boosted, cases) < tuning.NEARLY_CLEAN:
+        return None
+    smooth = smooth_model(cases, boosted.rules, boosted.bases[0] - boosted.bases[1])
+    if smooth.lead < tuning.SMOOTHING_MARGIN:
+        return None
+    rules, base = compressed(smooth)
+    ensemble: Ensemble[Draft] = Ensemble(case_patterns(cases, list(rules)), cases.classes)
+    ensemble.bases = np.array([base, 0])
+    ensemble.hold(rules)
+    return ensemble if rules else None
 
 
 def _stages(cases: Cases, ensemble: Ensemble[Draft]) -> list[tuning.Stage]:
