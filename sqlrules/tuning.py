@@ -137,7 +137,7 @@ PRUNING_TOLERANCE = 0.05
 
 NEARLY_CLEAN = 0.1  # it is tried if the boosted rules leave this share of the loss,
 SMOOTHED_SHARE = 0.5  # and the sample has this share of the rarer class,
-SMOOTHING_MARGIN = 3.0  # and is used if it is so many nats likelier than proven rules alone
+SMOOTHING_MARGIN = 4.0  # and is used if it is so many nats likelier than proven rules alone
 SMOOTHED_COLUMNS, BANDS, MOST_NAMED_BANDS = (
     48,
     24,

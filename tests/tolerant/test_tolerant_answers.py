@@ -96,7 +96,7 @@ def test_a_symbol_that_the_sample_missed_is_still_seen(con, learn):
 
 @pytest.mark.parametrize(("missing", "imputed"), [(4, True), (20, True), (300, False)])
 def test_missing_values_are_learned_from_only_if_there_are_enough(con, learn, missing, imputed):
-    truth = "coalesce(x < 0.8, u(1) < 0.9 AND i >= 20 OR i % 3 > 0)"
+    truth = "coalesce(x < 0.8, u(1) < 0.9 AND i >= 20 OR i % 4 > 0)"
     create(con, "t", 2_000, f"if(i < {missing}, NULL, u(0)) AS x, {noisy(truth)}")
     model = learn(con)
     assert measure(con, model, "t", "count(*) FILTER (match_kind = 'imputed')") == missing * imputed

@@ -22,6 +22,7 @@ from sqlrules.learners.weighted.search import search
 from sqlrules.listener import Listener
 from sqlrules.model import Rule, RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
+from sqlrules.model.scorecard import with_tallies_joined
 from sqlrules.options import Options
 
 
@@ -46,7 +47,7 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
         counts = final.counts
         if imputes_training_rows(model, training):
             # Stored counts are those of the rules' predicates, which know no stand-ins.
-            counts = Firings(model, table, cases.workspace).counts()[None]
+            counts = Firings(model, table, cases.workspace, tallied=True).counts()[None]
     final.model = model = with_counts(model, counts)
     votes = {
         place: rule.vote / WEIGHT_SCALE
@@ -67,7 +68,7 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
     note_outcome(model, final.error_rate(ensemble), options, listener)
     ranked = sorted(model.rules, key=lambda rule: (-rule.vote * rule.strength, rule.id))
     rules = tuple(replace(rule, id=id_) for id_, rule in enumerate(ranked, start=1))
-    return with_stand_ins(replace(model, rules=rules), table)
+    return with_tallies_joined(with_stand_ins(replace(model, rules=rules), table))
 
 
 def _worth_reading(final: FinalFit, ensemble: Ensemble[Place], *, moved: bool) -> Ensemble[Place]:
@@ -102,7 +103,7 @@ class FinalFit:
         self.places = [Place(i, concepts[rule.label]) for i, rule in enumerate(model.rules)]
         sums = {"mass": evidence.mass(capped=False), "importance": evidence.importance()}
         sums = {} if evidence.is_plain else sums
-        firings = Firings(model, evidence.table, workspace, sums=sums, stand_ins=True)
+        firings = Firings(model, evidence.table, workspace, sums=sums, stand_ins=True, tallied=True)
         self.counts = self._masses = firings.counts()[None]
 
         def patterns(measure: str, factors: Sequence[float]) -> Patterns:
