@@ -23,5 +23,9 @@ def note_outcome(model: RuleModel, wrong: float, options: Options, listener: Lis
     if given and wrong:
         listener.note(f"within {given}, the rules get {wrong:.1%} of the training rows wrong")
     if not model.rules:
-        hint = "; a weight adds no evidence, and --count does" if options.weight else ""
-        listener.doubt(f"found no rule that predicts {model.target.name} better than chance{hint}")
+        doubt_no_rule(f"predicts {model.target.name}", options, listener)
+
+
+def doubt_no_rule(task: str, options: Options, listener: Listener) -> None:
+    hint = "; a weight adds no evidence, and --count does" if options.weight else ""
+    listener.doubt(f"found no rule that {task} better than chance{hint}")

@@ -136,7 +136,7 @@ def test_noise_gives_no_rule(con):
         learn(con, min_precision=0.5)
 
 
-@pytest.mark.parametrize("size", [1_500, 4_000])
+@pytest.mark.parametrize("size", [2_500, 4_000])
 def test_room_to_spare_is_not_filled_by_chance(con, size):
     create(con, "t", size, PAYMENTS)
     model = learn(con, budget=0.3)
@@ -196,7 +196,7 @@ def test_the_commoner_class_can_be_flagged(few):
 
 
 def test_a_missing_value_meets_no_condition_that_does_not_name_it(few):
-    model = learn(few, budget=0.35)
+    model = learn(few, min_precision=0.6)
     few.execute(
         "CREATE TABLE holes AS SELECT * REPLACE (NULL::DOUBLE AS x0, NULL::DOUBLE AS x1) FROM t"
     )

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlrules.cases.copies import find_copies
+from sqlrules.cases.evidence import Evidence, read_evidence
 from sqlrules.cases.profile import Training, attribute_of, class_counts, concepts, with_untidy
 from sqlrules.compiler.matching import Matcher
 from sqlrules.errors import OptionError
+from sqlrules.learners.ordered.lines import with_rules
 from sqlrules.listener import Listener
 from sqlrules.model import Attribute, Rule, RuleModel, Value
 from sqlrules.model.text import counted, value_text
@@ -82,12 +85,16 @@ def with_kept(model: RuleModel, rules: Sequence[Rule], training: Training) -> Ru
 def _with_first(model: RuleModel, rules: Sequence[Rule], training: Training) -> RuleModel:
     tested = dict.fromkeys(c.attribute for rule in rules for c in rule.conditions)
     columns = (training.table.column(name) for name in tested if name not in model.attribute)
-    return replace(
-        model,
-        attributes=(*model.attributes, *map(attribute_of, columns)),
-        classes=training.classes,
-        rules=tuple(replace(r, id=i) for i, r in enumerate((*rules, *model.rules), start=1)),
-    )
+    attributes = (*model.attributes, *map(attribute_of, columns))
+    whole = replace(model, attributes=attributes, classes=training.classes)
+    return with_rules(whole, [*rules, *model.rules])
+
+
+def whole_evidence(training: Training, options: Options, *, copies: bool) -> Evidence:
+    """Of all rows and classes, where the cases have only some. Looking for `copies` is a pass."""
+    described = training.table, training.target, training.attributes
+    found = find_copies(*described) if copies else None
+    return read_evidence(*described, found, weight=options.weight, group=options.group)
 
 
 def note_idle(model: RuleModel, listener: Listener) -> None:

@@ -9,10 +9,9 @@ import numpy as np
 
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases, open_cases
-from sqlrules.cases.copies import find_copies
 from sqlrules.cases.cut_offs import CUT_OFF_OPTIONS, with_cut_off
 from sqlrules.cases.drafts import Draft, Floats, Language
-from sqlrules.cases.evidence import Evidence, read_evidence
+from sqlrules.cases.evidence import Evidence
 from sqlrules.cases.profile import Training
 from sqlrules.cases.scales import Scale
 from sqlrules.cases.stand_ins import with_learned_stand_ins, with_missing_filled, with_stand_ins
@@ -20,16 +19,22 @@ from sqlrules.cases.thresholds import sharpened
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.notes import note_marks, note_outcome
-from sqlrules.learners.ordered.kept import kept_rules, note_idle, with_kept, without_kept
-from sqlrules.learners.ordered.lines import LineCounts, fitted
+from sqlrules.learners.ordered.kept import (
+    kept_rules,
+    note_idle,
+    whole_evidence,
+    with_kept,
+    without_kept,
+)
+from sqlrules.learners.ordered.lines import LineCounts, fitted, with_rules
 from sqlrules.learners.ordered.lists import RuleList, tallied
 from sqlrules.learners.ordered.rewards import errors
 from sqlrules.learners.ordered.search import search
 from sqlrules.learners.ordered.thresholds import judge_by_line
+from sqlrules.learners.ordered.trace import Trace
 from sqlrules.listener import Listener
-from sqlrules.model import Rule, RuleModel
+from sqlrules.model import Rule, RuleModel, Value
 from sqlrules.model.lists import unpredicted_note
-from sqlrules.model.text import counted, rule_text
 from sqlrules.options import Options
 
 
@@ -63,9 +68,7 @@ def _below(
         own = replace(options, max_rules=room, cost=None, threshold=None, budget=None)
         model = _learned(rest, own, listener)
     model = with_kept(model, kept, training)
-    described = training.table, training.target, training.attributes
-    copies = find_copies(*described)
-    evidence = read_evidence(*described, copies, weight=options.weight, group=options.group)
+    evidence = whole_evidence(training, options, copies=True)
     with open_workspace(training.table.engine) as workspace:
         model = _counted(model, evidence, workspace, options)
     note_idle(model, listener)
@@ -75,10 +78,11 @@ def _below(
 def _learned(training: Training, options: Options, listener: Listener) -> RuleModel:
     with open_cases(training, options, listener) as cases:
         blank = cases.training.blank
-        found = search(blank, cases, listener, _Trace(blank, listener, on=options.trace))
+        trace = Trace(blank, cases.language, listener, on=options.trace)
+        found = search(blank, cases, listener, partial(_watch, trace, blank.labels))
         scales, drafts = _with_missing_filled(found)
         # The lines get their classes when they are counted.
-        model = _with_rules(blank, _rules(drafts, blank, cases.language))
+        model = with_rules(blank, _rules(drafts, blank, cases.language))
         model = with_learned_stand_ins(model, scales, training.table)
         listener.progress("Counting the rules")
         cases.workspace.use_all_threads()
@@ -91,31 +95,9 @@ def _learned(training: Training, options: Options, listener: Listener) -> RuleMo
     return model
 
 
-class _Trace:
-    """Progress, and what `--trace` prints: each round's size, and the rules that it changed."""
-
-    def __init__(self, blank: RuleModel, listener: Listener, *, on: bool) -> None:
-        self._blank, self._listener, self._on = blank, listener, on
-        self._rounds = 0
-        self._before: list[str] = []
-
-    def __call__(self, found: RuleList) -> None:
-        self._listener.progress("Learning rules", len(found.rules))
-        self._rounds += 1
-        if not self._on:
-            return
-        size = f"{counted(len(found.rules), 'rule')}, {counted(found.size, 'condition')}"
-        wrong = errors(found.sums) / found.sums.sum()
-        self._listener.trace(f"round {self._rounds}: {size}, expected errors {wrong:.2%}")
-        answers = found.classes.tolist()
-        drafts = [Draft(k, rule.blocks) for k, rule in zip(answers, found.rules, strict=False)]
-        rules = _rules(drafts, self._blank, found.rewards.cases.language)
-        after = [rule_text(self._blank, rule) for rule in rules]
-        for sign, texts, others in (("-", self._before, after), ("+", after, self._before)):
-            for text in texts:
-                if text not in others:
-                    self._listener.trace(f"  {sign} {text}")
-        self._before = after
+def _watch(trace: Trace, labels: Sequence[Value], found: RuleList) -> None:
+    figures = f"expected errors {errors(found.sums) / found.sums.sum():.2%}"
+    trace.round(found.rules, [labels[k] for k in found.classes.tolist()], figures)
 
 
 def _with_missing_filled(found: RuleList) -> tuple[Mapping[str, Scale], list[Draft]]:
@@ -131,10 +113,6 @@ def _with_missing_filled(found: RuleList) -> tuple[Mapping[str, Scale], list[Dra
 
 def _rules(drafts: Sequence[Draft], blank: RuleModel, language: Language) -> list[Rule]:
     return [language.rule(draft, 0, blank.labels) for draft in drafts]
-
-
-def _with_rules(model: RuleModel, rules: Sequence[Rule]) -> RuleModel:
-    return replace(model, rules=tuple(replace(r, id=i) for i, r in enumerate(rules, start=1)))
 
 
 def _counted(
@@ -156,7 +134,7 @@ def _counted(
             return model
         # The rules below the first may be strong enough with its rows.
         left = [r for r in model.rules if r.kept or (r.strength and r is not weak[0])]
-        model = _with_rules(model, left)
+        model = with_rules(model, left)
 
 
 def _is_like_the_last_line(model: RuleModel, counts: LineCounts) -> bool:

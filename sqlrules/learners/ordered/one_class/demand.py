@@ -94,7 +94,7 @@ class K:
     CHANGE = 0.05
     DIGIT = 0.15
     PLAINER = 0.5
-    LEAST_LIFT = 0.1
+    LEAST_LIFT = 0.3
     SPENT = 0.9
     LEAST_LEAD = 0.05
     MARGIN = 0.002

@@ -5,15 +5,19 @@ from dataclasses import replace
 
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases, open_cases
-from sqlrules.cases.copies import find_copies
 from sqlrules.cases.drafts import Draft
-from sqlrules.cases.evidence import Evidence, read_evidence
 from sqlrules.cases.profile import Training
 from sqlrules.cases.thresholds import sharpened
 from sqlrules.engines.connect import open_workspace
 from sqlrules.errors import InputError
 from sqlrules.learners.notes import note_marks
-from sqlrules.learners.ordered.kept import kept_rules, note_idle, with_kept, without_kept
+from sqlrules.learners.ordered.kept import (
+    kept_rules,
+    note_idle,
+    whole_evidence,
+    with_kept,
+    without_kept,
+)
 from sqlrules.learners.ordered.one_class.census import Census, Counted
 from sqlrules.learners.ordered.one_class.demand import Catch, Demand
 from sqlrules.learners.ordered.one_class.rest import against_the_rest
@@ -40,7 +44,8 @@ def learn_one_class(training: Training, options: Options, listener: Listener) ->
     rest = against_the_rest(without_kept(training, kept), label)
     room = options.max_rules and options.max_rules - len(kept)
     with open_workspace(training.table.engine) as workspace:
-        evidence, strength = _evidence(training, options, copies=False), options.min_strength or 1
+        evidence = whole_evidence(training, options, copies=False)
+        strength = options.min_strength or 1
         census = Census(label, with_kept(blank, kept, training), evidence, workspace, strength)
         start = census.count()
         demand = Demand(start.rate, options.budget, options.min_precision)
@@ -49,17 +54,13 @@ def learn_one_class(training: Training, options: Options, listener: Listener) ->
         if room != 0 and all(concept.cases for concept in rest.classes):
             with open_cases(rest, replace(options, max_rules=room), listener) as cases:
                 if cases.sample.evidence.original:
-                    census = replace(census, evidence=_evidence(training, options, copies=True))
+                    census = replace(
+                        census, evidence=whole_evidence(training, options, copies=True)
+                    )
                 found = _searched(cases, census, demand, start.catch, listener)
     model = chosen([*found, start], demand, options, listener)
     note_idle(model, listener)
     return model
-
-
-def _evidence(training: Training, options: Options, *, copies: bool) -> Evidence:
-    described = training.table, training.target, training.attributes
-    found = find_copies(*described) if copies else None
-    return read_evidence(*described, found, weight=options.weight, group=options.group)
 
 
 def _searched(

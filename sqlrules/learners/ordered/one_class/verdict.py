@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from sqlrules.errors import InputError
+from sqlrules.learners.notes import doubt_no_rule
 from sqlrules.learners.ordered.one_class.census import Counted
 from sqlrules.learners.ordered.one_class.demand import Demand
 from sqlrules.listener import Listener
@@ -31,8 +32,7 @@ def chosen(
         raise InputError(_shortfall(flagging, demand, start.model))
     model = (best or start).model
     if not model.rules:
-        hint = "; a weight adds no evidence, and --count does" if options.weight else ""
-        listener.doubt(f"found no rule that flags {_class_text(model)} better than chance{hint}")
+        doubt_no_rule(f"flags {_class_text(model)}", options, listener)
     elif len(model.rules) == options.max_rules and all(rule.kept for rule in model.rules):
         listener.note(f"--max-rules {options.max_rules} leaves no room for a new rule")
     elif all(rule.kept for rule in model.rules):
