@@ -81,7 +81,7 @@ class Reader:
 
 @pytest.fixture
 def warehouse():
-    """Gives the URL of a new PostgreSQL database with the flights, if there is a server."""
+    """Gives the URL of a new PostgreSQL database with the page's table, if there is a server."""
     server, urls = os.environ.get("SQLRULES_TEST_POSTGRES"), []
 
     def create(source):
@@ -95,12 +95,13 @@ def warehouse():
             stack.callback(admin.execute, f"DROP DATABASE {name}")
             urls.append(f"{server}{'&' if '?' in server else '?'}dbname={name}")
             with duckdb.connect(source) as local, psycopg.connect(urls[0]) as remote:
-                columns = local.execute("DESCRIBE flights").fetchall()
+                table = Path(source).stem
+                columns = local.execute(f"DESCRIBE {table}").fetchall()
                 remote.execute(
-                    f"CREATE TABLE flights ({', '.join(' '.join(c[:2]) for c in columns)})"
+                    f"CREATE TABLE {table} ({', '.join(' '.join(c[:2]) for c in columns)})"
                 )
-                with remote.cursor().copy("COPY flights FROM STDIN") as copy:
-                    for row in local.table("flights").fetchall():
+                with remote.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                    for row in local.table(table).fetchall():
                         copy.write_row(row)
         return urls[0] if urls else None
 
