@@ -87,7 +87,7 @@ def fitted(
     if model.only_class is None:
         chances = estimate(worth, evidence, model.lines, answers)
     else:
-        chances = estimate_flagged(worth, evidence, model.lines, places[model.only_class])
+        chances = estimate_flagged(worth, evidence, model)
     lines = []
     for place, (line, answer) in enumerate(zip(model.lines, answers, strict=True)):
         rows = counts.rows[place]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlrules import tuning
-from sqlrules.model import Rule, Value
+from sqlrules.model import Rule, RuleModel, Value
 from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS
 
 type Array = NDArray[np.float64]
@@ -56,31 +56,27 @@ def estimate(worth: Array, evidence: Array, lines: Sequence[Rule], answers: Sequ
     return chances(factors)
 
 
-def estimate_flagged(worth: Array, evidence: Array, lines: Sequence[Rule], flagged: int) -> Array:
-    """As `estimate`, for rules that were all picked for their rate of one class.
+def estimate_flagged(worth: Array, evidence: Array, model: RuleModel) -> Array:
+    """As `estimate`, for the lines of a model whose rules were all picked for one class's rate.
 
-    Each owes some of its cases to chance: about a deviation for the root of its comparisons.
+    Each comparison was the best of many, and so a rule owes some of its cases to chance.
     """
     from sqlrules.learners.ordered.one_class.demand import K
 
-    # Nothing here picked a kept rule, or the rows of the last line.
-    sizes = np.array(
-        [0 if r.kept else sum(len(c.comparisons) for c in r.conditions) for r in lines]
-    )
+    flagged = model.labels.index(model.only_class)
+    sizes = [0 if r.kept else sum(len(c.comparisons) for c in r.conditions) for r in model.lines]
+    choices = np.array(sizes) * math.log(K.CHOICES * max(len(model.attributes), 1))
     shares, masses = worth.sum(axis=0) / worth.sum(), worth.sum(axis=1) / worth.sum()
     own = _normalised(np.where(masses[:, None] > 0, worth, shares))
-    rates, base = own[:, flagged], shares[flagged]
-    noise = masses @ (rates * (1 - rates)) / max(base * (1 - base), _LEAST)
-    added = tuning.PRIOR_ROWS + K.PRIOR * noise * sizes
-    shrunk = _normalised(own * evidence[:, None] + shares * added[:, None]).clip(_LEAST)
-    rates = shrunk[:, flagged]
-    luck = K.LUCK * np.sqrt(sizes * rates * (1 - rates).clip(0) / (evidence + added))
+    shrunk = _normalised(own * evidence[:, None] + shares * tuning.PRIOR_ROWS).clip(_LEAST, 1)
+    rates, base = shrunk[:, flagged], shares[flagged]
+    luck = K.LUCK * np.sqrt(choices * rates * (1 - rates) / (evidence + tuning.PRIOR_ROWS))
     rates = np.maximum(rates - luck, np.minimum(rates, base))
-    # The cases that the rules owe to chance will be among the rows that they leave.
+    # On new rows, those cases are among the rows that the rules leave.
     owed = masses[:-1] @ (own[:-1, flagged] - rates[:-1]) / max(masses[-1], masses[:-1].sum())
     rates[-1] = np.clip(rates[-1] + owed, rates[-1], max(rates[-1], base))
     shrunk[:, flagged] = 0
-    chances: Array = _normalised(shrunk) * (1 - rates.clip(max=1 - _LEAST))[:, None]
+    chances: Array = _normalised(shrunk) * (1 - rates).clip(_LEAST)[:, None]
     chances[:, flagged] = rates
     return chances
 

@@ -44,10 +44,11 @@ class Census:
         worth = counts.worth(balanced=False)
         shares = worth / worth.sum()
         flagged, found = shares.sum(axis=1), shares[:, model.labels.index(self.label)]
-        chances = np.array([r.outcome.probabilities[r.label] for r in model.rules if r.outcome])
+        chances = [r.outcome.probabilities[r.label] for r in model.rules if r.outcome]
         # No estimate reaches 100%, so one that is near enough to the count gives way to it.
-        expected = np.minimum(flagged[:-1] * (chances + K.TOLERANCE), found[:-1])
-        catches = np.cumsum([(0, 0), *zip(flagged, expected, strict=False)], axis=0)
+        expected = flagged[:-1] * (np.array(chances) + K.TOLERANCE)
+        sums = np.cumsum([(0, 0, 0), *zip(flagged, found, expected, strict=False)], axis=0)
+        catches = np.column_stack([sums[:, 0], sums[:, 1:].min(axis=1)])
         return Counted(model, catches, float(found.sum()))
 
     def purest_start(self, counted: Counted) -> Counted:

@@ -101,8 +101,8 @@ class K:
     PULL = 0.6
     RETREAT = 0.6
     FITS = 4
-    PRIOR = 1.0
-    LUCK = 0.35
+    CHOICES = 4
+    LUCK = 0.38
     TOLERANCE = 0.005
     CHECKED = (1, 3)
     PUREST = 5
