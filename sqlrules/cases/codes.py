@@ -102,7 +102,7 @@ def _could_be_code(scale: Scale, sample: Sample) -> bool:
     return (
         scale.numeric
         and scale.column.kind.is_number
-        and not (scale.special or scale.is_declared)
+        and not (scale.special or scale.is_declared or scale.monotone)
         and scale.distinct >= tuning.FEWEST_CODES
         and sample.expected_evidence >= tuning.SAMPLED_ROWS_A_CODE * scale.distinct
         and in_table >= tuning.ROWS_A_CODE * scale.distinct

@@ -1,4 +1,4 @@
-"""What `--special` and `--cuts` say about numeric columns."""
+"""What `--special`, `--cuts` and `--monotone` say about numeric columns."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -13,6 +13,7 @@ from sqlrules.model.values import to_float32
 type ByColumn = dict[str, tuple[Value, ...]]
 
 _EXAMPLES = {"--special": "income=-999", "--cuts": "age=18,25,65"}
+_DIRECTIONS = {"+": 1, "+1": 1, "1": 1, "-": -1, "-1": -1}
 
 
 def special_codes(table: Table, texts: Sequence[str], numeric: Collection[str]) -> ByColumn:
@@ -32,15 +33,38 @@ def declared_cuts(table: Table, texts: Sequence[str], numeric: Collection[str]) 
     return _by_column(table, texts, numeric, "--cuts")
 
 
+def directions(table: Table, texts: Sequence[str], numeric: Collection[str]) -> dict[str, int]:
+    """By column: 1 if the positive class's probability may only rise with it, and -1 if fall."""
+    found: dict[str, int] = {}
+    names = {column.name for column in table.columns}
+    for text in texts:
+        # A column's own name may hold either sign.
+        for part in [text] if text.rpartition(":")[0] in names else text.split(","):
+            name, _, sign = part.rpartition(":")
+            if not name or (direction := _DIRECTIONS.get(sign.strip())) is None:
+                raise OptionError(
+                    f"--monotone takes a column and + or -, as in income:-,amount:+, not {part!r}"
+                )
+            column = table.column(name if name in names else name.strip())
+            _check_numeric(column, numeric, "--monotone")
+            if found.setdefault(column.name, direction) != direction:
+                raise OptionError(f"--monotone gives {column.name!r} both signs; give one")
+    return found
+
+
+def _check_numeric(column: Column, numeric: Collection[str], flag: str) -> None:
+    if column.name not in numeric:
+        raise OptionError(
+            f"{flag} names {column.name!r}, which is not learned from as numbers or dates; "
+            "`sqlrules inspect` shows the columns that are"
+        )
+
+
 def _by_column(table: Table, texts: Sequence[str], numeric: Collection[str], flag: str) -> ByColumn:
     found: dict[str, set[Any]] = {}
     for text in texts:
         for column, value in _pairs(table, text, flag):
-            if column.name not in numeric:
-                raise OptionError(
-                    f"{flag} names {column.name!r}, which is not learned from as numbers or dates; "
-                    "`sqlrules inspect` shows the columns that are"
-                )
+            _check_numeric(column, numeric, flag)
             found.setdefault(column.name, set()).add(_value(value, column, flag))
     return {name: tuple(sorted(values)) for name, values in found.items()}
 

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqlrules import limits
 from sqlrules.algorithms import LEARNERS, SMALL_TABLE
-from sqlrules.cases.declared import ByColumn, declared_cuts, special_codes
+from sqlrules.cases.declared import ByColumn, declared_cuts, directions, special_codes
 from sqlrules.engines.table import Table
 from sqlrules.errors import InputError, OptionError, not_found
 from sqlrules.listener import Listener
@@ -111,6 +111,7 @@ def profile(
     thresholds = LEARNERS[algorithm].thresholds
     numeric = {c.name for c in candidates if c.kind.is_ordered and thresholds} - symbolic
     special = special_codes(table, options.special, numeric)
+    monotone = directions(table, options.monotone, numeric)
     # Only bare expressions compare a column as it is stored.
     statistics = _statistics(
         table, candidates, numeric, special, untidy=bool(vote_type(algorithm).expressions)
@@ -126,6 +127,7 @@ def profile(
             left_out[column.name] = reason
         elif column.name in numeric:
             attribute = replace(attribute, numeric=True, special=special.get(column.name, ()))
+            attribute = replace(attribute, monotone=monotone.get(column.name, 0))
             attributes.append(replace(attribute, low=found.low, high=found.high))
         else:
             fix = f"leave it out with --exclude {column.name}"

@@ -48,6 +48,7 @@ class Scale:
     typical: Value | None = None  # the median, or the commonest symbol
     missing: float = 0  # the rows of evidence that have no value
     special: Sequence[Value] = ()
+    monotone: int = 0  # as its attribute's
 
     @classmethod
     def of_symbols(cls, column: Column, symbols: Sequence[Any]) -> Scale:
@@ -71,7 +72,8 @@ class Scale:
     def is_flag(self) -> bool:
         """Whether the table has only the whole numbers 0 and 1."""
         is_whole = self.column.kind is Kind.INTEGER and not (self.is_partial or self.is_declared)
-        return is_whole and self.distinct == 2 and list(self.lows) == [0, 1]
+        # `= 0` has a bound on either side, and so is not monotone.
+        return is_whole and self.distinct == 2 and list(self.lows) == [0, 1] and not self.monotone
 
     @property
     def has_others(self) -> bool:
@@ -194,6 +196,7 @@ def sampled_scales(sample: Sample, rows: Node, max_cuts: int | None) -> list[Sca
                 typical=typical_value(given),
                 missing=sum(bin_.mass for bin_ in bins if bin_.least is None) / UNIT,
                 special=attribute.special,
+                monotone=attribute.monotone,
             )
         )
     return scales

@@ -13,6 +13,7 @@ from sqlrules.cases.goal import Goal, Price, goal_of
 from sqlrules.cases.growth import grow_paths, grow_trees
 from sqlrules.cases.revision import Revisions, centre, revise
 from sqlrules.learners.weighted.ensemble import Ensemble
+from sqlrules.learners.weighted.monotone import made_monotone
 from sqlrules.learners.weighted.patterns import case_patterns
 from sqlrules.learners.weighted.residuals import residual_goal
 from sqlrules.learners.weighted.selection import select
@@ -139,6 +140,9 @@ class Boosting:
     ) -> dict[int, float]:
         """Change the rules where that pays, and give the gains of the goals in which it did."""
         ensemble, before, price = self.ensemble, self.ensemble.rules, self._price
+        candidates = [new for old in candidates if (new := made_monotone(old, self.cases)).blocks]
+        revisions = [(rule, made_monotone(new, self.cases)) for rule, new in revisions]
+        revisions = [(rule, new) for rule, new in revisions if new.blocks]
         offered = [*before, *candidates, *(revised for _, revised in revisions)]
         ensemble.read(case_patterns(self.cases, sorted(offered, key=ensemble.goal_of)))
         gains = select(ensemble, candidates, revisions, price, self.cases.least_strength, slack)

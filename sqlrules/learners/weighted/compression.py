@@ -10,6 +10,7 @@ import numpy as np
 
 from sqlrules import limits, tuning
 from sqlrules.cases.drafts import Draft, Floats
+from sqlrules.learners.weighted.monotone import made_monotone
 from sqlrules.learners.weighted.smoothing import Smooth
 
 _RIDGE = 0.05  # settles the weights of rules that say the same
@@ -57,7 +58,8 @@ def _candidates(smooth: Smooth) -> Iterator[tuple[Draft, Floats]]:
         rows, hits = vote @ sums.rows, vote @ sums.hits
         lift = hits - rows * sums.hits[0] / sums.rows[0]
         rule, strength = (Draft(0, blocks), hits) if lift > 0 else (Draft(1, blocks), rows - hits)
-        if abs(lift) > 1e-6 and strength >= cases.least_strength[rule.concept] - 1e-6:
+        is_strong = strength >= cases.least_strength[rule.concept] - 1e-6
+        if abs(lift) > 1e-6 and is_strong and made_monotone(rule, cases) == rule:
             yield rule, np.sign(lift) * vote
 
 

@@ -65,6 +65,11 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
     ensemble = final.calibrated(ensemble, balanced=options.balanced)
     model = final.weighed(ensemble, list(ensemble.rules))
 
+    if idle := [a.name for a in model.attributes if a.monotone and not model.conditions_on[a.name]]:
+        listener.note(
+            f"no rule tests {', '.join(map(repr, idle))}: it adds nothing in the direction that "
+            "--monotone allows"
+        )
     note_outcome(model, final.error_rate(ensemble), options, listener)
     ranked = sorted(model.rules, key=lambda rule: (-rule.vote * rule.strength, rule.id))
     rules = tuple(replace(rule, id=id_) for id_, rule in enumerate(ranked, start=1))
