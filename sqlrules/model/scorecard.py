@@ -10,7 +10,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sqlrules.model.bands import Cell, Cells, Unnamed
-from sqlrules.model.rules import Attribute, Condition, Operator, Rule, RuleModel, StandIn
+from sqlrules.model.rules import (
+    Attribute,
+    Comparison,
+    Condition,
+    Operator,
+    Rule,
+    RuleModel,
+    StandIn,
+)
 from sqlrules.model.text import condition_text
 from sqlrules.model.values import Value
 
@@ -42,7 +50,7 @@ class Line:
 
     @property
     def text(self) -> str:
-        premise = " AND ".join(map(condition_text, self.conditions)) or "base"
+        premise = " AND ".join(map(band_text, self.conditions)) or "base"
         return f"{premise} (or {' or '.join(self.also)})" if self.also else premise
 
 
@@ -144,6 +152,14 @@ def with_tallies_joined(model: RuleModel) -> RuleModel:
                 if own
             ]
     return replace(model, tallies=tuple(joined))
+
+
+def band_text(condition: Condition) -> str:
+    """`< 8` beside `> 8` leaves a range of one value."""
+    match condition.comparisons:
+        case (Comparison(Operator.GE, low), Comparison(Operator.LE, high)) if low == high:
+            condition = replace(condition, comparisons=(Comparison(Operator.EQ, low),))
+    return condition_text(condition)
 
 
 def _characteristic(

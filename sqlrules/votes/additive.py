@@ -4,6 +4,7 @@ It is shown as a scorecard, since no rule decides anything on its own.
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
@@ -18,6 +19,7 @@ from sqlrules.model.votes import Table, Vote
 from sqlrules.printing import percent
 
 _DOUBLING = round(math.log(2) * WEIGHT_SCALE)
+_MOST_IDS = 3
 
 
 class AdditiveVote(Vote):
@@ -93,7 +95,8 @@ class AdditiveVote(Vote):
         rows: list[Sequence[str]] = []
         for title, lines in self.sections:
             rows += [[title]] if title else []
-            rows += map(_cells, lines)
+            uses = Counter(rule_id for line in lines for rule_id in line.rule_ids)
+            rows += (_cells(line, uses) for line in lines)
         return Table(["points", "rows", rate, "rules", "when"], rows)
 
     @property
@@ -161,6 +164,11 @@ def _title(attribute: Attribute) -> str:
     )
 
 
-def _cells(line: Line) -> list[str]:
+def _cells(line: Line, uses: Counter[int]) -> list[str]:
+    """Of many nested rules, those that the fewest lines share are the ones that set it apart."""
+    ids = list(map(str, line.rule_ids))
+    if len(ids) > _MOST_IDS:
+        own = sorted(line.rule_ids, key=uses.__getitem__)[: _MOST_IDS - 1]
+        ids = ["...", *map(str, sorted(own))]
     rows = "" if line.rows is None else f"{line.rows:,}"
-    return [line.signed, rows, percent(line.rate), " ".join(map(str, line.rule_ids)), line.text]
+    return [line.signed, rows, percent(line.rate), " ".join(ids), line.text]

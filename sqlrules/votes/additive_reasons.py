@@ -14,7 +14,8 @@ from sqlrules.compiler.classifier import Classifier, Reason
 from sqlrules.compiler.layers import Step
 from sqlrules.model import Condition, Value
 from sqlrules.model.reasons import NO_COLUMN, Costs, Interaction, costs_of, stand_in_reason
-from sqlrules.model.text import conclusion_text, condition_text, name_text
+from sqlrules.model.scorecard import band_text
+from sqlrules.model.text import conclusion_text, name_text
 from sqlrules.syntax import nodes
 from sqlrules.syntax.nodes import Node
 
@@ -122,7 +123,7 @@ class AdditiveReasons:
 
     def _text(self, costs: Costs) -> Node:
         matcher, attribute = self._classifier.matcher, costs.attribute
-        band = self._by_band((band, nodes.string(condition_text(band))) for band in costs.bands)
+        band = self._by_band((band, nodes.string(band_text(band))) for band in costs.bands)
         if not matcher.imputes(attribute):
             return band
         taken = stand_in_reason(attribute.name, matcher.model.stand_ins[attribute.name].value)

@@ -62,6 +62,12 @@ def test_nested_thresholds_become_bands_and_equal_neighbours_join():
     ]
 
 
+def test_a_staircase_names_its_one_value_and_the_rules_that_set_each_step_apart():
+    model = weighted("INTEGER", (5, ">", 1), (5, ">", 4), (5, ">=", 8), (5, ">", 8))
+    assert bands(model)[3] == ("x = 8", 15, (1, 2, 3))
+    assert "  ... 3 4  x > 8\n" in str(model)
+
+
 def test_special_codes_and_missing_values_have_lines_of_their_own():
     rules = (30, "<=", 66, "<>", -999, "<>", -1), (50, "=", -999), (5, "IS NULL", None)
     model = weighted("INTEGER", *rules, stand_in=StandIn(70), special=(-999, -1))
