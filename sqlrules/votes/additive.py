@@ -12,6 +12,7 @@ from typing import ClassVar
 from sqlrules.errors import InputError
 from sqlrules.model import Attribute, Rule, RuleModel, Value
 from sqlrules.model.cut_offs import cut_off_text, least_lead, predicted
+from sqlrules.model.monotone import check_monotone
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.model.scorecard import Line, Scorecard, Section, blank_tallies, scorecards
 from sqlrules.model.text import conclusion_text, name_text, premise_text, value_text
@@ -55,6 +56,7 @@ class AdditiveVote(Vote):
         for rule in self.model.rules:
             if not rule.weight and not refit:
                 raise InputError(f"rule {rule.id} has no weight; set one, or fit them with --refit")
+        check_monotone(self.model, any_weights=refit)
         return self.model
 
     def line(self, rule: Rule) -> str:
