@@ -144,6 +144,7 @@ SMOOTHED_COLUMNS, BANDS, MOST_NAMED_BANDS = (
     60,
 )  # a range's bands, and symbols with their own
 WAVES = 8  # the cosines that make up the points of a range
+CROSSED = 5  # the leading columns, whose mild interactions it has
 FIRST_VARIANCE = 0.05  # of a column's factors, before it is fitted
 POOLING = 1.0  # it is drawn to that of all columns, as if so many more factors had that
 # In nats. Among columns that all have a say, a rule must gain what it takes to pick it.
@@ -152,8 +153,9 @@ PROOF_SHARES = (0.3, 0.6, 1.0)  # asked in the first steps, whose estimates are 
 PROVEN_RIDGE = 1.0
 SMOOTHING_STEPS, PRIOR_SWEEPS, SMOOTHING_TOLERANCE = 8, 3, 1.0
 # A comparison must come so many nats closer to it, or so many for each row.
-READING, READING_A_ROW = 0.08, 1.5e-5
-READING_A_CONDITION = 0.25  # comparisons more, so that like symbols make one set
+READING, READING_A_ROW = 0.05, 1e-5
+# A rule counts as so many more, so that like symbols make one set, and so does each AND in it.
+READING_A_RULE, READING_AN_AND = 0.25, 2.0
 
 # -- The whole table
 

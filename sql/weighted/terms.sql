@@ -1,5 +1,5 @@
--- Each case with its terms, in ascending order: the base, a band of each column, and the rules that
--- it matches. A column's commonest band is left out, which keeps the lists short.
+-- Each case with its terms, in ascending order: the base, a band of each column, and the crossings
+-- and rules that it matches. A commonest band is left out, which keeps the lists short.
 CREATE OR REPLACE TABLE terms AS
 WITH lookup AS (
     SELECT list(mask) AS masks FROM $masks

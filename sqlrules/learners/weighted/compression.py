@@ -5,13 +5,16 @@ that it costs is reading.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
 from sqlrules import limits, tuning
-from sqlrules.cases.drafts import Draft, Floats
+from sqlrules.cases.drafts import Block, Draft, Floats
+from sqlrules.learners.weighted.crossings import blocks_of, corner
 from sqlrules.learners.weighted.monotone import made_monotone
 from sqlrules.learners.weighted.smoothing import Smooth
+from sqlrules.learners.weighted.terms import Terms
 
 _RIDGE = 0.05  # settles the weights of rules that say the same
 _MOST_STEPS = 2_000
@@ -30,7 +33,10 @@ def compressed(smooth: Smooth) -> tuple[dict[Draft, float], float]:
     weighed = votes @ curvature
     a_comparison = max(tuning.READING, tuning.READING_A_ROW * cases.class_rows.sum())
     lengths = [
-        cases.language.size(rule) + tuning.READING_A_CONDITION * len(rule.blocks) for rule in rules
+        cases.language.size(rule)
+        + tuning.READING_A_RULE
+        + tuning.READING_AN_AND * (len(rule.blocks) - 1)
+        for rule in rules
     ]
     weights = _stepwise(
         weighed @ votes.T + _RIDGE * np.eye(len(rules)),
@@ -45,22 +51,30 @@ def compressed(smooth: Smooth) -> tuple[dict[Draft, float], float]:
 
 def _candidates(smooth: Smooth) -> Iterator[tuple[Draft, Floats]]:
     """Each possible rule, for the class that it reads true of, and its vote as points by term."""
-    terms, sums, cases = smooth.terms, smooth.sums, smooth.terms.cases
-    alone = np.eye(terms.count)[terms.first_rule :]
-    offers = [(rule.blocks, vote) for rule, vote in zip(terms.rules, alone, strict=True)]
-    for place, column in enumerate(terms.columns):
-        choices = list(column.choices(terms.in_bands(place, smooth.points)))
-        # Of a cut's two sides, the smaller comes first, and so wins a tie.
-        choices.sort(key=lambda chosen: column.rows @ chosen)
-        points = terms.of_bands(place, np.array(choices, float).reshape(-1, len(column.rows)).T)
-        offers += zip(((column.block(chosen),) for chosen in choices), points.T, strict=True)
-    for blocks, vote in offers:
+    sums, cases = smooth.sums, smooth.terms.cases
+    for blocks, vote in _premises(smooth.terms, smooth.points):
         rows, hits = vote @ sums.rows, vote @ sums.hits
         lift = hits - rows * sums.hits[0] / sums.rows[0]
         rule, strength = (Draft(0, blocks), hits) if lift > 0 else (Draft(1, blocks), rows - hits)
         is_strong = strength >= cases.least_strength[rule.concept] - 1e-6
         if abs(lift) > 1e-6 and is_strong and made_monotone(rule, cases) == rule:
             yield rule, np.sign(lift) * vote
+
+
+def _premises(terms: Terms, points: Floats) -> Iterator[tuple[tuple[Block, ...], Floats]]:
+    """Each with the points by term that add up to 1 where it holds, and elsewhere to 0."""
+    for place, column in enumerate(terms.columns):
+        choices = list(column.choices(terms.in_bands(place, points)))
+        # Of a cut's two sides, the smaller comes first, and so wins a tie.
+        choices.sort(key=lambda chosen: column.rows @ chosen)
+        votes = terms.of_bands(place, np.array(choices, float).reshape(-1, len(column.rows)).T)
+        yield from zip(((column.block(chosen),) for chosen in choices), votes.T, strict=True)
+    for (place, crossing), inside in product(enumerate(terms.crossed), np.ndindex(2, 2)):
+        blocks = blocks_of(corner(crossing, inside, terms.columns), terms.columns)
+        if all(map(terms.cases.language.can_say, blocks)):
+            yield blocks, terms.of_crossing(place, *np.eye(2)[list(inside)])
+    alone = np.eye(terms.count)[terms.first_rule :]
+    yield from zip((rule.blocks for rule in terms.rules), alone, strict=True)
 
 
 def _stepwise(gram: Floats, targets: Floats, prices: Floats, most: int) -> dict[int, float]:

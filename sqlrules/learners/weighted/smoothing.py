@@ -6,7 +6,7 @@ the labels likeliest, and it keeps only those rules that chance cannot explain.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Draft, Floats
+from sqlrules.learners.weighted.crossings import crossings
 from sqlrules.learners.weighted.terms import Sums, Terms, banded_columns
 
 
@@ -29,10 +30,19 @@ def smooth_model(cases: Cases, rules: Mapping[Draft, float], base: float) -> Smo
     votes = [-weight if rule.concept else weight for rule, weight in rules.items()]
     to_beat = _Fit(Terms(cases, [], list(rules)), base, votes).solve()
     columns = banded_columns(cases)
-    fit = _Fit(terms := Terms(cases, columns, list(rules)), base, votes)
+    crossed = crossings(columns) if cases.options.max_conditions != 1 else []
+    fit = _Fit(terms := Terms(cases, columns, list(rules), crossed), base, votes)
     # Columns that were picked from many seem about this much better than they are.
     cost = fit.solve() + len(columns) * math.log(len(cases.language.scales) / len(columns)) / 2
     return Smooth(terms, fit.points, fit.sums, to_beat - cost)
+
+
+def _interactions(terms: Terms) -> Iterator[Floats]:
+    """Each crossing as a shape that says nothing of either column alone."""
+    for place, crossing in enumerate(terms.crossed):
+        rows = [terms.columns[side.column].rows for side in crossing]
+        shares = (own @ side.chosen / own.sum() for own, side in zip(rows, crossing, strict=True))
+        yield terms.of_crossing(place, *(np.array([0, 1]) - share for share in shares))
 
 
 class _Fit:
@@ -41,6 +51,7 @@ class _Fit:
     def __init__(self, terms: Terms, base: float, votes: Sequence[float]) -> None:
         self._terms, alone = terms, np.eye(terms.count)
         shapes = [terms.of_bands(i, column.shapes) for i, column in enumerate(terms.columns)]
+        shapes += [np.array(list(_interactions(terms))).T] if terms.crossed else []
         self._basis = np.hstack([alone[:, :1], *shapes, alone[:, terms.first_rule :]])
         self._column = np.array([i for i, own in enumerate(shapes) for _ in own.T], int)
         self._shapes = slice(1, 1 + len(self._column))

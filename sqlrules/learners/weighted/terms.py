@@ -1,4 +1,4 @@
-"""The terms of a two-class score: the base, each band of each column, and some rules.
+"""The terms of a two-class score: the base, each band of each column, crossings and rules.
 
 Any model that is a sum of terms can be fitted from their histograms, single and in pairs.
 """
@@ -13,6 +13,7 @@ from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Draft, Floats, Masks
 from sqlrules.compiler.lookups import RULES_A_WORD
 from sqlrules.learners.weighted.bands import Bands
+from sqlrules.learners.weighted.crossings import Crossing, blocks_of
 
 
 class Sums(NamedTuple):
@@ -28,10 +29,17 @@ class Sums(NamedTuple):
 class Terms:
     """The workspace's table `terms`. Term 0 is the base, and the rules come last."""
 
-    def __init__(self, cases: Cases, columns: Sequence[Bands], rules: Sequence[Draft]) -> None:
+    def __init__(
+        self,
+        cases: Cases,
+        columns: Sequence[Bands],
+        rules: Sequence[Draft],
+        crossed: Sequence[Crossing] = (),
+    ) -> None:
         self.cases, self.columns, self.rules = cases, columns, rules
         sizes = [len(column.rows) for column in self.columns]
-        *self._starts, self.first_rule = np.cumsum([1, *sizes]).tolist()
+        *self._starts, self._first_crossing = np.cumsum([1, *sizes]).tolist()
+        self.crossed, self.first_rule = crossed, self._first_crossing + len(crossed)
         self.count = self.first_rule + len(rules)
 
         masks, bands = Masks(cases.language), []
@@ -39,11 +47,12 @@ class Terms:
             terms = (start + column.of_code) * (column.of_code != column.rows.argmax())
             first_code = cases.language.starts[column.attribute]
             bands.append(masks.lookup(f"codes[{column.attribute + 1}]", first_code, terms))
+        drafts = [*(Draft(0, blocks_of(crossing, columns)) for crossing in crossed), *rules]
         fired = (
-            f"(word{i // RULES_A_WORD} >> {i % RULES_A_WORD} & 1) * {self.first_rule + i}"
-            for i in range(len(rules))
+            f"(word{i // RULES_A_WORD} >> {i % RULES_A_WORD} & 1) * {self._first_crossing + i}"
+            for i in range(len(drafts))
         )
-        parts = {"bands": bands, "rules": fired, "words": masks.words(rules)}
+        parts = {"bands": bands, "rules": fired, "words": masks.words(drafts)}
         cases.query("weighted/terms", masks.tables(), **{k: ", ".join(v) for k, v in parts.items()})
 
     def of_bands(self, column: int, values: Floats) -> Floats:
@@ -51,6 +60,18 @@ class Terms:
         start, commonest = self._starts[column], values[self.columns[column].rows.argmax()]
         points = np.zeros((self.count, values.shape[1]))
         points[0], points[start : start + len(values)] = commonest, values - commonest
+        return points
+
+    def of_crossing(self, place: int, first: Floats, second: Floats) -> Floats:
+        """Likewise for the product of two values, each given outside and inside a side."""
+        sides = zip(self.crossed[place], (first, second), (second, first), strict=True)
+        points = np.zeros(self.count)
+        for side, own, other in sides:
+            points += self.of_bands(side.column, side.chosen[:, None] * np.diff(own) * other[0])[
+                :, 0
+            ]
+        points[0] += first[0] * second[0]
+        points[self._first_crossing + place] = (first[1] - first[0]) * (second[1] - second[0])
         return points
 
     def in_bands(self, column: int, points: Floats) -> Floats:
