@@ -93,14 +93,18 @@ def _searched(
 
 def _placed(found: Counted, cases: Cases, census: Census, demand: Demand) -> Counted:
     """With the thresholds of nearly pure rules placed on the whole table, if that is no worse."""
-    model, sample = found.model, cases.sample
-    reach = tuning.RARE_REACH if sample.focus and sample.rare else tuning.THRESHOLD_REACH
+    model, sample, (flagged, caught) = found.model, cases.sample, found.catch
+    # A second sample has few of a rare class's rows that lie just outside a rule.
+    is_rare = sample.focus and sample.rare
+    if not is_rare and flagged + demand.rate - 2 * caught > tuning.FEW_ERRORS:
+        return found
+    reach = tuning.RARE_REACH if is_rare else tuning.THRESHOLD_REACH
     pure = (r for r in model.rules if not r.kept and (r.precision or 0) > 1 - tuning.FOUND_FAULTS)
     scales = {scale.column.name: scale for scale in cases.language.scales}
     placed = sharpened(model, scales, census.evidence, judge_by_line, dict.fromkeys(pure, reach))
     if placed == model:
         return found
     counted = census.count([rule for rule in placed.rules if not rule.kept])
-    flagged, caught = counted.catch - found.catch
-    is_better = caught >= demand.least_bar(found.catch) * flagged
+    more_rows, more_cases = counted.catch - found.catch
+    is_better = more_cases >= demand.least_bar(found.catch) * more_rows
     return counted if is_better and demand.is_met(counted.catch) else found

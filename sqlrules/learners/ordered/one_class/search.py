@@ -75,6 +75,7 @@ class _Fit(NamedTuple):
     rules: list[Draft]
     own: Catch  # on the cases
     bar: float  # the rate of the rows at their edges
+    is_level: bool  # that was about the rate of all their rows, and had to be lowered
 
 
 class _Search:
@@ -99,12 +100,13 @@ class _Search:
         covering, demand = self._covering, self._demand
         rules, flagged, fits = covering.list.rules, demand.budget or demand.rate, []
         for index, factor in enumerate(K.FACTORS):
-            if index == K.GROWING:
+            if index == K.GROWING and not fits[-1].is_level:
                 rules = self._specialised(rules, flagged)
             covering.round_at(self._bar, rules, flagged, factor)
-            if index in K.CHECKED and not demand.is_for_f1:
-                self._check(covering.list)
-            fits.append(fit := self._fit(covering.list))
+            found = self._trimmed(covering.list)
+            if index in K.CHECKED and not demand.is_for_f1 and found.rewards.cases.sample.is_whole:
+                self._check(found)
+            fits.append(fit := self._fit(found))
             watcher(fit.rules, fit.own + self._offset)
             rules = fit.rules or covering.list.rules
             flagged = fit.own[0] if fit.rules else flagged
@@ -124,12 +126,16 @@ class _Search:
         demand, margin = self._demand, 0.0
         met: list[tuple[float, Sequence[Draft], Counted]] = []
         tried: list[Sequence[Draft]] = []
-        while len(tried) < (K.FITS if met else 2 * K.FITS) and rules not in tried:
+        is_near = False
+        while len(tried) < (K.FITS if is_near else 3 * K.FITS) and rules not in tried:
             tried.append(rules)
             counted = self._check(standing := self._standing(rules))
             if demand.is_met(counted.catch):
                 least = demand.least_bar(met[0][2].catch if met else counted.catch)
                 met.append((self._merit(rules, self._own(standing), least), rules, counted))
+                is_near, margin = is_near or not demand.has_room(counted.catch), margin / 3
+                if not demand.is_for_f1 and counted.catch[0] > K.CLOSE * demand.room(counted.catch):
+                    break
             elif tried[1:]:
                 margin = max(3 * margin, K.MARGIN)
             rules = self._fit(standing, margin).rules
@@ -158,6 +164,16 @@ class _Search:
                 break
         return rules
 
+    def _trimmed(self, found: RuleList) -> RuleList:
+        """The most precise rules that fill the budget amply. Fitting could not shed much more."""
+        ample = K.AMPLE * ((self._demand.budget or np.inf) - self._kept[0]) / self._scale
+        rows = found.sums[:-1].sum(axis=1)
+        if rows.sum() <= ample:
+            return found
+        order = np.argsort(-found.sums[:-1, 1] / (rows + 1), kind="stable")
+        count = 1 + np.searchsorted(np.cumsum(rows[order]), ample)
+        return self._standing([found.rules[k] for k in order[:count]])
+
     def _standing(self, rules: Sequence[Draft]) -> RuleList:
         found = tallied(self._covering.list.rewards, rules)
         found.stand()
@@ -185,8 +201,16 @@ class _Search:
         # The first choice drops every rule, and with them what the offset says of them.
         catches = np.array([self._kept, *(owns[1:] + self._offset)])
         choice = demand.best(catches * [1 + margin, 1])
-        bar = np.clip(max(self._edge_rate(catches, choice), least), *_BARS)
-        return _Fit(frontier.rules(choice), owns[choice], float(bar))
+        rules, (flagged, found) = frontier.rules(choice), owns[choice]
+        if not rules and len(standing.rules) > 1:
+            # No one change frees the rows that several rules flag.
+            return self._fit(self._standing(standing.rules[: len(standing.rules) // 2]), margin)
+        # At the rules' own rate, chance alone would decide which of their rows to keep.
+        most = with_odds_times(found / flagged, 1 / K.LEVEL) if rules and flagged > 0 else 1
+        most = min(most, demand.precision or K.HIGHEST)
+        edge = self._edge_rate(catches, choice)
+        bar = np.clip(max(min(edge, most), least), *_BARS)
+        return _Fit(rules, owns[choice], float(bar), bool(edge > most))
 
     def _edge_rate(self, catches: Catch, choice: int) -> float:
         """The rate of the last rows that the demand has room for."""
