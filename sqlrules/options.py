@@ -88,6 +88,11 @@ class Options:
                     f"{flag_of(name)} does not apply with --class; "
                     "choose what is flagged with --budget or --min-precision"
                 )
+            for name in sorted(given.keys() & {"budget", "min_precision"}) if self.weight else ():
+                raise OptionError(
+                    f"with --class, {flag_of(name)} is about rows, so --weight does not apply; "
+                    "if each row stands for that many, use --count"
+                )
         if len(both := [flag_of(name) for name in _CUT_OFFS if name in given]) > 1:
             raise OptionError(f"{both[0]} and {both[1]} both set the cut-off; give one")
 

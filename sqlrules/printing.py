@@ -27,5 +27,9 @@ def percent(share: float | None) -> str:
     return "" if share is None else f"{share:.1%}"
 
 
+def percent_as_given(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.6g}%"
+
+
 def first_few(texts: Sequence[str], most: int) -> str:
     return ", ".join([*texts[:most], "..."] if texts[most:] else texts)

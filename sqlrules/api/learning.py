@@ -20,7 +20,7 @@ from sqlrules.cases.profile import Training, profile
 from sqlrules.compiler.answers import added_columns
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.table import Table
-from sqlrules.errors import OptionError
+from sqlrules.errors import InputError, OptionError
 from sqlrules.judging.evaluation import Evaluation
 from sqlrules.listener import FoldListener, Listener
 from sqlrules.model import Origin
@@ -135,7 +135,10 @@ def cross_validate(
             board, told = Scoreboard(workspace), FoldListener(listener, listener.notes[earlier:])
             for done, (train, test) in enumerate(splits):
                 listener.progress("Cross-validating", done, folds)
-                model = learned(train, told)
+                try:
+                    model = learned(train, told)
+                except InputError as error:
+                    raise InputError(f"without fold {done + 1} of {folds}: {error}") from None
                 board.add(model, test, voting)
             evaluation = replace(board.evaluation(model), folds=tuple(board.folds))
             evaluation.imputation.tell(listener)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from sqlrules.model.rules import Rule, RuleModel
+from sqlrules.model.text import conclusion_text
 
 type Counted = tuple[int, int]  # a strength and a domain size
 
@@ -110,3 +111,7 @@ def lift_text(lift: float | None) -> str:
 
 def ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
+
+
+def flagged_text(model: RuleModel) -> str:
+    return "" if model.only_class is None else conclusion_text(model, model.only_class)

@@ -16,13 +16,14 @@ from sqlrules.model.flags import (
     Catch,
     Standing,
     catch_of,
+    flagged_text,
     lift_text,
     own_counts,
     standings_of,
 )
-from sqlrules.model.text import conclusion_text, counted, value_text
+from sqlrules.model.text import counted, value_text
 from sqlrules.model.votes import Figure, lacks_one
-from sqlrules.printing import Heading, percent
+from sqlrules.printing import Heading, percent, percent_as_given
 from sqlrules.votes.first_match import FirstMatchVote
 
 _COLUMNS = {
@@ -77,7 +78,7 @@ class OneClassVote(FirstMatchVote):
         super().check_options()
 
     def to_recount(self, *, refit: bool) -> RuleModel:
-        model, flagged = self.model, self._flagged_text
+        model, flagged = self.model, flagged_text(self.model)
         for rule in model.rules:
             if rule.label != model.only_class:
                 raise InputError(
@@ -141,14 +142,9 @@ class OneClassVote(FirstMatchVote):
     def remarks(self) -> list[str]:
         return list(filter(None, (self._achieved(), self.expectation, *self.demands)))
 
-    @property
-    def _flagged_text(self) -> str:
-        label = self.model.only_class
-        return "" if label is None else conclusion_text(self.model, label)
-
     def _achieved(self) -> str:
         catch, rules = self.catch, len(self.model.rules)
-        cases = f"{counted(catch.all_cases, 'case')} of {self._flagged_text}"
+        cases = f"{counted(catch.all_cases, 'case')} of {flagged_text(self.model)}"
         if not catch.rows:
             return f"No row is flagged, so none of the {cases} is found."
         recall = f" ({percent(catch.recall)})" if catch.all_cases else ""
@@ -172,16 +168,17 @@ class OneClassVote(FirstMatchVote):
     def demands(self) -> list[str]:
         """Sentences on what `learn` was asked for."""
         options = self.model.origin.options
-        asked = [
-            words.format(f"{100 * options[name]:.6g}%")
-            for name, words in {
-                "budget": "at most {} of the rows (--budget)",
-                "min_precision": "a precision of at least {} (--min-precision)",
-            }.items()
-            if isinstance(options.get(name), int | float)
-        ]
+        budget, precision = (options.get(name) for name in ("budget", "min_precision"))
+        asked, is_met = [], True
+        if isinstance(budget, int | float):
+            asked.append(f"at most {percent_as_given(budget)} of the rows (--budget)")
+            is_met &= (self.catch.share_flagged or 0) <= budget + 1e-9
+        if isinstance(precision, int | float):
+            asked.append(f"a precision of at least {percent_as_given(precision)} (--min-precision)")
+            is_met &= (self.catch.precision or 0) >= precision - 1e-9
         neither = "the best F1, as neither --budget nor --min-precision was given"
         sentences = [f"Asked for: {' and '.join(asked) or neither}."]
+        sentences += [] if is_met else ["As they are counted now, the rules do not meet that."]
         if weight := options.get("weight"):
             sentences.append(
                 f"That counts each row by its {weight} (--weight), but these figures count rows."

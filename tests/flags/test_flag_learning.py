@@ -203,12 +203,46 @@ def test_a_missing_value_meets_no_condition_that_does_not_name_it(few):
     assert measure(few, model, "holes", "count_if(prediction = 'fraud')") == 0
 
 
-def test_counts_stand_for_rows_and_weights_set_the_shares(few):
-    few.execute("CREATE TABLE w AS SELECT *, if(class = 'ok', 4, 1) AS n FROM t")
-    for option in ("count", "weight"):
-        model = learn(few, "w", budget=0.05, **{option: "n"})
-        share = measure(few, model, "w", "sum(n * (prediction = 'fraud')::INT) / sum(n)")
-        assert 0.04 < share <= 0.05
+def test_counts_stand_for_rows_and_weights_change_f1(few):
+    few.execute("CREATE TABLE w AS SELECT *, if(class = 'ok', 4, 1) AS n, 5 - n AS heavy FROM t")
+    model = learn(few, "w", budget=0.05, count="n", exclude="heavy")
+    share = measure(few, model, "w", "sum(n * (prediction = 'fraud')::INT) / sum(n)")
+    assert 0.04 < share <= 0.05
+    model = learn(few, "w", weight="heavy", exclude="n")
+    assert list(map(columns_of, model.rules)) == [{"x0"}, {"x1", "shop"}]
+
+
+def test_dates_get_thresholds(con):
+    day = "DATE '2024-01-01' + (u(0) * 700)::INTEGER AS day, day + INTERVAL 5 HOUR AS seen"
+    create(
+        con, "t", 1_000, f"{day}, if(u(1) < if(year(day) > 2024, .6, .1), 'fraud', 'ok') AS class"
+    )
+    model = learn(con, budget=0.3)
+    assert 0.28 < catch_of(model).share_flagged <= 0.3
+    assert catch_of(model).precision > 0.55
+
+
+def test_a_wide_rule_of_symbols_is_narrowed_to_a_small_budget(con):
+    symbols = ", ".join(f"'v' || i // {3**k} % 3 AS s{k}" for k in range(6))
+    create(con, "t", 3**6, f"{symbols}, if(s0 = 'v0', 'fraud', 'ok') AS class")
+    found = catch_of(learn(con, budget=0.03))
+    assert found.precision == 1
+    assert 0.02 < found.share_flagged <= 0.03
+
+
+@pytest.mark.parametrize("options", [{"min_precision": 0.5}, {"budget": 0.3}])
+def test_room_to_spare_is_not_spent_on_a_rounder_or_shorter_rule(con, options):
+    create(con, "t", 400, "i % 20 AS a, i // 20 AS b, if(a < 2 AND b < 10, 'fraud', 'ok') AS class")
+    found = catch_of(learn(con, **options))
+    assert (found.precision, found.recall) == (1, 1)
+
+
+def test_a_fold_that_fails_is_named_and_so_is_a_recount_that_breaks_the_demand(few):
+    with pytest.raises(InputError, match="without fold 1 of 2: --min-precision 99%"):
+        sqlrules.cross_validate(few, "t", "class", folds=2, only_class="fraud", min_precision=0.99)
+    model = learn(few, budget=0.11)
+    assert "do not meet" not in repr(model)
+    assert "do not meet" in repr(model.recount(few, "t", where="x0 > 0.5"))
 
 
 def test_the_rules_depend_on_neither_the_order_of_rows_nor_threads(payments):
@@ -233,6 +267,7 @@ def test_auto_is_exact_only_on_a_small_table_with_no_demand(con):
         ({"min_precision": "high"}, OptionError, "--min-precision must be a share"),
         ({"only_class": None, "min_precision": 0.5}, OptionError, "needs --class"),
         ({"balanced": True}, OptionError, "--balanced does not apply with --class"),
+        ({"budget": 0.1, "weight": "x2"}, OptionError, "--weight does not apply"),
         ({"threshold": 0.2}, OptionError, "--threshold does not apply with --class"),
         ({"algorithm": "weighted"}, OptionError, "--class does not apply to weighted"),
         ({"algorithm": "mlem2", "budget": 0.1}, OptionError, "--budget does not apply to mlem2"),

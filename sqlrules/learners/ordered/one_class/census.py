@@ -10,18 +10,22 @@ from sqlrules.cases.counts import Firings
 from sqlrules.cases.evidence import Evidence
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.ordered.lines import LineCounts, firings_of, fitted, with_rules
-from sqlrules.learners.ordered.one_class.demand import Catch, K
+from sqlrules.learners.ordered.one_class.demand import Demand, Flagged, K
 from sqlrules.model import Rule, RuleModel, Value
 
 
-class Counted(NamedTuple):
+class Candidate(NamedTuple):
     model: RuleModel  # with all its numbers
-    catches: Catch  # of its first k rules, from none to all, with the cases to expect on new rows
+    catches: Flagged  # of its first k rules, from none to all, with the cases to expect on new rows
     rate: float  # the class's share of the table
 
     @property
-    def catch(self) -> Catch:
+    def catch(self) -> Flagged:
         return np.asarray(self.catches[-1])
+
+
+def first_to_meet(demand: Demand, candidates: Sequence[Candidate]) -> Candidate | None:
+    return next((each for each in candidates if demand.is_met(each.catch)), None)
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Census:
     workspace: Workspace
     least_strength: int
 
-    def count(self, rules: Sequence[Rule] = ()) -> Counted:
+    def count(self, rules: Sequence[Rule] = ()) -> Candidate:
         """The model with these rules too, best first and less the weak ones, in one pass."""
         model = with_rules(self.start, [*self.start.rules, *rules])
         firings = firings_of(model, self.evidence, self.workspace)
@@ -49,9 +53,9 @@ class Census:
         expected = flagged[:-1] * (np.array(chances) + K.TOLERANCE)
         sums = np.cumsum([(0, 0, 0), *zip(flagged, found, expected, strict=False)], axis=0)
         catches = np.column_stack([sums[:, 0], sums[:, 1:].min(axis=1)])
-        return Counted(model, catches, float(found.sum()))
+        return Candidate(model, catches, float(found.sum()))
 
-    def purest_start(self, counted: Counted) -> Counted:
+    def purest_start(self, counted: Candidate) -> Candidate:
         """The model cut off after the rule at which its precision is greatest."""
         kept = len(self.start.rules)
         flagged, found = counted.catches[kept + 1 :].T

@@ -101,7 +101,7 @@ class Edges:
     def _sizes_of_cuts(self, attribute: int) -> Floats:
         """By the code below each. There is none at either end of the scale."""
         scale = self._language.scales[attribute]
-        digits = np.array([roundness(scale.cut(index)) for index in range(scale.bins - 1)])
+        digits = np.array([roundness(scale.cut(index)) for index in range(scale.bins - 1)], float)
         return np.pad(1 + K.DIGIT * (digits - digits.min(initial=np.inf)), 1)
 
     def _histograms(self, standing: RuleList) -> Iterator[tuple[int, int, Floats]]:

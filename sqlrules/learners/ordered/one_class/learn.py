@@ -18,8 +18,8 @@ from sqlrules.learners.ordered.kept import (
     with_kept,
     without_kept,
 )
-from sqlrules.learners.ordered.one_class.census import Census, Counted
-from sqlrules.learners.ordered.one_class.demand import Catch, Demand
+from sqlrules.learners.ordered.one_class.census import Candidate, Census, first_to_meet
+from sqlrules.learners.ordered.one_class.demand import Demand, Flagged
 from sqlrules.learners.ordered.one_class.rest import against_the_rest
 from sqlrules.learners.ordered.one_class.search import search
 from sqlrules.learners.ordered.one_class.verdict import check_kept, chosen
@@ -50,7 +50,7 @@ def learn_one_class(training: Training, options: Options, listener: Listener) ->
         start = census.count()
         demand = Demand(start.rate, options.budget, options.min_precision)
         check_kept(start, demand)
-        found: list[Counted] = []
+        found: list[Candidate] = []
         if room != 0 and all(concept.cases for concept in rest.classes):
             with open_cases(rest, replace(options, max_rules=room), listener) as cases:
                 if cases.sample.evidence.original:
@@ -64,8 +64,8 @@ def learn_one_class(training: Training, options: Options, listener: Listener) ->
 
 
 def _searched(
-    cases: Cases, census: Census, demand: Demand, kept: Catch, listener: Listener
-) -> list[Counted]:
+    cases: Cases, census: Census, demand: Demand, kept: Flagged, listener: Listener
+) -> list[Candidate]:
     """Models to choose from, the best first."""
     # Loading the cases may have found a column of codes.
     read = {attribute.name: attribute for attribute in cases.training.attributes}
@@ -73,15 +73,15 @@ def _searched(
     census = replace(census, start=replace(census.start, attributes=attributes))
     trace = Trace(census.start, cases.language, listener, on=cases.options.trace)
 
-    def count(drafts: Sequence[Draft]) -> Counted:
+    def count(drafts: Sequence[Draft]) -> Candidate:
         return census.count([cases.language.rule(draft, 0, [census.label]) for draft in drafts])
 
-    def watch(drafts: Sequence[Draft], catch: Catch) -> None:
+    def watch(drafts: Sequence[Draft], catch: Flagged) -> None:
         figures = f"flagged {percent(catch[0])}, expected recall {percent(catch[1] / demand.rate)}"
         trace.round(drafts, [census.label] * len(drafts), figures)
 
     found = search(cases, demand, kept, count, listener, watch)
-    best = next((each for each in found if demand.is_met(each.catch)), None)
+    best = first_to_meet(demand, found)
     if best is None:
         # Fewer of their rules may be narrower, or more precise.
         return [each for whole in found for each in (whole, census.purest_start(whole))]
@@ -91,7 +91,7 @@ def _searched(
     return [best]
 
 
-def _placed(found: Counted, cases: Cases, census: Census, demand: Demand) -> Counted:
+def _placed(found: Candidate, cases: Cases, census: Census, demand: Demand) -> Candidate:
     """With the thresholds of nearly pure rules placed on the whole table, if that is no worse."""
     model, sample, (flagged, caught) = found.model, cases.sample, found.catch
     # A second sample has few of a rare class's rows that lie just outside a rule.

@@ -13,24 +13,30 @@ from sqlrules import tuning
 from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Draft
 from sqlrules.learners.ordered.lists import RuleList, tallied
-from sqlrules.learners.ordered.one_class.census import Counted
+from sqlrules.learners.ordered.one_class.census import Candidate
 from sqlrules.learners.ordered.one_class.covering import FlagCovering, FlagRewards
-from sqlrules.learners.ordered.one_class.demand import Catch, Demand, K, with_odds_times
+from sqlrules.learners.ordered.one_class.demand import Demand, Flagged, K, with_odds_times
 from sqlrules.learners.ordered.one_class.edges import Edges
 from sqlrules.learners.ordered.one_class.knapsack import Frontier
+from sqlrules.learners.ordered.one_class.tidying import tidied
 from sqlrules.learners.ordered.search import borne_out, lesson_or_start, untaught
 from sqlrules.learners.ordered.wording import plainer
 from sqlrules.listener import Listener
 
-type Counter = Callable[[Sequence[Draft]], Counted]
-type Watcher = Callable[[Sequence[Draft], Catch], None]
+type Counter = Callable[[Sequence[Draft]], Candidate]
+type Watcher = Callable[[Sequence[Draft], Flagged], None]
 
 _BARS = 1e-6, 0.98
 
 
 def search(
-    cases: Cases, demand: Demand, kept: Catch, count: Counter, listener: Listener, watcher: Watcher
-) -> list[Counted]:
+    cases: Cases,
+    demand: Demand,
+    kept: Flagged,
+    count: Counter,
+    listener: Listener,
+    watcher: Watcher,
+) -> list[Candidate]:
     """Models that meet the demand, best first, or else some of the most precise. None, in noise.
 
     The cases stand for the rows that the `kept` rules leave.
@@ -45,35 +51,25 @@ def search(
     if lesson:
         # Made-up cases help to judge a rule, but only real ones can say how many rows it flags.
         lesson.drop_made_up()
-    settled = first.settle(rules)
-    found = list(_Search(rewards, spare, demand, kept, count).purest()) if not settled else []
+    tried = first.settle(rules)
+    rules, best = tried[0]
+    if not demand.is_met(best.catch):
+        purest = _Search(rewards, spare, demand, kept, count).purest()
+        found = [*purest, *(candidate for _, candidate in tried)]
+    elif (tidy := tidied(cases, rules, best, demand)) != list(rules):
+        found = [count(tidy), best]
+    else:
+        found = [best]
     # A demand can leave too few rows to prove anything, so the teacher's rules may vouch too.
-    if not any(borne_out(cases, each, tuning.RULE_SHARES) for each in (rules, spare)):
-        return []
-    if settled:
-        rules, best = settled
-        if (proven := _without_chance(cases, rules, best, demand)) != rules:
-            found.append(count(proven))
-        found.append(best)
-    return found
-
-
-def _without_chance(
-    cases: Cases, rules: Sequence[Draft], counted: Counted, demand: Demand
-) -> Sequence[Draft]:
-    """A rule that was up against no better one, or is below the table's rate, must prove itself."""
-    lifted = {r.conditions for r in counted.model.rules if (r.precision or 0) > demand.rate}
-    trusted = [rule for rule in rules if cases.language.rule(rule, 0, [0]).conditions in lifted]
-    trusted = [] if demand.has_room(counted.catch) else trusted
-    proven = borne_out(cases, rules, [1]) if trusted != rules else []
-    return [rule for rule in rules if rule in trusted or rule in proven]
+    is_real = any(borne_out(cases, each, tuning.RULE_SHARES) for each in (rules, spare))
+    return found if is_real else []
 
 
 class _Fit(NamedTuple):
     """Rules that meet the demand, as far as the cases can tell."""
 
     rules: list[Draft]
-    own: Catch  # on the cases
+    own: Flagged  # on the cases
     bar: float  # the rate of the rows at their edges
     is_level: bool  # that was about the rate of all their rows, and had to be lowered
 
@@ -84,7 +80,7 @@ class _Search:
         rewards: FlagRewards,
         spare: Sequence[Draft],
         demand: Demand,
-        kept: Catch,
+        kept: Flagged,
         count: Counter,
     ) -> None:
         self._covering = FlagCovering(tallied(rewards, []), spare, lambda _: None)
@@ -98,10 +94,11 @@ class _Search:
     def cover(self, watcher: Watcher) -> Sequence[Draft]:
         """Rounds of covering. After each, the rules are cut to the demand, which moves the bar."""
         covering, demand = self._covering, self._demand
-        rules, flagged, fits = covering.list.rules, demand.budget or demand.rate, []
+        rules, flagged = covering.list.rules, demand.budget or demand.rate
+        fits: list[_Fit] = []
         for index, factor in enumerate(K.FACTORS):
             if index == K.GROWING and not fits[-1].is_level:
-                rules = self._specialised(rules, flagged)
+                rules = self._specialised(rules, flagged, with_odds_times(self._bar, K.OVER))
             covering.round_at(self._bar, rules, flagged, factor)
             found = self._trimmed(covering.list)
             if index in K.CHECKED and not demand.is_for_f1 and found.rewards.cases.sample.is_whole:
@@ -121,42 +118,42 @@ class _Search:
         best = self._standing(max(fits, key=merit).rules)
         return plainer(best, K.PLAINER * covering.a_comparison).rules
 
-    def settle(self, rules: Sequence[Draft]) -> tuple[Sequence[Draft], Counted] | None:
-        """The best form of these rules that meets the demand on the whole table, if one does."""
-        demand, margin = self._demand, 0.0
-        met: list[tuple[float, Sequence[Draft], Counted]] = []
-        tried: list[Sequence[Draft]] = []
-        is_near = False
-        while len(tried) < (K.FITS if is_near else 3 * K.FITS) and rules not in tried:
-            tried.append(rules)
-            counted = self._check(standing := self._standing(rules))
-            if demand.is_met(counted.catch):
-                least = demand.least_bar(met[0][2].catch if met else counted.catch)
-                met.append((self._merit(rules, self._own(standing), least), rules, counted))
-                is_near, margin = is_near or not demand.has_room(counted.catch), margin / 3
-                if not demand.is_for_f1 and counted.catch[0] > K.CLOSE * demand.room(counted.catch):
-                    break
-            elif tried[1:]:
-                margin = max(3 * margin, K.MARGIN)
+    def settle(self, rules: Sequence[Draft]) -> list[tuple[Sequence[Draft], Candidate]]:
+        """Forms of these rules, counted on the whole table. The best for the demand is first."""
+        demand, margin, is_near = self._demand, 0.0, False
+        tried: dict[tuple[Draft, ...], tuple[Flagged, Candidate]] = {}
+        while len(tried) < K.FITS * (1 if is_near else 3) and tuple(rules) not in tried:
+            found = self._check(standing := self._standing(rules))
+            tried[tuple(rules)] = self._own(standing), found
+            if not demand.is_met(found.catch):
+                margin = max(3 * margin, K.MARGIN) if len(tried) > 1 else 0
+            elif not demand.is_for_f1 and found.catch[0] > K.CLOSE * demand.room(found.catch):
+                break
+            else:
+                is_near, margin = is_near or not demand.has_room(found.catch), margin / 3
             rules = self._fit(standing, margin).rules
-        return max(met, key=lambda each: each[0])[1:] if met else None
+        least = demand.least_bar(found.catch)
 
-    def purest(self) -> Iterator[Counted]:
+        def rank(rules: tuple[Draft, ...]) -> tuple[bool, float]:
+            own, found = tried[rules]
+            return bool(demand.is_met(found.catch)), self._merit(rules, own, least)
+
+        return [(rules, tried[rules][1]) for rules in sorted(tried, key=rank, reverse=True)]
+
+    def purest(self) -> Iterator[Candidate]:
         """Ever more precise rules. The demand has no say, so each can be had by asking for it."""
         covering = self._covering
         rules, flagged = covering.list.rules, self._demand.rate
         for _ in range(K.PUREST):
-            covering.round_at(self._bar, rules, flagged, 1)
-            if not (rules := covering.list.rules):
+            if not (rules := self._specialised(rules, flagged, self._bar)):
                 return
             yield self._count(rules)
             flagged, found = self._own(covering.list)
             self._bar = min(found / flagged, _BARS[1])
             flagged /= 2
 
-    def _specialised(self, rules: Sequence[Draft], flagged: float) -> Sequence[Draft]:
+    def _specialised(self, rules: Sequence[Draft], flagged: float, bar: float) -> Sequence[Draft]:
         """A higher bar breaks a wide rule into purer ones, which no single change would do."""
-        bar = with_odds_times(self._bar, K.OVER)
         for _ in range(K.MORE):
             gain = self._covering.round_at(bar, rules, flagged, K.OVERPRICE)
             rules = self._covering.list.rules
@@ -179,16 +176,16 @@ class _Search:
         found.stand()
         return found
 
-    def _check(self, found: RuleList) -> Counted:
+    def _check(self, found: RuleList) -> Candidate:
         counted = self._count(found.rules)
         self._offset = counted.catch - self._own(found)
         return counted
 
-    def _own(self, found: RuleList) -> Catch:
+    def _own(self, found: RuleList) -> Flagged:
         others, cases = found.sums[:-1].sum(axis=0)
         return np.asarray(np.array([others + cases, cases]) * self._scale)
 
-    def _merit(self, rules: Sequence[Draft], own: Catch, bar: float) -> float:
+    def _merit(self, rules: Sequence[Draft], own: Flagged, bar: float) -> float:
         price = sum(map(self._covering.price.of, rules))
         return float((own[1] - bar * own[0]) / self._scale - price)
 
@@ -205,6 +202,9 @@ class _Search:
         if not rules and len(standing.rules) > 1:
             # No one change frees the rows that several rules flag.
             return self._fit(self._standing(standing.rules[: len(standing.rules) // 2]), margin)
+        if not rules and demand.is_over(catches[1:2]).any() and owns[1, 0] < own[0]:
+            # Nor may one be enough for a wide rule.
+            return self._fit(self._standing(frontier.rules(1)), margin)
         # At the rules' own rate, chance alone would decide which of their rows to keep.
         most = with_odds_times(found / flagged, 1 / K.LEVEL) if rules and flagged > 0 else 1
         most = min(most, demand.precision or K.HIGHEST)
@@ -212,7 +212,7 @@ class _Search:
         bar = np.clip(max(min(edge, most), least), *_BARS)
         return _Fit(rules, owns[choice], float(bar), bool(edge > most))
 
-    def _edge_rate(self, catches: Catch, choice: int) -> float:
+    def _edge_rate(self, catches: Flagged, choice: int) -> float:
         """The rate of the last rows that the demand has room for."""
         demand, (flagged, found) = self._demand, catches[choice]
         if len(catches) == 1:

@@ -5,34 +5,35 @@ from collections.abc import Callable, Sequence
 
 from sqlrules.errors import InputError
 from sqlrules.learners.notes import doubt_no_rule
-from sqlrules.learners.ordered.one_class.census import Counted
+from sqlrules.learners.ordered.one_class.census import Candidate, first_to_meet
 from sqlrules.learners.ordered.one_class.demand import Demand
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
-from sqlrules.model.text import conclusion_text
+from sqlrules.model.flags import catch_of, flagged_text
 from sqlrules.options import Options
+from sqlrules.printing import percent, percent_as_given
 
 
-def check_kept(start: Counted, demand: Demand) -> None:
+def check_kept(start: Candidate, demand: Demand) -> None:
     """New rules can raise the precision of the kept ones, but never flag fewer rows."""
     if demand.is_over(start.catch):
         raise InputError(
             f"the kept rules flag {_share(start.catch[0], math.ceil)} of the rows by themselves, "
-            f"which is over --budget {_asked(demand.budget)}; raise it, or keep fewer rules"
+            f"which is over --budget {percent_as_given(demand.budget)}; raise it, or keep fewer"
         )
 
 
 def chosen(
-    models: Sequence[Counted], demand: Demand, options: Options, listener: Listener
+    models: Sequence[Candidate], demand: Demand, options: Options, listener: Listener
 ) -> RuleModel:
     """The first that meets the demand. The last has only the kept rules, if any."""
     start, flagging = models[-1], [each for each in models if each.catch[0]]
-    best = next((each for each in models if demand.is_met(each.catch)), None)
+    best = first_to_meet(demand, models)
     if best is None and (flagging or demand.precision):
         raise InputError(_shortfall(flagging, demand, start.model))
     model = (best or start).model
     if not model.rules:
-        doubt_no_rule(f"flags {_class_text(model)}", options, listener)
+        doubt_no_rule(f"flags {flagged_text(model)}", options, listener)
     elif len(model.rules) == options.max_rules and all(rule.kept for rule in model.rules):
         listener.note(f"--max-rules {options.max_rules} leaves no room for a new rule")
     elif all(rule.kept for rule in model.rules):
@@ -40,24 +41,24 @@ def chosen(
     elif best and not demand.precision and demand.has_room(best.catch):
         listener.note(
             f"the rules leave {1 - best.catch[0] / (demand.budget or 1):.0%} of the budget "
-            "unspent, since no more rows were found that are worth flagging"
+            "unspent, since nothing worth flagging was found to fill it"
         )
     return model
 
 
-def _shortfall(flagging: Sequence[Counted], demand: Demand, blank: RuleModel) -> str:
+def _shortfall(flagging: Sequence[Candidate], demand: Demand, blank: RuleModel) -> str:
     """Each figure is rounded so that it can be asked for."""
     within = [each for each in flagging if not demand.is_over(each.catch)]
     if flagging and not within:
         narrowest = _share(min(each.catch[0] for each in flagging), math.ceil)
         return (
-            f"no rule fits --budget {_asked(demand.budget)}; the best reachable is "
+            f"no rule fits --budget {percent_as_given(demand.budget)}; the best reachable is "
             f"{narrowest} of the rows, so ask for that or more"
         )
-    asked = f"--min-precision {_asked(demand.precision)} cannot be met"
+    asked = f"--min-precision {percent_as_given(demand.precision)} cannot be met"
     if not within:
         return (
-            f"{asked}: no rule flags {_class_text(blank)} better than chance, so the best "
+            f"{asked}: no rule flags {flagged_text(blank)} better than chance, so the best "
             f"reachable is its share of all rows, {_share(demand.rate, math.floor)}"
         )
     best = max(within, key=lambda each: each.catch[1] / each.catch[0])
@@ -65,16 +66,8 @@ def _shortfall(flagging: Sequence[Counted], demand: Demand, blank: RuleModel) ->
     kept = " with the kept rules" if blank.rules else ""
     return (
         f"{asked} on new rows; the best reachable{kept} is {_share(found / flagged, math.floor)}, "
-        f"which finds {_share(found / demand.rate, round)} of the cases, so ask for that or less"
+        f"by rules that find {percent(catch_of(best.model).recall)} of the cases; ask for less"
     )
-
-
-def _class_text(model: RuleModel) -> str:
-    return "" if model.only_class is None else conclusion_text(model, model.only_class)
-
-
-def _asked(share: float | None) -> str:
-    return f"{100 * (share or 0):.6g}%"
 
 
 def _share(share: float, rounded: Callable[[float], int]) -> str:
