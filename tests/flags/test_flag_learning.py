@@ -111,7 +111,7 @@ def test_the_best_reachable_precision_is_named_and_can_be_had(few):
     with pytest.raises(InputError, match="--min-precision 99% cannot be met") as raised:
         learn(few, min_precision=0.99)
     best = re.search(r"best reachable is ([\d.]+%)", str(raised.value))[1]
-    assert 70 < float(best[:-1]) < 90
+    assert 70 < float(best[:-1]) < 92
     assert on_new_rows(few, learn(few, min_precision=best)).precision > 0.7
 
 

@@ -107,8 +107,8 @@ class K:
     RETREAT = 0.6
     FITS = 3
     CHOICES = 4
-    LUCK = 0.32
-    UNDECIDED = 4
+    LUCK = 0.33
+    UNDECIDED = 2
     TOLERANCE = 0.005
     CHECKED = (1, 3)
     PUREST = 5
