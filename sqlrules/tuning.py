@@ -126,6 +126,8 @@ DROPS_TO_TRY = 3
 # A comparison is kept if it gains so many nats, and more with the log of the codes. That part is
 # due in full once this share of the loss is unexplained.
 KEEPING, KEEPING_A_LOG, NOISE = 0.8, 0.6, 0.2
+# Among many columns, boosting finds rules for the noise too, which then looks explained.
+FEW_COLUMNS, A_LOG_OF_COLUMNS = 40, 2.0
 BREVITY = 10.0  # a model may also lose so many nats to be e times smaller
 PRUNING_PATIENCE = 0.05  # past the best model, pruning goes on for this share of its price
 STRIDE = 0.03  # a model is judged each time that this share of its size has gone
@@ -135,9 +137,9 @@ PRUNING_TOLERANCE = 0.05
 
 # -- The smooth model of two classes
 
-NEARLY_CLEAN = 0.1  # it is tried if the boosted rules leave this share of the loss,
-SMOOTHED_SHARE = 0.5  # and the sample has this share of the rarer class,
+NEARLY_CLEAN = 0.15  # it is tried if this share of the loss is noise,
 SMOOTHING_MARGIN = 4.0  # and is used if it is so many nats likelier than proven rules alone
+SMOOTHED_SHARE = 0.5  # its weights are final if the sample has this share of the rarer class
 SMOOTHED_COLUMNS, BANDS, MOST_NAMED_BANDS = (
     48,
     24,

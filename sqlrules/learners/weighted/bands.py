@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from sqlrules import tuning
 from sqlrules.cases.drafts import Block, Flags, Floats, Integers, code_set
 from sqlrules.cases.scales import Scale
-from sqlrules.model import format_value
+from sqlrules.model import Value, format_value
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,9 @@ class Bands:
         """The sets of bands that could be a rule: each side of a cut, and like symbols."""
         band, ordered = np.arange(len(self.rows)), len(self.places)
         for cut in range(1, ordered):
-            yield from (band < cut, (cut <= band) & (band < ordered))
+            sides = sorted([band < cut, (cut <= band) & (band < ordered)], key=self.rows.dot)
+            # If every row is on one side or the other, the smaller says it all.
+            yield from sides if self.rows[ordered:].any() else sides[:1]
         yield from (band == loose for loose in range(ordered, self.named))
         symbols = np.setdiff1d(band[: 0 if ordered else self.named], self.of_code[:1])
         ranked = symbols[np.argsort(points[symbols].round(6), kind="stable")]
@@ -92,12 +93,11 @@ def _ranges(scale: Scale, rows: Floats) -> tuple[Integers, Floats]:
     steps = ends[:-1] * tuning.BANDS
     for step in range(1, tuning.BANDS):
         if near := np.flatnonzero(np.rint(steps) == step).tolist():
-            is_cut[min(near, key=lambda i: (_digits(scale, i), abs(steps[i] - step)))] = True
+            is_cut[min(near, key=lambda i: (_digits(scale.edges[i]), abs(steps[i] - step)))] = True
     bands = np.append(0, np.cumsum(is_cut))
     edges = np.concatenate([[0], ends[:-1][is_cut], ends[-1:]])
     return bands, (edges[1:] + edges[:-1]) / 2
 
 
-def _digits(scale: Scale, cut: int) -> int:
-    edge: Any = scale.edges[cut] if scale.column.kind.is_time else scale.cut(cut).below.value
+def _digits(edge: Value) -> int:
     return len(format_value(edge).replace(".", "").strip("-0"))

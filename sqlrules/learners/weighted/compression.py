@@ -65,8 +65,7 @@ def _premises(terms: Terms, points: Floats) -> Iterator[tuple[tuple[Block, ...],
     """Each with the points by term that add up to 1 where it holds, and elsewhere to 0."""
     for place, column in enumerate(terms.columns):
         choices = list(column.choices(terms.in_bands(place, points)))
-        # Of a cut's two sides, the smaller comes first, and so wins a tie.
-        choices.sort(key=lambda chosen: column.rows @ chosen)
+        choices.sort(key=column.rows.dot)  # of two that say the same, the smaller wins
         votes = terms.of_bands(place, np.array(choices, float).reshape(-1, len(column.rows)).T)
         yield from zip(((column.block(chosen),) for chosen in choices), votes.T, strict=True)
     for (place, crossing), inside in product(enumerate(terms.crossed), np.ndindex(2, 2)):

@@ -40,7 +40,7 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
     if len(training.classes) == 1:
         return model
     with open_cases(training, options, listener) as cases:
-        model, is_smooth, moved = search(model, cases, listener)
+        model, is_final, moved = search(model, cases, listener)
         listener.progress("Counting the rules")
         cases.workspace.use_all_threads()
         final = FinalFit(model, cases.sample.evidence, cases.workspace)
@@ -55,7 +55,7 @@ def learn_weighted(training: Training, options: Options, listener: Listener) -> 
         if final.reads_true(rule) and rule.strength >= (options.min_strength or 1)
     }
     bases = [concept.base / WEIGHT_SCALE for concept in model.classes]
-    if is_smooth:
+    if is_final:
         ensemble = final.held(votes, bases).tempered(optimism=0)
     else:
         ensemble = _worth_reading(final, final.fit(votes, bases), moved=moved)

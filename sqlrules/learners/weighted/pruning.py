@@ -15,15 +15,20 @@ from sqlrules.learners.weighted.patterns import case_patterns
 from sqlrules.learners.weighted.regression import Solution, ranking, switched
 
 
-def prune(boosted: Ensemble[Draft], cases: Cases, *, shorten: bool) -> Ensemble[Draft]:
+def prune(
+    boosted: Ensemble[Draft], cases: Cases, noise: float, *, shorten: bool
+) -> Ensemble[Draft]:
     """The best trade of likelihood for size. With `shorten`, single conditions may go as well.
 
     A rare class hardly shows in the likelihood, so one that the rules tell apart must stay so.
     """
     rare = [k for k, label in enumerate(cases.sample.totals) if label in cases.sample.rare]
     found = _found_classes(boosted, rare)
-    noise = min(unexplained(boosted, cases) / tuning.NOISE, 1)
-    price = tuning.KEEPING + tuning.KEEPING_A_LOG * noise * math.log(cases.language.starts[-1])
+    chance = _chance(cases) * min(noise / tuning.NOISE, 1)
+    price = tuning.KEEPING + chance
+    price += tuning.A_LOG_OF_COLUMNS * max(
+        math.log(len(cases.language.scales) / tuning.FEW_COLUMNS), 0
+    )
     best = ensemble = boosted
     least, is_real, first_loss = math.inf, False, boosted.loss()
     for size, ensemble in _shrinking(boosted, cases, shorten=shorten):
@@ -39,6 +44,27 @@ def prune(boosted: Ensemble[Draft], cases: Cases, *, shorten: bool) -> Ensemble[
         elif is_real and cost > least + tuning.BREVITY + tuning.PRUNING_PATIENCE * price * size:
             break
     return best if is_real else ensemble
+
+
+def noise_of(boosted: Ensemble[Draft], cases: Cases) -> float:
+    """The share of the loss that is left without the rules that only fit chance.
+
+    Boosting can explain away the noise of two classes. With more, pruning twice takes too long.
+    """
+    noise, least = unexplained(boosted, cases), math.inf
+    if cases.classes == 2 and noise < tuning.NOISE:
+        for size, ensemble in _shrinking(boosted, cases, shorten=False):
+            cost = ensemble.loss() + (tuning.KEEPING + _chance(cases)) * size
+            if cost < least:
+                noise, least = unexplained(ensemble, cases), cost
+            elif ensemble.loss() > least:
+                break
+    return noise
+
+
+def _chance(cases: Cases) -> float:
+    """The nats that a comparison can gain in noise."""
+    return tuning.KEEPING_A_LOG * math.log(cases.language.starts[-1])
 
 
 def unexplained(ensemble: Ensemble[Draft], cases: Cases) -> float:

@@ -19,7 +19,7 @@ from sqlrules.learners.weighted.boosting import Boosting, Trace
 from sqlrules.learners.weighted.compression import compressed
 from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.learners.weighted.patterns import case_patterns
-from sqlrules.learners.weighted.pruning import keep_at_most, prune, unexplained
+from sqlrules.learners.weighted.pruning import keep_at_most, noise_of, prune, unexplained
 from sqlrules.learners.weighted.smoothing import smooth_model
 from sqlrules.learners.weighted.supports import judge_by_vote, odds, supports
 from sqlrules.listener import Listener
@@ -31,30 +31,20 @@ from sqlrules.syntax.operands import Operands
 
 class Found(NamedTuple):
     model: RuleModel  # with weights that fit the sample
-    is_smooth: bool = False  # they are the smooth model's, and a fit to the labels would add noise
+    is_final: bool = False  # they are smooth, and the table has too few more rows to better them
     moved: bool = False  # the whole table moved a threshold
 
 
 def search(blank: RuleModel, cases: Cases, listener: Listener) -> Found:
     trace = Trace(blank, cases.language, listener, on=cases.options.trace)
-    _, boosting, last_stage = _boosted(blank, cases, trace)
-    boosted, with_paths = boosting.ensemble, not last_stage.only_trees
-    if smoothed := _smoothed(boosted, cases):
-        ensemble = smoothed
-        trace.changes(boosted.rules, ensemble, "smoothing")
-    else:
-        ensemble = prune(boosted, cases, shorten=with_paths)
-        excess = max(len(ensemble.rules) - (cases.options.max_rules or limits.RULES), 0)
-        ensemble = keep_at_most(ensemble, len(ensemble.rules) - excess)
-        trace.changes(boosted.rules, ensemble, "pruning")
-        if with_paths or excess:
-            boosting.settle(ensemble, thorough=excess > 0)
-
+    ensemble, is_smooth = _rules(blank, cases, trace)
     scales, votes = _fill_missing(cases, ensemble, without_redundancy(cases, ensemble.rules))
     model = _model(blank, cases, votes, ensemble.bases - np.log(cases.kept))
     model = with_learned_stand_ins(model, scales, cases.training.table)
-    if smoothed or cases.options.max_cuts is not None or not _is_nearly_flawless(cases, ensemble):
-        return Found(model, is_smooth=bool(smoothed))
+    if is_smooth:
+        return Found(model, is_final=bool(cases.kept.max() >= tuning.SMOOTHED_SHARE))
+    if cases.options.max_cuts is not None or not _is_nearly_flawless(cases, ensemble):
+        return Found(model)
     listener.progress("Placing the thresholds")
     reaches = dict.fromkeys(model.rules, tuning.THRESHOLD_REACH)
     placed = sharpened(model, scales, cases.sample.evidence, judge_by_vote, reaches)
@@ -66,40 +56,68 @@ def unpruned(
     blank: RuleModel, cases: Cases, listener: Listener
 ) -> tuple[Ensemble[Draft], Ensemble[Draft]]:
     """The ensemble whose doubts drew a second sample, if there is one, and the final ensemble."""
-    trace = Trace(blank, cases.language, listener, on=False)
-    pilot, boosting, _ = _boosted(blank, cases, trace)
-    return pilot, boosting.ensemble
+    pilot, stages = _pilot(cases, Trace(blank, cases.language, listener, on=False))
+    return pilot.ensemble, _finished(blank, pilot, stages)[0].ensemble
 
 
-def _boosted(
-    blank: RuleModel, cases: Cases, trace: Trace
-) -> tuple[Ensemble[Draft], Boosting, tuning.Stage]:
-    """The first sample's ensemble, and the boosting with its last stage."""
+def _rules(blank: RuleModel, cases: Cases, trace: Trace) -> tuple[Ensemble[Draft], bool]:
+    """Boosted rules that were smoothed or else pruned, and whether they were smoothed."""
+    pilot, stages = _pilot(cases, trace)
+    # A second sample looks for sharp boundaries, which a very noisy table does not have.
+    is_blurred = unexplained(pilot.ensemble, cases) > tuning.MOSTLY_UNEXPLAINED
+    if not cases.sample.is_whole and is_blurred and (smoothed := _smoothed(pilot)):
+        return smoothed, True
+    boosting, last_stage = _finished(blank, pilot, stages)
+    noise = noise_of(boosting.ensemble, cases)
+    if cases.sample.is_whole and noise > tuning.NEARLY_CLEAN and (smoothed := _smoothed(boosting)):
+        return smoothed, True
+    with_paths = not last_stage.only_trees
+    ensemble = prune(boosting.ensemble, cases, noise, shorten=with_paths)
+    excess = max(len(ensemble.rules) - (cases.options.max_rules or limits.RULES), 0)
+    ensemble = keep_at_most(ensemble, len(ensemble.rules) - excess)
+    trace.changes(boosting.ensemble.rules, ensemble, "pruning")
+    if with_paths or excess:
+        boosting.settle(ensemble, thorough=excess > 0)
+    return ensemble, False
+
+
+def _pilot(cases: Cases, trace: Trace) -> tuple[Boosting, list[tuning.Stage]]:
+    """The boosting after the first of its stages, and all of those."""
     boosting = Boosting(cases, {}, trace)
-    first, *later = _stages(cases, pilot := boosting.ensemble)
-    boosting.cover(first)
-    if _refocus(blank, cases, pilot):
+    stages = _stages(cases, boosting.ensemble)
+    boosting.cover(stages[0])
+    return boosting, stages
+
+
+def _finished(
+    blank: RuleModel, boosting: Boosting, stages: Sequence[tuning.Stage]
+) -> tuple[Boosting, tuning.Stage]:
+    """The boosting after its other stages or a second sample, and its last stage."""
+    cases, trace, (first, *later) = boosting.cases, boosting.trace, stages
+    if _refocus(blank, cases, boosting.ensemble):
         trace.say("second sample: the rows that these rules leave in doubt")
-        boosting, later = Boosting(cases, pilot.rules, trace), [tuning.FOCUSED]
+        boosting, later = Boosting(cases, boosting.ensemble.rules, trace), [tuning.FOCUSED]
     for stage in later:
         boosting.cover(stage)
-    return pilot, boosting, [first, *later][-1]
+    return boosting, [first, *later][-1]
 
 
-def _smoothed(boosted: Ensemble[Draft], cases: Cases) -> Ensemble[Draft] | None:
+def _smoothed(boosting: Boosting) -> Ensemble[Draft] | None:
     """The smooth model in a few rules, if it explains the labels better than rules alone do."""
-    if cases.classes != 2 or not cases.class_rows.all() or cases.kept.max() < tuning.SMOOTHED_SHARE:
-        return None
-    if unexplained(boosted, cases) < tuning.NEARLY_CLEAN:
+    cases, boosted = boosting.cases, boosting.ensemble
+    if cases.classes != 2 or not cases.class_rows.all():
         return None
     smooth = smooth_model(cases, boosted.rules, boosted.bases[0] - boosted.bases[1])
     if smooth.lead < tuning.SMOOTHING_MARGIN:
         return None
     rules, base = compressed(smooth)
+    if not rules:
+        return None
     ensemble: Ensemble[Draft] = Ensemble(case_patterns(cases, list(rules)), cases.classes)
     ensemble.bases = np.array([base, 0])
     ensemble.hold(rules)
-    return ensemble if rules else None
+    boosting.trace.changes(boosted.rules, ensemble, "smoothing")
+    return ensemble
 
 
 def _stages(cases: Cases, ensemble: Ensemble[Draft]) -> list[tuning.Stage]:
