@@ -249,6 +249,55 @@ PRIOR_ROWS, PRIOR_ROWS_AN_EDGE, MOST_PRIOR_ROWS = 0.7, (1.2, 5.5), 15.0
 PRIOR_ROWS_A_THRESHOLD = 2.0  # and these, since chance can place one even on a clean table
 MOST_RESCALING = 1.5  # of a class's odds on every line, to give it its share of the table again
 
+# -- One class: the search
+
+
+class FlagRound(NamedTuple):
+    price: float  # a factor on the price of a comparison
+    pull: float = 0.6  # how far the bar then moves towards the rate at the rules' edges
+    is_checked: bool = False  # a table that is searched whole is counted, to correct the cases
+    after_breaking_up: bool = False
+
+
+FLAG_ROUNDS = (
+    FlagRound(2, pull=1),
+    FlagRound(1, is_checked=True),
+    FlagRound(0.5, after_breaking_up=True),
+    FlagRound(1, is_checked=True),
+    FlagRound(1),
+)
+# Rules are broken up at these times the bar's odds, while a round adds this share to their worth.
+BREAKING, BREAKING_ODDS, STILL_BREAKING = Pass(0.5, 6), 4, 0.02
+PUREST_ROUNDS = 5  # that raise the bar, to say what precision can be had
+FLAG_PATHS, FLAG_STAKE = 6, 0.1  # the latter is the share of the cases that sets the grain
+FLAG_ERRORS = 0.4  # the errors that a unit of variance among the flagged rows is priced as
+STRAY_CASES = (1.5, 0.45)  # the least price under a low bar, for a clean table and for a noisy one
+
+# -- One class: the bar
+
+BARS = 1e-6, 0.98
+FIRST_ODDS, RETREAT = 2, 0.6  # times the table's odds; times its own, after a round with no rule
+LEVEL_ODDS = 0.7  # it has at most these times the odds of the flagged rows,
+HIGHEST_BUDGET_BAR = 0.85  # and no more than this, past which a teacher is often too sure
+BETTER_THAN_REST, LEAST_LIFT = 1.25, 0.3  # and at least so many times the rest's, and the table's
+EDGE_WINDOW = 1.3  # an edge is the rows within this factor of those that the demand has room for
+LEAST_LEAD = 0.05  # of a precision over the bar, when it is worked out how many rows that allows
+
+# -- One class: fitting the demand
+
+AMPLE_BUDGET = 1.5  # rules past this many times the budget are dropped first
+FRONTIER = 240  # about how many choices the knapsack keeps
+A_CHANGE, A_DIGIT, A_NEW_BLOCK = 0.05, 0.15, 1.0  # what each adds to a size in comparisons
+COUNTS, MOST_COUNTS = 3, 9  # of the whole table: once the demand is nearly spent, and otherwise
+FULLY_SPENT, NEARLY_SPENT, MOSTLY_SPENT = 0.995, 0.95, 0.85  # below the last, it leaves room
+FIRST_MARGIN = 0.002  # of the flagged rows, after a second count that fails the demand
+NARROWING_NATS = 3.0  # that shedding rows must gain, and gain again for each comparison that it adds
+# A rule's rate is too high by this part of a standard error, times the root of the log of the
+# choices that it was picked from: so many a column, for each comparison.
+LUCK, CHOICES_A_COLUMN = 0.33, 4
+UNDECIDED_ROWS = 2  # for each comparison, in pure noise: half cases, added for that error
+PRECISION_TOLERANCE = 0.005
+
 # -- Time and memory
 
 HISTOGRAM_ENTRIES = 1_000_000  # in one query's result
