@@ -61,21 +61,19 @@ def estimate_flagged(worth: Array, evidence: Array, model: RuleModel) -> Array:
 
     Each comparison was the best of many, and so a rule owes some of its cases to chance.
     """
-    from sqlrules.learners.ordered.one_class.demand import K
-
     flagged = model.labels.index(model.only_class)
     picked = (() if line.kept else line.conditions for line in model.lines)
     sizes = np.array([sum(len(c.comparisons) for c in conditions) for conditions in picked])
-    choices = sizes * math.log(K.CHOICES * max(len(model.attributes), 1))
+    choices = sizes * math.log(tuning.CHOICES_A_COLUMN * max(len(model.attributes), 1))
     shares, masses = worth.sum(axis=0) / worth.sum(), worth.sum(axis=1) / worth.sum()
     own = _normalised(np.where(masses[:, None] > 0, worth, shares))
     shrunk = _normalised(own * evidence[:, None] + shares * tuning.PRIOR_ROWS).clip(_LEAST, 1)
     rates, base = shrunk[:, flagged], shares[flagged]
     # On a noisy table, a few rows can be all cases by luck too.
     noise = masses @ (rates * (1 - rates)) / max(base * (1 - base), _LEAST)
-    undecided = K.UNDECIDED * noise * sizes + _LEAST
+    undecided = tuning.UNDECIDED_ROWS * noise * sizes + _LEAST
     blurred = (rates * evidence + undecided / 2) / (evidence + undecided)
-    luck = K.LUCK * np.sqrt(choices * blurred * (1 - blurred) / (evidence + tuning.PRIOR_ROWS))
+    luck = tuning.LUCK * np.sqrt(choices * blurred * (1 - blurred) / (evidence + tuning.PRIOR_ROWS))
     rates = np.maximum(rates - luck, np.minimum(rates, base))
     # On new rows, those cases are among the rows that the rules leave.
     owed = masses[:-1] @ (own[:-1, flagged] - rates[:-1]) / max(masses[-1], masses[:-1].sum())

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlrules import tuning
 from sqlrules.cases.counts import Firings
 from sqlrules.cases.evidence import Evidence
 from sqlrules.engines.workspace import Workspace
 from sqlrules.learners.ordered.lines import LineCounts, firings_of, fitted, with_rules
-from sqlrules.learners.ordered.one_class.demand import Demand, Flagged, K
+from sqlrules.learners.ordered.one_class.demand import Demand, Flagged
 from sqlrules.model import Rule, RuleModel, Value
 
 
@@ -50,7 +51,7 @@ class Census:
         flagged, found = shares.sum(axis=1), shares[:, model.labels.index(self.label)]
         chances = [r.outcome.probabilities[r.label] for r in model.rules if r.outcome]
         # No estimate reaches 100%, so one that is near enough to the count gives way to it.
-        expected = flagged[:-1] * (np.array(chances) + K.TOLERANCE)
+        expected = flagged[:-1] * (np.array(chances) + tuning.PRECISION_TOLERANCE)
         sums = np.cumsum([(0, 0, 0), *zip(flagged, found, expected, strict=False)], axis=0)
         catches = np.column_stack([sums[:, 0], sums[:, 1:].min(axis=1)])
         return Candidate(model, catches, float(found.sum()))

@@ -6,27 +6,35 @@ from typing import ClassVar
 
 import numpy as np
 
+from sqlrules import tuning
 from sqlrules.cases.drafts import Draft, Floats, Integers
 from sqlrules.learners.ordered.covering import Covering, price_in_errors
 from sqlrules.learners.ordered.goal import Aim, ListGoal
 from sqlrules.learners.ordered.lists import Placed, tallied
-from sqlrules.learners.ordered.one_class.demand import K
+from sqlrules.learners.ordered.one_class.demand import with_odds_times
 from sqlrules.learners.ordered.rewards import Rewards
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FlagRewards(Rewards):
     """Class 1 is the flagged one. Rows pay to flag where their rate of it is above the `bar`."""
 
-    bar: float = 0.5
-    stray: float = 1  # about what a few cases that lie together by chance would earn
+    bar: float
+    stray: float  # about what a few cases that lie together by chance would earn
     last_line_earns: ClassVar[bool] = False
 
     @classmethod
     def of(cls, rewards: Rewards, noise: float) -> FlagRewards:
-        """The noisier the table, the more a teacher has smoothed the rewards."""
-        stray = float(np.interp(noise, (0, 1), K.STRAY))
-        return cls(rewards.cases, rewards.factors, rewards.totals, rewards.width, stray=stray)
+        """With a first bar. The noisier the table, the more a teacher has smoothed the rewards."""
+        rate = float(rewards.totals[1] / rewards.totals.sum())
+        return cls(
+            rewards.cases,
+            rewards.factors,
+            rewards.totals,
+            rewards.width,
+            bar=min(with_odds_times(rate, tuning.FIRST_ODDS), max(rate, 0.5)),
+            stray=float(np.interp(noise, (0, 1), tuning.STRAY_CASES)),
+        )
 
     def classes(self, sums: Floats) -> Integers:
         return np.ones(sums.shape[:-1], np.int64)
@@ -42,24 +50,39 @@ class FlagRewards(Rewards):
 
 class _FlagGoal(ListGoal):
     def _stake(self, aim: Aim | Placed) -> float:
-        return K.STAKE * float(self.rewards.totals[1])
+        return tuning.FLAG_STAKE * float(self.rewards.totals[1])
 
 
 class FlagCovering(Covering):
+    def __init__(self, rewards: FlagRewards, spare: Sequence[Draft]) -> None:
+        super().__init__(tallied(rewards, []), spare, lambda _: None)
+        self.rewards = rewards  # with the bar of the latest round
+
     def round_at(self, bar: float, rules: Sequence[Draft], flagged: float, factor: float) -> float:
-        """A round from these rules. The price follows from the share of rows that is `flagged`."""
-        assert isinstance(self.list.rewards, FlagRewards)
-        rewards = replace(self.list.rewards, bar=bar)
+        """A round from these rules, which gives the share of their worth that it added.
+
+        The price follows from the share of rows that is to be `flagged`, times the `factor`.
+        """
+        rewards = self.rewards = replace(self.rewards, bar=bar)
         self.list, self._revised = tallied(rewards, rules), {}
         self.list.stand()
         sums = self.list.sums
         # A clean table's rules leave less to chance than the rows at their edges would suggest.
         impurity = (sums.prod(axis=1) / np.maximum(sums.sum(axis=1), 1e-9)).sum()
-        variance = K.NOISE * min(bar * (1 - bar) * flagged * sums.sum(), impurity)
-        price = price_in_errors(rewards, variance, self.list.size, factor)
+        variance = min(bar * (1 - bar) * flagged * sums.sum(), impurity)
+        price = price_in_errors(rewards, tuning.FLAG_ERRORS * variance, self.list.size, factor)
         # Under a low bar, any two stray cases would pay for a rule.
         price = max(price, rewards.stray * (1 - bar) ** 2 * rewards.lightest_row * min(factor, 1))
-        return self.round(price, factor, K.PATHS) / max(self.list.earned, 1e-9)
+        return self.round(price, factor, tuning.FLAG_PATHS) / max(self.list.earned, 1e-9)
+
+    def break_up(self, bar: float, rules: Sequence[Draft], flagged: float) -> Sequence[Draft]:
+        """A higher bar breaks a wide rule into purer ones, which no single change would do."""
+        for _ in range(tuning.BREAKING.rounds):
+            gain = self.round_at(bar, rules, flagged, tuning.BREAKING.price)
+            rules = self.list.rules
+            if gain < tuning.STILL_BREAKING:
+                break
+        return rules
 
     def _aims(self) -> list[Aim]:
         return [Aim(len(self.list.rules), self.list.sums[-1])]

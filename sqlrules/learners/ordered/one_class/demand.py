@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sqlrules import tuning
 from sqlrules.cases.drafts import Flags, Floats
 
 # Along an array's last axis: the flagged rows, and the cases among them, as shares of all rows.
@@ -46,69 +47,35 @@ class Demand:
         flagged, found = catch
         over = max(flagged - (self.budget or 1), 0)
         short = max((self.precision or 0) * flagged - found, 0)
-        return float(bar * max(over, short / max((self.precision or 1) - bar, K.LEAST_LEAD)))
-
-    def f1(self, catch: Flagged) -> float:
-        return float(2 * catch[1] / (catch[0] + self.rate))
+        return float(bar * max(over, short / max((self.precision or 1) - bar, tuning.LEAST_LEAD)))
 
     def least_bar(self, catch: Flagged) -> float:
         """The rate below which rows are not worth flagging, even where the demand leaves room."""
         if self.is_for_f1:
-            return self.f1(catch) / 2
+            return float(catch[1] / (catch[0] + self.rate))  # half of F1
         unflagged = max(self.rate - catch[1], 0) / max(1 - catch[0], 1e-9)
-        return max(with_odds_times(float(unflagged), K.BETTER_THAN_REST), K.LEAST_LIFT * self.rate)
+        return max(
+            with_odds_times(float(unflagged), tuning.BETTER_THAN_REST),
+            tuning.LEAST_LIFT * self.rate,
+        )
+
+    def spent(self, catch: Flagged) -> float:
+        """The share of its room that the catch takes. F1 always has just enough."""
+        return 1 if self.is_for_f1 else float(catch[0] / max(self.room(catch), _ROUNDING))
 
     def has_room(self, catch: Flagged) -> bool:
         """Whether the demand is far from being what limits the catch."""
-        return not self.is_for_f1 and bool(catch[0] < K.SPENT * self.room(catch))
+        return self.spent(catch) < tuning.MOSTLY_SPENT
 
     def room(self, catch: Flagged) -> float:
         """The share of rows that could be flagged, if the others were only just worth it."""
         flagged, found = catch
         if self.precision is None:
             return self.budget or 1
-        lead = max(self.precision - self.least_bar(catch), K.LEAST_LEAD)
+        lead = max(self.precision - self.least_bar(catch), tuning.LEAST_LEAD)
         spare = max(found - self.precision * flagged, 0)
         return float(min(flagged + spare / lead, self.budget or 1))
 
 
 def with_odds_times(chance: float, factor: float) -> float:
     return chance * factor / (1 - chance + chance * factor)
-
-
-class K:
-    BETTER_THAN_REST = 1.25
-    PATHS = 6
-    NOISE = 0.4
-    STRAY = (1.5, 0.45)
-    MORE = 6
-    OVER = 4
-    OVERPRICE = 0.5
-    GROWING = 2
-    GAINING = 0.02
-    NEW = 1.0
-    FACTORS = (2, 1, 0.5, 1, 1)
-    STAKE = 0.1
-    WINDOW = 1.3
-    FRONT = 240
-    CHANGE = 0.05
-    DIGIT = 0.15
-    PLAINER = 0.5
-    LEAST_LIFT = 0.3
-    SPENT = 0.95
-    LEVEL = 1.4
-    AMPLE = 1.5
-    CLOSE = 0.995
-    HIGHEST = 0.85
-    NARROWING_NATS = 3.0
-    LEAST_LEAD = 0.05
-    MARGIN = 0.002
-    PULL = 0.6
-    RETREAT = 0.6
-    FITS = 3
-    CHOICES = 4
-    LUCK = 0.33
-    UNDECIDED = 2
-    TOLERANCE = 0.005
-    CHECKED = (1, 3)
-    PUREST = 5

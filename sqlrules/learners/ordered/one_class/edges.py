@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlrules import tuning
 from sqlrules.cases.cuts import roundness
 from sqlrules.cases.drafts import Block, Draft, Floats, Integers, Language, Masks, code_set, ends
 from sqlrules.cases.goal import Price
 from sqlrules.compiler.lookups import RULES_A_WORD
 from sqlrules.learners.ordered.lists import RuleList
-from sqlrules.learners.ordered.one_class.demand import K
 
 _WHOLE = -1  # as the attribute that a draft lacks
 
@@ -59,7 +59,12 @@ class Edges:
             for run in self._runs(rule, attribute, by_code):
                 or_missing = dict(rule.blocks).get(attribute, 0) & 1
                 sums = np.cumsum(by_code[run.codes], axis=0) + or_missing * by_code[0]
-                sizes = run.sizes - run.present + K.CHANGE + K.NEW * (not run.present)
+                sizes = (
+                    run.sizes
+                    - run.present
+                    + tuning.A_CHANGE
+                    + tuning.A_NEW_BLOCK * (not run.present)
+                )
                 prices = price.first[attribute] * sizes
                 prices[sums[:, 1] < rewards.least_strength[1]] = np.inf
                 if [block.attribute for block in rule.blocks] == [attribute]:
@@ -102,7 +107,7 @@ class Edges:
         """By the code below each. There is none at either end of the scale."""
         scale = self._language.scales[attribute]
         digits = np.array([roundness(scale.cut(index)) for index in range(scale.bins - 1)], float)
-        return np.pad(1 + K.DIGIT * (digits - digits.min(initial=np.inf)), 1)
+        return np.pad(1 + tuning.A_DIGIT * (digits - digits.min(initial=np.inf)), 1)
 
     def _histograms(self, standing: RuleList) -> Iterator[tuple[int, int, Floats]]:
         """Each rule's place, an attribute that it has or has room for, and the sums by code."""

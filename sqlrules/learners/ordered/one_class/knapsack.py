@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sqlrules import tuning
 from sqlrules.cases.drafts import Draft, Floats, Integers
-from sqlrules.learners.ordered.one_class.demand import K
 from sqlrules.learners.ordered.one_class.edges import Variants
 
 
@@ -25,9 +25,9 @@ class Frontier:
             prices = np.concatenate([each.prices for each in variants])
             rows, cases = sums.sum(axis=1), sums[:, 1]
             own = np.column_stack([rows, cases, cases - bar * rows - prices])
-            picks = _best(own, K.FRONT // 4)
+            picks = _best(own, tuning.FRONTIER // 4)
             joined = (self.changes[:, None] + own[picks]).reshape(-1, 3)
-            earlier, latest = np.divmod(best := _best(joined, K.FRONT), len(picks))
+            earlier, latest = np.divmod(best := _best(joined, tuning.FRONTIER), len(picks))
             self.changes = joined[best]
             self._picks = np.column_stack([self._picks[earlier], picks[latest]])
 

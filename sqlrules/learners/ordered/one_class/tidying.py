@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sqlrules import tuning
 from sqlrules.cases.cases import Cases
 from sqlrules.cases.drafts import Draft
 from sqlrules.cases.goal import Price
 from sqlrules.learners.ordered.lists import tallied
 from sqlrules.learners.ordered.one_class.census import Candidate
 from sqlrules.learners.ordered.one_class.covering import FlagRewards
-from sqlrules.learners.ordered.one_class.demand import Demand, K
+from sqlrules.learners.ordered.one_class.demand import Demand
 from sqlrules.learners.ordered.one_class.edges import Edges, Variants
 from sqlrules.learners.ordered.search import borne_out, untaught
 
@@ -33,7 +34,7 @@ def _narrowed(cases: Cases, rules: Sequence[Draft], bar: float) -> list[Draft]:
     """Rows that cost nothing may have been let in for a rounder number, or a shorter rule."""
     standing = tallied(FlagRewards.of(untaught(cases), 0), rules)
     standing.stand()
-    each = np.full(len(cases.language.scales), K.NARROWING_NATS)
+    each = np.full(len(cases.language.scales), tuning.NARROWING_NATS)
     variants = Edges(cases.language).variants(standing, Price(cases.language, each, each))
     return [_narrowest(rule, own, bar) for rule, own in zip(rules, variants, strict=True)]
 
@@ -45,7 +46,7 @@ def _narrowest(rule: Draft, variants: Sequence[Variants], bar: float) -> Draft:
     for forms in variants[1:]:
         others, cases = (present - forms.sums).T
         is_empty = (cases >= 0) & (cases <= bar * (others + cases))
-        nats = np.where(is_empty, others * surprise - forms.prices - K.NARROWING_NATS, 0)
+        nats = np.where(is_empty, others * surprise - forms.prices - tuning.NARROWING_NATS, 0)
         if nats.max() > best:
             best, rule = nats.max(), forms.draft(int(nats.argmax())) or rule
     return rule

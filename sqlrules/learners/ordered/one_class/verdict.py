@@ -40,7 +40,7 @@ def chosen(
         listener.note("found no rule that is worth adding to the kept ones")
     elif best and not demand.precision and demand.has_room(best.catch):
         listener.note(
-            f"the rules leave {1 - best.catch[0] / (demand.budget or 1):.0%} of the budget "
+            f"the rules leave {1 - demand.spent(best.catch):.0%} of the budget "
             "unspent, since nothing worth flagging was found to fill it"
         )
     return model
