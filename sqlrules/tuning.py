@@ -125,7 +125,8 @@ WORTH_TRYING = 0.5  # a candidate is tried if its estimated gain is this share o
 DROPS_TO_TRY = 3
 # A comparison is kept if it gains so many nats, and more with the log of the codes. That part is
 # due in full once this share of the loss is unexplained.
-KEEPING, KEEPING_A_LOG, NOISE = 0.8, 0.6, 0.2
+KEEPING, NOISE = 0.8, 0.2
+KEEPING_A_LOG = (0.6, 0.25)  # two classes, whose weak rules smoothing would have kept, and more
 # Among many columns, boosting finds rules for the noise too, which then looks explained.
 FEW_COLUMNS, A_LOG_OF_COLUMNS = 40, 2.0
 BREVITY = 10.0  # a model may also lose so many nats to be e times smaller
@@ -137,8 +138,7 @@ PRUNING_TOLERANCE = 0.05
 
 # -- The smooth model of two classes
 
-NEARLY_CLEAN = 0.15  # it is tried if this share of the loss is noise,
-SMOOTHING_MARGIN = 4.0  # and is used if it is so many nats likelier than proven rules alone
+SMOOTHING_MARGIN = 4.0  # it is used if it is so many nats likelier than proven rules alone
 SMOOTHED_SHARE = 0.5  # its weights are final if the sample has this share of the rarer class
 SMOOTHED_COLUMNS, BANDS, MOST_NAMED_BANDS = (
     48,
@@ -291,7 +291,9 @@ A_CHANGE, A_DIGIT, A_NEW_BLOCK = 0.05, 0.15, 1.0  # what each adds to a size in 
 COUNTS, MOST_COUNTS = 3, 9  # of the whole table: once the demand is nearly spent, and otherwise
 FULLY_SPENT, NEARLY_SPENT, MOSTLY_SPENT = 0.995, 0.95, 0.85  # below the last, it leaves room
 FIRST_MARGIN = 0.002  # of the flagged rows, after a second count that fails the demand
-NARROWING_NATS = 3.0  # that shedding rows must gain, and gain again for each comparison that it adds
+NARROWING_NATS = (
+    3.0  # that shedding rows must gain, and gain again for each comparison that it adds
+)
 # A rule's rate is too high by this part of a standard error, times the root of the log of the
 # choices that it was picked from: so many a column, for each comparison.
 LUCK, CHOICES_A_COLUMN = 0.33, 4

@@ -24,11 +24,9 @@ def prune(
     """
     rare = [k for k, label in enumerate(cases.sample.totals) if label in cases.sample.rare]
     found = _found_classes(boosted, rare)
-    chance = _chance(cases) * min(noise / tuning.NOISE, 1)
-    price = tuning.KEEPING + chance
-    price += tuning.A_LOG_OF_COLUMNS * max(
-        math.log(len(cases.language.scales) / tuning.FEW_COLUMNS), 0
-    )
+    width = max(math.log(len(cases.language.scales) / tuning.FEW_COLUMNS), 0)
+    price = tuning.KEEPING + _chance(cases) * min(noise / tuning.NOISE, 1)
+    price += tuning.A_LOG_OF_COLUMNS * width
     best = ensemble = boosted
     least, is_real, first_loss = math.inf, False, boosted.loss()
     for size, ensemble in _shrinking(boosted, cases, shorten=shorten):
@@ -64,7 +62,7 @@ def noise_of(boosted: Ensemble[Draft], cases: Cases) -> float:
 
 def _chance(cases: Cases) -> float:
     """The nats that a comparison can gain in noise."""
-    return tuning.KEEPING_A_LOG * math.log(cases.language.starts[-1])
+    return tuning.KEEPING_A_LOG[cases.classes > 2] * math.log(cases.language.starts[-1])
 
 
 def unexplained(ensemble: Ensemble[Draft], cases: Cases) -> float:
