@@ -138,6 +138,8 @@ PRUNING_TOLERANCE = 0.05
 
 # -- The smooth model of two classes
 
+# It is tried from NOISE up, or from less with numbers, where that may be a slanted boundary.
+NOISE_AMONG_NUMBERS = 0.15
 SMOOTHING_MARGIN = 4.0  # it is used if it is so many nats likelier than proven rules alone
 SMOOTHED_SHARE = 0.5  # its weights are final if the sample has this share of the rarer class
 SMOOTHED_COLUMNS, BANDS, MOST_NAMED_BANDS = (

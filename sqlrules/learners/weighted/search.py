@@ -69,7 +69,8 @@ def _rules(blank: RuleModel, cases: Cases, trace: Trace) -> tuple[Ensemble[Draft
         return smoothed, True
     boosting, last_stage = _finished(blank, pilot, stages)
     noise = noise_of(boosting.ensemble, cases)
-    if cases.sample.is_whole and noise > tuning.NOISE and (smoothed := _smoothed(boosting)):
+    least_noise = tuning.NOISE_AMONG_NUMBERS if cases.language.numeric.any() else tuning.NOISE
+    if cases.sample.is_whole and noise > least_noise and (smoothed := _smoothed(boosting)):
         return smoothed, True
     with_paths = not last_stage.only_trees
     ensemble = prune(boosting.ensemble, cases, noise, shorten=with_paths)
