@@ -6,6 +6,7 @@ meet it, and false or NULL for the others, so tests can be joined by AND and OR,
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import batched
 from typing import Any
 
 from sqlrules.compiler.as_written import as_written
@@ -17,6 +18,7 @@ from sqlrules.syntax.plain import PlainSpelling
 
 ALWAYS, NEVER = "1 = 1", "1 = 0"
 
+_LONGEST_CHAIN = 50  # Spark runs out of stack at 200, and SQLite refuses 1,000
 _TRUTHS = (False, True)
 
 
@@ -61,6 +63,14 @@ class PlainTests:
         return column.test(
             column.given(condition, stand_in), missing=condition.has(Operator.IS_NULL)
         )
+
+
+def chained(terms: Sequence[str], brackets: str, sign: str) -> str:
+    """The terms in brackets, and many of them in groups, since a chain is as deep as it is long."""
+    if len(terms) > _LONGEST_CHAIN:
+        groups = [chained(group, brackets, sign) for group in batched(terms, _LONGEST_CHAIN)]
+        return chained(groups, brackets, sign)
+    return brackets.format(sign.join(terms))
 
 
 class _Column:

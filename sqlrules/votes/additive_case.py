@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import batched
 
-from sqlrules.compiler.plain import PlainTests
+from sqlrules.compiler.plain import PlainTests, chained
 from sqlrules.errors import OptionError
 from sqlrules.listener import Listener
 from sqlrules.model import Comparison, Condition, Operator, Rule, RuleModel
@@ -14,9 +13,6 @@ from sqlrules.model.text import conclusion_text, counted
 from sqlrules.model.votes import Unknown
 from sqlrules.syntax.dialects import Dialect
 from sqlrules.votes.additive import AdditiveVote
-
-# A sum nests as deep as it is long, and engines allow a depth of 1,000.
-_LONGEST_SUM = 200
 
 type Branch = tuple[str, int | str]
 
@@ -37,7 +33,8 @@ def case_sql(vote: AdditiveVote, dialect: Dialect, listener: Listener) -> str:
     terms += (_case([(writer.test(i.conditions), i.points)], 0) for i in card.interactions)
     if policy is Unknown.NULL and (unknown := writer.filled.unknown_values()):
         terms.append(_case([(test, "NULL") for test in unknown], 0))
-    return _sum(terms)
+    # In brackets, so that it can be negated or divided where it is pasted.
+    return chained(terms, "({})", "\n+ ")
 
 
 def _wary(model: RuleModel) -> RuleModel:
@@ -84,10 +81,3 @@ def _case(branches: Sequence[Branch], otherwise: int) -> str:
     if len(branches) > 1:
         return "\n".join(["CASE", *(f"    {part}" for part in parts), "  END"])
     return f"CASE {' '.join(parts)} END" if branches else str(otherwise)
-
-
-def _sum(terms: Sequence[str]) -> str:
-    """In brackets, so that it can be negated or divided where it is pasted."""
-    if len(terms) > _LONGEST_SUM:
-        return _sum(list(map(_sum, batched(terms, _LONGEST_SUM))))
-    return "(" + "\n+ ".join(terms) + ")"

@@ -4,7 +4,6 @@ import random
 from dataclasses import replace
 from datetime import datetime
 
-from engines.databases import on
 from engines.samples import PEOPLE, classified, in_memory, people_rows
 from flagging import fit_flags
 from making import condition, make_list
@@ -48,7 +47,6 @@ def test_it_selects_the_rows_that_classify_flags(database):
     assert len(sizes) > 2
 
 
-@on("duckdb", "sqlite", "postgres")
 def test_a_thousand_rules_fit_an_engines_default_depth(database):
     database.create("t", {"x": "INTEGER"}, [(1,), (2,), (2_398,), (None,)])
     model = flagging({"x": "INTEGER"}, [[condition("x", "=", 2 * i)] for i in range(1_200)])

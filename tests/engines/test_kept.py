@@ -41,6 +41,8 @@ def test_kept_rules_decide_the_rows_of_their_text(database):
     rows = [(i, *(rng.choice([*own, None]) for own in VALUES), "ab"[i % 2]) for i in range(400)]
     database.create("t", TYPES, rows)
     premises = [text.format(net_pay=database.quote("net pay")) for text in PREMISES]
+    if database.name == "spark":
+        premises = [premise.replace("''", "\\'") for premise in premises]
     keep = [f"{premise} THEN {'ab'[i % 2]}" for i, premise in enumerate(premises)]
     model = sqlrules.learn(database.connection, "t", "y", keep=keep, max_rules=len(keep))
     assert [rule.kept for rule in model.rules] == premises
