@@ -270,10 +270,11 @@ FLAG_ROUNDS = (
 )
 # Rules are broken up at these times the bar's odds, while a round adds this share to their worth.
 BREAKING, BREAKING_ODDS, STILL_BREAKING = Pass(0.5, 6), 4, 0.02
+SMOOTH_LABEL_SHARES = (0.5, 0.05)  # as LABEL_SHARES
 PUREST_ROUNDS = 5  # that raise the bar, to say what precision can be had
 FLAG_PATHS, FLAG_STAKE = 6, 0.1  # the latter is the share of the cases that sets the grain
-FLAG_ERRORS = 0.4  # the errors that a unit of variance among the flagged rows is priced as
-STRAY_CASES = (1.5, 0.45)  # the least price under a low bar, for a clean table and for a noisy one
+FLAG_ERRORS = 0.2  # the errors that a unit of variance among the flagged rows is priced as
+STRAY_CASES = (1.5, 0.25)  # the least price under a low bar, for a clean table and for a noisy one
 
 # -- One class: the bar
 

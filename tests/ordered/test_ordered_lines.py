@@ -146,3 +146,12 @@ def test_max_rules(con, rows, limit):
     assert sum(line.strength for line in model.lines) > 0.63 * rows
     assert f"within --max-rules {limit}, the rules get" in notes(model)
     assert_counts_are_true(con, model)
+
+
+def test_a_budget_that_no_line_fits_gets_rules_of_its_own(con):
+    create(con, "t", 2_000, "u(0) AS x, u(1) AS z, u(2) < if(x > 0.7, 0.3 + z / 2, 0.05) AS class")
+    model = learn(con, positive=True, budget=0.02)
+    flagged = [line for line in model.lines if line.label is True]
+    assert 20 <= sum(line.domain_size for line in flagged) <= 40
+    assert min(line.precision for line in flagged) > 0.6
+    assert_counts_are_true(con, model)

@@ -18,6 +18,7 @@ from sqlrules.cases.stand_ins import with_learned_stand_ins, with_missing_filled
 from sqlrules.cases.thresholds import sharpened
 from sqlrules.engines.connect import open_workspace
 from sqlrules.engines.workspace import Workspace
+from sqlrules.errors import InputError
 from sqlrules.learners.notes import note_marks, note_outcome
 from sqlrules.learners.ordered.kept import (
     kept_rules,
@@ -28,6 +29,7 @@ from sqlrules.learners.ordered.kept import (
 )
 from sqlrules.learners.ordered.lines import LineCounts, fitted, with_rules
 from sqlrules.learners.ordered.lists import RuleList, tallied
+from sqlrules.learners.ordered.one_class.learn import learn_one_class
 from sqlrules.learners.ordered.rewards import errors
 from sqlrules.learners.ordered.search import search
 from sqlrules.learners.ordered.thresholds import judge_by_line
@@ -44,6 +46,8 @@ def learn_ordered(training: Training, options: Options, listener: Listener) -> R
         model = _below(kept, training, options, listener)
     elif len(training.classes) > 1:
         model = _learned(training, options, listener)
+        if options.budget and not (options.weight or options.balanced):
+            model = _fine_enough(model, training, options)
     else:
         evidence = Evidence(training.table, training.table.column(training.target.name))
         with open_workspace(training.table.engine) as workspace:
@@ -55,6 +59,35 @@ def learn_ordered(training: Training, options: Options, listener: Listener) -> R
     if is_final and (note := unpredicted_note(model, balanced=options.balanced)):
         listener.note(note)
     return with_stand_ins(model, training.table)
+
+
+def _fine_enough(model: RuleModel, training: Training, options: Options) -> RuleModel:
+    """If the lines are too large to spend half the budget, a list that starts with rules for it."""
+
+    def flagged(model: RuleModel) -> int:
+        lines = with_cut_off(model, options, training.table).lines
+        return sum(line.domain_size for line in lines if line.label == options.positive)
+
+    if not model.rules or 2 * flagged(model) >= (options.budget or 0) * training.rows:
+        return model
+    half = options.max_rules and max(options.max_rules // 2, 1)
+    own = replace(options, only_class=options.positive, positive=None, max_rules=half, trace=False)
+    try:
+        head = learn_one_class(training, own, _Silent()).rules
+    except InputError:
+        return model
+    # The lines of the first list that these leave any rows to stay below them.
+    rules = [*head, *model.rules][: options.max_rules]
+    finer = with_stand_ins(with_rules(replace(model, last_line=None), rules), training.table)
+    with open_workspace(training.table.engine) as workspace:
+        finer = _counted(finer, whole_evidence(training, options, copies=True), workspace, options)
+    return max(model, finer, key=flagged)
+
+
+class _Silent(Listener):
+    """What there is to say of the table was said in the first search."""
+
+    def warn(self, text: str) -> None: ...
 
 
 def _below(

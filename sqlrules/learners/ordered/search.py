@@ -43,18 +43,18 @@ def search(blank: RuleModel, cases: Cases, listener: Listener, watcher: Watcher)
 
 
 def lesson_or_start(
-    blank: RuleModel, cases: Cases, listener: Listener
+    blank: RuleModel, cases: Cases, listener: Listener, *, smooth: bool = False
 ) -> tuple[Lesson | None, Sequence[Draft] | None]:
     """A teacher's lesson, or else rules from which to search the labels. Neither, in pure noise."""
     if not can_be_taught(cases):
         return None, []
-    teacher = unpruned(blank, cases, listener)
-    lesson = teach(cases, *teacher)
+    teacher = unpruned(blank, cases, listener, smooth=smooth)
+    lesson = teach(cases, *teacher, smooth=smooth)
     if lesson and not lesson.is_outdone:
         return lesson, None
     if start := _found_blind(cases):
         return None, start
-    return teach(cases, *teacher), None
+    return teach(cases, *teacher, smooth=smooth), None
 
 
 def _found_blind(cases: Cases) -> Sequence[Draft]:

@@ -41,10 +41,13 @@ def can_be_taught(cases: Cases) -> bool:
     return cases.classes <= (tuning.MOST_TAUGHT_CLASSES if is_quick else tuning.TAUGHT_CLASSES)
 
 
-def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Lesson | None:
+def teach(
+    cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft], *, smooth: bool
+) -> Lesson | None:
     """Reward the cases by their labels and by the teacher, if that has any rule.
 
-    The `pilot` is the ensemble whose doubts drew the second sample, if there is one.
+    The `pilot` is the ensemble whose doubts drew the second sample, if there is one. A teacher that
+    was asked to be `smooth` is trusted more.
     """
     if not teacher.rules:
         return None
@@ -76,7 +79,7 @@ def teach(cases: Cases, pilot: Ensemble[Draft], teacher: Ensemble[Draft]) -> Les
     if (more := _copies(cases, noise)) > copies:
         _foretell(cases, pilot, teacher, copies := more)
     made_up = np.interp(noise, (0, 1), tuning.MADE_UP_SHARES) if copies else 0
-    label = float(np.interp(noise, (0, 1), tuning.LABEL_SHARES))
+    label = np.interp(noise, (0, 1), tuning.SMOOTH_LABEL_SHARES if smooth else tuning.LABEL_SHARES)
     used = sorted({block.attribute for rule in teacher.rules for block in rule.blocks})
 
     def reward(made_up: float) -> None:

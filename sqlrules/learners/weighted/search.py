@@ -53,11 +53,17 @@ def search(blank: RuleModel, cases: Cases, listener: Listener) -> Found:
 
 
 def unpruned(
-    blank: RuleModel, cases: Cases, listener: Listener
+    blank: RuleModel, cases: Cases, listener: Listener, *, smooth: bool = False
 ) -> tuple[Ensemble[Draft], Ensemble[Draft]]:
-    """The ensemble whose doubts drew a second sample, if there is one, and the final ensemble."""
+    """The ensemble whose doubts drew a second sample, if there is one, and the final ensemble.
+
+    With `smooth`, that is the smooth model where a table that is searched whole has one.
+    """
     pilot, stages = _pilot(cases, Trace(blank, cases.language, listener, on=False))
-    return pilot.ensemble, _finished(blank, pilot, stages)[0].ensemble
+    boosting, _ = _finished(blank, pilot, stages)
+    is_noisy = unexplained(boosting.ensemble, cases) > tuning.NOISE
+    smoothed = _smoothed(boosting) if smooth and cases.sample.is_whole and is_noisy else None
+    return pilot.ensemble, smoothed or boosting.ensemble
 
 
 def _rules(blank: RuleModel, cases: Cases, trace: Trace) -> tuple[Ensemble[Draft], bool]:

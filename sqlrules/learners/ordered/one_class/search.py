@@ -33,7 +33,7 @@ def search(
 
     The cases stand for the rows that the `kept` rules leave.
     """
-    lesson, start = lesson_or_start(cases.training.blank, cases, listener)
+    lesson, start = lesson_or_start(cases.training.blank, cases, listener, smooth=True)
     if lesson is None and start is None:
         return []
     rewards = FlagRewards.of(*((lesson.rewards, lesson.noise) if lesson else (untaught(cases), 0)))
