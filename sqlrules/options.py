@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from fractions import Fraction
+from itertools import combinations
 from typing import Any
 
 from sqlrules.algorithms import FOR_LARGE_TABLES, FOR_SMALL_TABLES, LEARNERS, SMALL_TABLE
@@ -44,7 +45,7 @@ class Options:
     min_precision: float | None = None
     keep: Sequence[str] = ()
     positive: Value | None = None
-    cost: str | float | None = None
+    cost: str | float | Sequence[float] | None = None
     threshold: float | None = None
     monotone: Sequence[str] = ()
     special: Sequence[str] = ()
@@ -60,6 +61,11 @@ class Options:
     criterion: str | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.monotone, Mapping):  # 0 is scikit-learn's word for a free column
+            signs = {column: sign for column, sign in self.monotone.items() if sign != 0}
+            object.__setattr__(self, "monotone", signs)
+        if isinstance(self.cost, tuple | list):
+            object.__setattr__(self, "cost", ":".join(map(str, self.cost)))
         for name, sign in _REPEATED.items():
             object.__setattr__(self, name, _texts(name, getattr(self, name), sign))
         for name in ("budget", "min_precision", "threshold"):
@@ -130,17 +136,20 @@ class Options:
         }
         particular = {name: learners for name, learners in takers.items() if learners}
         algorithm = self.algorithm
+        fitting = [a for a in LEARNERS if particular.keys() <= LEARNERS[a].options]
+        for one, other in combinations(particular, 2):
+            if {*particular[one]}.isdisjoint(particular[other]):
+                raise OptionError(
+                    f"no algorithm takes both {flag_of(one)} and {flag_of(other)}; drop one"
+                )
         if algorithm == "auto":
             order = FOR_SMALL_TABLES if rows < SMALL_TABLE else FOR_LARGE_TABLES
-            fitting = (a for a in order if particular.keys() <= LEARNERS[a].options)
-            algorithm = next(fitting, order[0])
+            algorithm = next((a for a in order if a in fitting), order[0])
         for name, learners in particular.items():
             if algorithm not in learners:
                 chosen = algorithm if algorithm == self.algorithm else f"auto's choice, {algorithm}"
-                raise OptionError(
-                    f"{flag_of(name)} does not apply to {chosen}; drop it, or use "
-                    f"--algorithm {' or '.join(learners)}"
-                )
+                other = f", or use --algorithm {' or '.join(fitting)}" if fitting else ""
+                raise OptionError(f"{flag_of(name)} does not apply to {chosen}; drop it{other}")
         return algorithm
 
 

@@ -60,7 +60,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         min_precision: float | str | None = None,
         keep: Sequence[str] | None = None,
         positive: object = None,
-        cost: float | str | None = None,
+        cost: float | str | tuple[float, float] | None = None,
         threshold: float | str | None = None,
         monotone: ByColumn = None,
         special: ByColumn = None,

@@ -20,7 +20,7 @@ from sqlrules.judging.imputation import Imputation, count_imputed, refuse_unknow
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.column import working_prefix
-from sqlrules.model.votes import Unknown
+from sqlrules.model.votes import Unknown, vote_of
 from sqlrules.sources.frames import is_pandas, library_of, open_frame
 from sqlrules.syntax import nodes
 
@@ -49,6 +49,8 @@ def classify(model: RuleModel, call: Call, destination: Destination) -> Any:
     with opened_for([applied], call.on(engine, call.source)) as table:
         if into is not None and table.engine is not engine:
             raise OptionError("--into cannot load a file into this database; use --output")
+        if assumption := vote_of(model).assumption:
+            call.listener.note(assumption.removesuffix("."))
         call.listener.progress("Classifying")
         job = Classification(applied, table, voting, call.pick(Answers))
         if view is not None:

@@ -9,8 +9,9 @@ from sqlrules.api.snapshots import unchanged
 from sqlrules.engines.connect import engine_for, local_engine
 from sqlrules.engines.table import Table
 from sqlrules.errors import EditedModelError, OptionError
+from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
-from sqlrules.model.cut_offs import rarer_class, rarer_note
+from sqlrules.model.cut_offs import rarer_note, reasons_class
 from sqlrules.model.votes import Voting, vote_of
 from sqlrules.sources.open import is_local, open_table
 from sqlrules.sources.reading import Reading
@@ -25,9 +26,17 @@ def as_asked(model: RuleModel, call: Call) -> tuple[RuleModel, Voting]:
     """The model under the call's voting switches, and those."""
     refuse_stale(model)
     voting = call.pick(Voting)
-    if call.given.get("reasons") and model.positive is None and vote_of(model).cards:
-        call.listener.note(rarer_note(rarer_class(model.classes, "--reasons"), "--reasons"))
+    if call.given.get("reasons"):
+        _tell_of_reasons(model, call.listener)
     return voting.applied_to(model), voting
+
+
+def _tell_of_reasons(model: RuleModel, listener: Listener) -> None:
+    vote = vote_of(model)
+    if model.positive is None and vote.cards:
+        listener.note(rarer_note(reasons_class(model), "--reasons", still=model.once_rarer is None))
+    if vote.doubt_of_reasons:
+        listener.doubt(vote.doubt_of_reasons)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from sqlrules.errors import InputError, OptionError
 from sqlrules.judging import explanation, recounting, scoring
 from sqlrules.judging.evaluation import Evaluation
 from sqlrules.model import RuleModel
-from sqlrules.model.text import value_text
+from sqlrules.model.text import counted, value_text
 from sqlrules.printing import first_few
 from sqlrules.sources.open import default_model_name
 lazy from sqlrules.report.page import render_report
@@ -40,9 +40,15 @@ def explain(model: RuleModel, call: Call, limit: int) -> list[explanation.Explan
     reasons = call.pick(Answers).reasons
     with opened_for([applied], call) as table:
         explanations = explanation.explain(applied, table, voting, limit + 1, reasons)
+    where = call.given.get("where")
     if not explanations:
-        raise InputError(f"no row of {table.name} meets --where")
-    if len(explanations) > limit:
+        name = table.name
+        raise InputError(f"no row of {name} meets --where" if where else f"{name} has no rows")
+    if len(explanations) > limit and not where:
+        call.listener.note(
+            f"explained only the first {counted(limit, 'row')}; raise --limit for more"
+        )
+    elif len(explanations) > limit:
         many = "1 row meets" if limit == 1 else f"{limit} rows meet"
         call.listener.note(f"more than {many} --where; narrow it, or raise --limit")
     return explanations[:limit]

@@ -93,7 +93,11 @@ class LearnOptions(InspectOptions, RangeOption, total=False):
     min_precision: Annotated[Share, "SHARE", "With --class: the least share of right flags."]
     keep: Annotated[Names, "RULE", "Ordered: start from this rule, written as SQL."]
     positive: Annotated[object | None, "VALUE", "Ordered, weighted: the class that is scored."]
-    cost: Annotated[Share, "MISS:ALARM", "A cut-off from the cost of a miss and a false alarm."]
+    cost: Annotated[
+        Share | tuple[float, float],
+        "MISS:ALARM",
+        "A cut-off from the cost of a miss and a false alarm.",
+    ]
     threshold: Annotated[Share, "P", "A cut-off: the least probability that is called positive."]
     monotone: Annotated[
         ByColumn, "COL:SIGN", "Weighted: the score only rises (+) or falls (-) with this column."

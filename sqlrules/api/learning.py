@@ -29,6 +29,7 @@ from sqlrules.options import Options
 from sqlrules.version import VERSION
 lazy from sqlrules.cases.copies import find_copies
 lazy from sqlrules.cases.cut_offs import record_of, with_cut_off, with_positive
+lazy from sqlrules.cases.special import doubt_rare_codes
 lazy from sqlrules.judging.folds import groups_on_both_sides, split_where, stratified_folds
 lazy from sqlrules.judging.scoring import Scoreboard, evaluate
 
@@ -173,6 +174,7 @@ def fit(training: Training, settings: Options, listener: Listener) -> Model:
     learner = resolve_name(own or algorithm.learner)
     model = learner(training, settings, listener)
     model = with_cut_off(model, settings, training.table, listener)
+    doubt_rare_codes(model, training.table, listener)
     record = settings.given() | record_of(model)
     record |= {"count": training.table.count.name} if training.table.count else {}
     origin = Origin(training.table.name, training.rows, record, VERSION)

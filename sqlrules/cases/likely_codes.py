@@ -78,7 +78,7 @@ def note_sampled_codes(training: Training, rows: Node, listener: Listener) -> No
 def _likely(attribute: Attribute, measured: Sequence[Any]) -> Iterator[tuple[str, float]]:
     given, at_low, at_high, *inner = measured
     above, below = (from_engine(cell, attribute.kind) for cell in inner)
-    if above is None or below is None or above >= below:
+    if above is None or below is None or above > below:
         return
     ends: list[Any] = [(attribute.low, at_low, above), (attribute.high, at_high, below)]
     for value, rows, nearest in ends:
@@ -92,6 +92,6 @@ def _likely(attribute: Attribute, measured: Sequence[Any]) -> Iterator[tuple[str
         elif only_negative and value == int(value):
             is_likely = share >= _FREQUENT and below - above >= _NARROW
         else:
-            is_likely = share >= _FREQUENT and gap >= _FAR * (below - above)
+            is_likely = share >= _FREQUENT and above < below and gap >= _FAR * (below - above)
         if is_likely:
             yield text, share

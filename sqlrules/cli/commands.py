@@ -16,6 +16,7 @@ from sqlrules.cli.options import ExportFormat, Format, RulesStyle
 from sqlrules.cli.output import print_records, print_rows
 from sqlrules.cli.session import Database, Session
 from sqlrules.errors import OptionError, flag_of
+from sqlrules.model.votes import vote_of
 lazy from sqlrules.api.replacing import full_path
 lazy from sqlrules.cli.show_difference import print_difference
 lazy from sqlrules.cli.show_evaluation import print_evaluation
@@ -194,6 +195,9 @@ def explain(
         model = session.load(name)
         engine = session.data(source)
         rows = model.explain(engine, source, limit=limit, listener=session.console, **options)
+        # In words, it is the last line of the output.
+        if style in (Format.csv, Format.json) and (assumption := vote_of(model).assumption):
+            session.console.note(assumption.removesuffix("."))
     print_explanations(model, rows, style)
 
 

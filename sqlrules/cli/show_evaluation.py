@@ -26,6 +26,8 @@ def print_evaluation(evaluation: Evaluation, style: Format) -> None:
         print_sections(flagging_sections(evaluation), style)
     else:
         print_sections(_sections(evaluation), style)
+        if evaluation.assumption:
+            print(f"\n{evaluation.assumption}")
 
 
 def _as_one_table(evaluation: Evaluation) -> Section:

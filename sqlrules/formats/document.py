@@ -104,6 +104,7 @@ def _write_head(model: RuleModel) -> Document:
     ]
     optional: Document = {
         "positive": _text(model.positive),
+        "once_rarer": _text(model.once_rarer),
         "cut_off": model.cut_off,
         "kept": kept or None,
     }
@@ -259,6 +260,7 @@ def _read_model(document: Document) -> RuleModel:
         missing=Missing(_field(document, "missing", str, "lost")),
         only_class=_optional(document.get("only_class"), target),
         positive=_optional(document.get("positive"), target),
+        once_rarer=_optional(document.get("once_rarer"), target),
         cut_off=_read_cut_off(document.get("cut_off")),
         origin=Origin(**_fields(origin, source="", rows=0, options={}, version=""), notes=notes),
         **_fields(document, marks=False, closed_range=False, edited=False),
@@ -273,7 +275,7 @@ def _read_model(document: Document) -> RuleModel:
         raise ValueError(f"algorithm must be one of {', '.join(ALGORITHMS)}")
     if not model.classes or len({*model.labels}) < len(model.labels):
         raise ValueError("classes must list each class once")
-    for key in ("only_class", "positive"):
+    for key in ("only_class", "positive", "once_rarer"):
         if getattr(model, key) not in (None, *model.labels):
             raise ValueError(f"{key} must be one of the classes")
     if model.cut_off is not None and model.positive is None:

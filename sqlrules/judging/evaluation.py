@@ -106,6 +106,7 @@ class Evaluation:
     ks: float | None = None
     gains: tuple[Gain, ...] = ()
     cut_offs: tuple[float, ...] = ()  # the model's own, or the folds' models', ascending
+    assumption: str = ""  # a sentence on what the probabilities take for granted, if anything
 
     @property
     def lines(self) -> tuple[RuleScore, ...]:
@@ -196,6 +197,7 @@ class Evaluation:
         parts = ("matching", "classes", "calibration", "gains", "rules", "periods", "folds")
         return {
             **{name: _record(getattr(self, name)) for name in (*flagging, *figures, *more)},
+            **({"assumption": self.assumption} if self.assumption else {}),
             "imputed_columns": dict(sorted(self.imputation.columns.items())),
             "confusion": {
                 text: {texts[other]: self.confusion.get((label, other), 0) for other in texts}

@@ -5,10 +5,7 @@ from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 from sqlrules.engines.workspace import Workspace
-from sqlrules.model import RuleModel, Value
-from sqlrules.model.cut_offs import positive_class
 from sqlrules.model.flags import Catch
-from sqlrules.model.votes import vote_of
 from sqlrules.queries import load_sql
 
 # Finer at the top, where a rare class's cut-off lies.
@@ -34,14 +31,6 @@ class Gain(Catch):
     def to_dict(self) -> dict[str, float | None]:
         own = {"is_model_cut_off": self.is_model_cut_off}
         return {"cut_off": self.cut_off, **super().to_dict(), **own}
-
-
-def scored_class(model: RuleModel) -> Value | None:
-    """The class that the model's score is about: the one it was told, or the rarer of two."""
-    if not vote_of(model).gives_probabilities:
-        return None
-    told = positive_class(model)
-    return model.labels[-1] if told is None and len(model.labels) == 2 else told
 
 
 def count_gains(

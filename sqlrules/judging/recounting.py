@@ -10,6 +10,7 @@ from sqlrules.algorithms import ALGORITHMS
 from sqlrules.cases.counts import count_rules, with_counts
 from sqlrules.cases.cut_offs import recounted_cut_off
 from sqlrules.cases.profile import with_untidy
+from sqlrules.cases.special import with_codes_out_of_ranges
 from sqlrules.cases.stand_ins import replace_stand_ins, with_stand_ins
 from sqlrules.compiler.as_written import with_true_wording
 from sqlrules.engines.connect import open_workspace
@@ -18,6 +19,7 @@ from sqlrules.errors import InputError
 from sqlrules.judging.scoring import evaluate
 from sqlrules.listener import Listener
 from sqlrules.model import Origin, RuleModel
+from sqlrules.model.cut_offs import with_scored_class_of
 from sqlrules.model.lists import line_name
 from sqlrules.model.text import value_text
 from sqlrules.model.votes import Voting, vote_of
@@ -32,6 +34,7 @@ def recount(
     """The model with its counts from the table, and `options` as its record."""
     vote = vote_of(model)
     ready = with_true_wording(vote.to_recount(refit=refit), listener)
+    ready = with_codes_out_of_ranges(ready, listener)
     if any(old.id != new.id for old, new in zip(model.rules, ready.rules, strict=False)):
         listener.note("numbered the rules from 1 again, in the same order")
     if not refit and _has_edited_support(model):
@@ -53,6 +56,13 @@ def recount(
     else:
         counted = _completed(counted, labelled, listener)
     counted, options = recounted_cut_off(counted, labelled, options, listener, refit=refit)
+    if vote.gives_probabilities:
+        counted = with_scored_class_of(model, counted)
+        if counted.once_rarer is not None and model.once_rarer is None:
+            listener.note(
+                f"the score is still that of {value_text(counted.once_rarer)}, "
+                "which is no longer the rarer class"
+            )
     if vote.expressions:
         counted = with_untidy(counted, labelled)
     for before, line in zip(ready.lines, counted.lines, strict=True):

@@ -23,9 +23,10 @@ from sqlrules.judging.evaluation import (
     PeriodScore,
     RuleScore,
 )
-from sqlrules.judging.gains import count_gains, scored_class
+from sqlrules.judging.gains import count_gains
 from sqlrules.judging.imputation import Imputation, refuse_unknown
 from sqlrules.model import RuleModel, Value
+from sqlrules.model.cut_offs import scored_class
 from sqlrules.model.flags import Catch, Standing, catch_of, ratio, standings, standings_of
 from sqlrules.model.votes import Unknown, Voting, vote_of
 from sqlrules.queries import load_sql
@@ -185,6 +186,7 @@ class Scoreboard:
             class_auc={},
             imputation=self._imputation,
             flagged=_flagged(model, self._outcomes),
+            assumption=vote_of(model).assumption,
             training_flagged=reduce(add, self._trained) if self._trained else None,
         )
         if not vote_of(model).gives_probabilities:

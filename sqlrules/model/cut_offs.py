@@ -19,19 +19,45 @@ def positive_class(model: RuleModel) -> Value | None:
     return model.only_class if model.positive is None else model.positive
 
 
+def scored_class(model: RuleModel) -> Value | None:
+    """The class of its points, reasons and gains: the one it was told, or the rarer of two."""
+    told = positive_class(model)
+    if told is not None or len(model.classes) != 2:
+        return told
+    return _rarest(model.classes) if model.once_rarer is None else model.once_rarer
+
+
+def with_scored_class_of(before: RuleModel, model: RuleModel) -> RuleModel:
+    """New counts must not reverse the sign of a score that is in use."""
+    model, label = replace(model, once_rarer=None), scored_class(before)
+    is_reversed = before.cases and label != scored_class(model)
+    return replace(model, once_rarer=label) if is_reversed else model
+
+
+def reasons_class(model: RuleModel) -> Value:
+    label = scored_class(model)
+    return rarer_class(model.classes, "--reasons") if label is None else label
+
+
 def rarer_class(classes: tuple[Concept, ...], option: str) -> Value:
-    """The positive class of an option that was given none. Of two equal ones, it is the last."""
+    """The positive class of an option that was given none."""
     if len(classes) != 2:
         raise OptionError(
             f"{option} needs a positive class, and the target has "
             f"{counted(len(classes), 'class', 'classes')}; name it with --positive when learning"
         )
+    return _rarest(classes)
+
+
+def _rarest(classes: tuple[Concept, ...]) -> Value:
+    """Of equal ones, the last."""
     return min(reversed(classes), key=lambda concept: concept.cases).label
 
 
-def rarer_note(label: Value, option: str) -> str:
+def rarer_note(label: Value, option: str, *, still: bool = True) -> str:
+    which = "the rarer class" if still else "the class that was rarer in training"
     return (
-        f"{option} takes the rarer class, {value_text(label)}, as the positive one; "
+        f"{option} takes {which}, {value_text(label)}, as the positive one; "
         "learn with --positive to choose"
     )
 

@@ -77,11 +77,8 @@ def _costs(
     name = attribute.name
     cells = Cells(attribute, vote.model.stand_ins.get(name), vote.model.conditions_on[name])
 
-    def meeting(conditions: Sequence[Condition]) -> set[Cell]:
-        return set.intersection(*map(cells.meeting, conditions))
-
-    own = [(meeting(rule.conditions), points) for rule, points in alone]
-    met = [meeting(interaction.tests[name]) for interaction in interactions]
+    own = [(cells.meeting_all(rule.conditions), points) for rule, points in alone]
+    met = [cells.meeting_all(interaction.tests[name]) for interaction in interactions]
     read = [cell for cell in cells.all if cells.read_as(cell) == cell]
     cost = {c: round(sum(points for held, points in own if c in held) - average) for c in read}
 

@@ -206,6 +206,8 @@ class RuleModel:
     missing: Missing = Missing.LOST
     only_class: Value | None = None  # the one class that rules were learned for
     positive: Value | None = None  # the class that a score is about
+    # With no `positive`: the class that was the rarer of two, once a recount has found it is not.
+    once_rarer: Value | None = None
     cut_off: float | None = None  # the least probability of `positive` at which it is predicted
     closed_range: bool = False  # outer interval ends stop at the training range
     edited: bool = False  # changed by hand at some time, and recounted since

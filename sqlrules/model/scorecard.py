@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sqlrules.model.bands import Cell, Cells, Unnamed
+from sqlrules.model.cut_offs import scored_class
 from sqlrules.model.rules import (
     Attribute,
     Comparison,
@@ -20,7 +21,7 @@ from sqlrules.model.rules import (
     StandIn,
 )
 from sqlrules.model.text import condition_text
-from sqlrules.model.values import Value
+from sqlrules.model.values import Kind, Value
 
 _GIVING_WAY = (Unnamed.MISSING, Unnamed.UNSEEN)  # what a stand-in may take the place of
 
@@ -35,6 +36,7 @@ class Line:
     rows: int | None = None  # None where they have not been counted
     cases: int | None = None  # those of the rows that have the card's class
     also: tuple[str, ...] = ()  # what the stand-in brings to a band: `missing`, `unseen`
+    attribute: Attribute | None = None  # a band's
 
     @property
     def rate(self) -> float | None:
@@ -50,7 +52,9 @@ class Line:
 
     @property
     def text(self) -> str:
-        premise = " AND ".join(map(band_text, self.conditions)) or "base"
+        own = self.attribute
+        texts = (band_text(c, own) if own else condition_text(c) for c in self.conditions)
+        premise = " AND ".join(texts) or "base"
         return f"{premise} (or {' or '.join(self.also)})" if self.also else premise
 
 
@@ -98,10 +102,9 @@ def scorecards(model: RuleModel) -> list[Scorecard]:
 
 
 def scorecard(model: RuleModel, label: Value | None = None) -> Scorecard:
-    """By default that of the positive class, or else of the rarest."""
-    label = model.positive if label is None else label
-    if label is None:
-        label = min(reversed(model.classes), key=lambda concept: concept.cases).label
+    """By default that of the scored class."""
+    label = scored_class(model) if label is None else label
+    assert label is not None
     concept = model.classes[model.labels.index(label)]
     rules = list(map(model.as_read, _of_card(model, model.rules, label)))
     rivals = [c for c in model.classes if c is not concept] if len(model.classes) == 2 else []
@@ -154,11 +157,15 @@ def with_tallies_joined(model: RuleModel) -> RuleModel:
     return replace(model, tallies=tuple(joined))
 
 
-def band_text(condition: Condition) -> str:
-    """`< 8` beside `> 8` leaves a range of one value."""
+def band_text(condition: Condition, attribute: Attribute) -> str:
+    """A range that holds just one whole number reads as that number."""
     match condition.comparisons:
-        case (Comparison(Operator.GE, low), Comparison(Operator.LE, high)) if low == high:
-            condition = replace(condition, comparisons=(Comparison(Operator.EQ, low),))
+        case (
+            Comparison(Operator.GE | Operator.GT as lower, int(low)),
+            Comparison(Operator.LE | Operator.LT as upper, int(high)),
+        ) if attribute.kind is Kind.INTEGER:
+            if (only := low + (lower is Operator.GT)) == high - (upper is Operator.LT):
+                condition = replace(condition, comparisons=(Comparison(Operator.EQ, only),))
     return condition_text(condition)
 
 
@@ -176,7 +183,7 @@ def _characteristic(
         rows, cases = (_rows(counted), _cases(counted, label)) if counted else (None, None)
         also = (c for c in _GIVING_WAY if c not in own and read.get(c) in own)
         words = tuple(cell.name.lower() for cell in also)
-        bands.append(Line((condition,), points[own[0]], ids, rows, cases, words))
+        bands.append(Line((condition,), points[own[0]], ids, rows, cases, words, attribute))
     if not cells.is_ranged:
         bands.sort(key=lambda band: (band.conditions[0].has(Operator.IS_NULL), -band.points))
     return Characteristic(attribute, tuple(bands))

@@ -12,7 +12,6 @@ from sqlrules.model.rules import (
     StandIn,
 )
 from sqlrules.model.values import NUMBER, Value, format_value
-from sqlrules.printing import first_few
 
 _SIGNS = "<>=≤≥≠"
 _WORD = rf"[^\s,'(){_SIGNS}]+"
@@ -25,7 +24,6 @@ _MISLEADING_NAME = re.compile(
     re.IGNORECASE,
 )
 _MIRRORED = {Operator.GE: "<=", Operator.GT: "<"}
-_STAND_INS_SHOWN = 12
 
 
 def value_text(value: Value) -> str:
@@ -52,7 +50,9 @@ def condition_text(condition: Condition) -> str:
     upper = [c for c in condition.comparisons if c.operator in UPPER_BOUNDS]
     limits = [value_text(value) for value in condition.values(*LOWER_BOUNDS)]
     limits += [value_text(value) for value in condition.values(*UPPER_BOUNDS)]
-    if len(lower) == len(upper) == 1:
+    if [c.operator for c in lower + upper] == [Operator.GE, Operator.LE] and limits[0] == limits[1]:
+        parts = [f"{name} = {limits[0]}"]
+    elif len(lower) == len(upper) == 1:
         left = f"{limits[0]} {_MIRRORED[lower[0].operator]}"
         parts = [f"{left} {name} {upper[0].operator} {limits[1]}"]
     else:
@@ -105,11 +105,10 @@ def stand_in_text(stand_in: StandIn | None) -> str:
 
 
 def stand_ins_text(model: RuleModel) -> str:
-    """The stand-ins that a row could be given, on one line; empty if there are none."""
+    """Every stand-in that a row could be given, as a reader needs each to follow the rules."""
     named = [
         f"{name_text(name)} = {value_text(stand_in.value)}"
         for name, stand_in in model.stand_ins.items()
         if stand_in.applies
     ]
-    shown = first_few(named, _STAND_INS_SHOWN)
-    return shown and f"Stand-ins for unknown values: {shown}"
+    return f"Stand-ins for unknown values: {', '.join(named)}" if named else ""

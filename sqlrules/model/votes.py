@@ -246,6 +246,11 @@ class Vote(ABC):
         return "The probabilities assume that all classes are equally common (--balanced)."
 
     @property
+    def doubt_of_reasons(self) -> str:
+        """Why `--reasons` would mislead the reader of some rows; empty if it would not."""
+        return ""
+
+    @property
     def closing(self) -> list[str]:
         """The sentences that end every listing."""
         return list(filter(None, (*self.remarks, self.assumption, stand_ins_text(self.model))))

@@ -123,7 +123,9 @@ class AdditiveReasons:
 
     def _text(self, costs: Costs) -> Node:
         matcher, attribute = self._classifier.matcher, costs.attribute
-        band = self._by_band((band, nodes.string(band_text(band))) for band in costs.bands)
+        band = self._by_band(
+            (band, nodes.string(band_text(band, attribute))) for band in costs.bands
+        )
         if not matcher.imputes(attribute):
             return band
         taken = stand_in_reason(attribute.name, matcher.model.stand_ins[attribute.name].value)

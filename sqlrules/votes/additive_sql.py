@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from sqlrules.compiler.classifier import Reason
 from sqlrules.compiler.layers import Step, side_by_side
-from sqlrules.model.cut_offs import LARGEST_LEAD, least_lead, rarer_class
+from sqlrules.model.cut_offs import LARGEST_LEAD, least_lead, reasons_class
 from sqlrules.model.rules import WEIGHT_SCALE
 from sqlrules.syntax import nodes, picking
 from sqlrules.syntax.nodes import Node
@@ -41,9 +41,7 @@ class AdditiveClassifier(LargestSum):
         return [*steps, self._reasons.wording()]
 
     def reasons(self, count: int) -> list[Reason]:
-        label = self.model.positive
-        label = rarer_class(self.model.classes, "--reasons") if label is None else label
-        self._reasons = AdditiveReasons(self, label, count)
+        self._reasons = AdditiveReasons(self, reasons_class(self.model), count)
         return self._reasons.reasons()
 
     def sum_of(self, k: int | None = None) -> Node:

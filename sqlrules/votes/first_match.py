@@ -10,14 +10,14 @@ from typing import ClassVar
 from sqlrules.model import Condition, Rule, RuleModel, Value
 from sqlrules.model.cut_offs import cut_off_text, line_probabilities
 from sqlrules.model.flags import lift_text
-from sqlrules.model.lists import concentration, rate, unpredicted, unpredicted_note
+from sqlrules.model.lists import concentration, line_name, rate, unpredicted, unpredicted_note
 from sqlrules.model.text import conclusion_text, counted, premise_text, value_text
 from sqlrules.model.votes import Figure, Vote, lacks_one
 from sqlrules.printing import first_few, percent
 
 _CLEARLY_RARER = 0.35  # of two classes, one with at most this share is what the list is about
 _MOST_WATCHED = 2
-_SHOWN = 6  # of the classes' shares
+_SHOWN = 6  # of a long list in a sentence
 
 
 class FirstMatchVote(Vote):
@@ -163,6 +163,24 @@ class FirstMatchVote(Vote):
             return ""
         shares = [f"{value_text(label)} {percent(s)}" for label, s in self._shares.items()]
         return f"Lift is a rate over the class's share of all rows: {first_few(shares, _SHOWN)}."
+
+    @property
+    def doubt_of_reasons(self) -> str:
+        model, positive = self.model, self.model.positive
+        if positive is None:
+            return ""
+        share = self._shares.get(positive, 0)
+        weak = [
+            line_name(model, line)
+            for line in model.lines
+            if line.label == positive
+            and (line is model.last_line or (line.domain_size and (line.precision or 0) < share))
+        ]
+        return first_few(weak, _SHOWN) and (
+            f"a list's reason is the line that decided, which says nothing against the rows that "
+            f"get {conclusion_text(model, positive)} from {first_few(weak, _SHOWN)}; for reasons "
+            "that do, learn with --algorithm weighted"
+        )
 
     @property
     def remarks(self) -> list[str]:

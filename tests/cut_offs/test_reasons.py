@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import replace
 
 import duckdb
@@ -12,6 +13,7 @@ from making import (
     create,
     create_customers,
     customers_list,
+    fit_list,
     loan_model,
     make_model,
     with_stand_ins,
@@ -218,3 +220,18 @@ def test_explain_gives_the_reasons_and_then_the_scorecards_lines(cli, db):
     line, *_ = csv.DictReader(io.StringIO(cli("explain", db, "t", "--format", "csv").stdout))
     assert (line["class"], line["row_class"], line["owner"]) == ("bad", "x", "yes")
     assert line["reason_1"] == "amount > 990.5"
+
+
+@pytest.mark.parametrize(
+    ("cut_off", "weak"), [(0.5, []), (0.15, ["rule 2"]), (0.001, ["rule 2, the last line"])]
+)
+def test_a_list_warns_where_its_reason_is_nothing_against_a_row(con, cut_off, weak):
+    con.execute(
+        """CREATE TABLE t AS SELECT i AS debt,
+            if(i >= 700 OR i % if(i >= 400, 4, 20) = 0, 'bad', 'good') AS y FROM range(1000) _(i)"""
+    )
+    model = fit_list(con, "t", "y", [[condition("debt", ">=", n)] for n in (700, 400)])
+    model = replace(model, positive="bad", cut_off=cut_off).recount(con, "t")
+    model.classify(con, "t", listener=(listener := Listener()))
+    model.classify(con, "t", reasons=1, listener=listener)
+    assert re.findall(r"from (.*); .* --algorithm weighted", "\n".join(listener.notes)) == weak

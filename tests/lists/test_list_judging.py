@@ -122,3 +122,4 @@ def test_a_recount_among_unknown_classes_keeps_shares_whole(con, listed):
 def test_explain_says_that_one_row_was_not_all(cli, shop):
     explained = cli("explain", shop, "customers", "--where", "id < 9", "--limit", 1)
     assert "more than 1 row meets --where" in explained.stderr
+    assert "--where" not in cli("explain", shop, "customers", "--limit", 1).stderr

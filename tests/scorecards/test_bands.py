@@ -103,3 +103,19 @@ def test_points_speak_for_the_positive_class_or_else_the_rarer():
     assert (scorecard(model).label, scorecard(model).base.points) == ("bad", 600)
     card = scorecard(replace(model, positive="good"))
     assert (card.label, [line.points for line in card.lines]) == ("good", [-600, 500, 0, 200, 0])
+
+
+@pytest.mark.parametrize(
+    ("type_name", "bounds", "text"),
+    [
+        ("INTEGER", (">", 1, "<=", 2), "x = 2"),
+        ("INTEGER", (">=", 1, "<", 2), "x = 1"),
+        ("INTEGER", (">", 1, "<=", 3), "1 < x <= 3"),
+        ("DOUBLE", (">", 1, "<=", 2), "1 < x <= 2"),
+        ("DOUBLE", (">=", 800, "<=", 800), "x = 800"),
+    ],
+)
+def test_a_band_of_one_value_names_it(type_name, bounds, text):
+    rules = [("bad", [condition("x", *bounds)], 1, 1, 50)]
+    model = make_model({"x": type_name}, ["good", "bad"], rules, "weighted")
+    assert [line.text for line in scorecard(model).lines if line.points] == [text]

@@ -11,11 +11,20 @@ import pandas
 import polars
 import pytest
 from flagging import customers_flags
-from making import ROOT, condition, create_customers, customers_list, loan_model, make_model
+from making import (
+    ROOT,
+    condition,
+    create_customers,
+    customers_list,
+    loan_model,
+    make_model,
+    with_stand_ins,
+)
 
 import sqlrules
 from sqlrules.errors import OptionError
-from sqlrules.model import Origin, Rule
+from sqlrules.formats.document import checksum, to_document
+from sqlrules.model import Origin, Rule, StandIn
 from sqlrules.model.scorecard import scorecard, scorecards
 
 LOANS = """
@@ -217,3 +226,38 @@ def test_text_in_a_header_stays_a_comment(hobby, con):
     header = odd.to_dbt("t").splitlines()[:4]
     assert all(line.startswith("-- ") and line.endswith(".") for line in header)
     assert "{{ x }}" not in "".join(header)
+
+
+def test_a_recount_keeps_the_sign_of_the_score(model, con):
+    free = tuple(replace(attribute, monotone=0) for attribute in model.attributes)
+    model = replace(model, positive=None, attributes=free).recount(con, "loans")
+    assert "once_rarer" not in to_document(model)
+    model.recount(con, "loans", where="amount > 60").save(con, "m")
+    moved = sqlrules.load(con, "m")
+    assert (moved.labels, moved.stale) == (("bad", "good"), False)
+    for each in (moved, moved.recount(con, "loans", where="amount > 50")):
+        assert [line.points for line in scorecard(each).lines][:2] == [-120, -30]
+        assert each.evaluate(con, "loans").positive == "bad"
+        answers = each.classify(con, "loans", where="amount = 80", reasons=1)
+        assert "probability_bad" not in answers.columns
+        assert answers.select("reason_1").fetchall()[0] == ("amount > 70",)
+    assert checksum(moved.recount(con, "loans")) == checksum(model)
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_probabilities_come_with_their_assumption(model, con, cli, db, balanced):
+    with duckdb.connect(db) as store:
+        replace(model, origin=Origin(options={"balanced": balanced})).save(store, "m")
+    con.table("loans").to_csv(file := str(db.with_name("loans.csv")))
+    styles = [("--format", style) for style in ("table", "csv", "json")]
+    commands = [(name, *style) for name in ("evaluate", "explain") for style in styles]
+    for name, *options in [("classify",), *commands]:
+        assert cli(name, db, file, *options).output.count(BALANCED[:-1]) == balanced
+
+
+def test_every_stand_in_is_listed():
+    names = [f"x{n}" for n in range(14)]
+    rules = [("bad", [condition(name, ">", 1) for name in names], 1, 1, 50)]
+    model = make_model(dict.fromkeys(names, "INTEGER"), ["good", "bad"], rules, "weighted")
+    model = with_stand_ins(model, **dict.fromkeys(names, StandIn(2)))
+    assert str(model).endswith(", ".join(f"{name} = 2" for name in names))

@@ -1,14 +1,17 @@
 """`--special` and `--cuts`, in both noise-tolerant learners."""
 
 import re
+from dataclasses import replace
 from datetime import date
 
 import pytest
+from making import condition, make_model
 
 import sqlrules
 from sqlrules.errors import SqlRulesError
 from sqlrules.listener import Listener
 from sqlrules.model.rules import LOWER_BOUNDS, UPPER_BOUNDS
+from sqlrules.model.text import premise_text
 
 BOUNDS = (*LOWER_BOUNDS, *UPPER_BOUNDS)
 both = pytest.mark.parametrize("algorithm", ["ordered", "weighted"])
@@ -29,8 +32,8 @@ def thresholds(model, name):
 def assert_in_no_range(model, codes):
     ranges = [c for c in model.conditions_on["income"] if c.has(*BOUNDS)]
     assert ranges
-    for condition in ranges:
-        assert condition.values("<>") == list(filter(condition.spans, codes))
+    for each in ranges:
+        assert each.values("<>") == list(filter(each.spans, codes))
 
 
 @both
@@ -130,3 +133,33 @@ def test_a_likely_code_is_pointed_out(con, command, code):
 
     assert hints() == ([f"income={code}"] if code else [])
     assert not hints(special=hints())
+
+
+@both
+@pytest.mark.parametrize(("held", "doubts"), [(0, 1), (3, 1), (100, 0)])
+def test_a_code_that_training_hardly_had_is_doubted(con, algorithm, held, doubts):
+    create(con, "income BETWEEN 0 AND 300", f"if(i < {held}, -999, i * 7919 % 997)")
+    listener = Listener()
+    sqlrules.learn(con, "t", "y", algorithm=algorithm, special="income=-999", listener=listener)
+    told = [note for note in listener.notes if f"is -999 in {held} training rows" in note]
+    assert len(told) == doubts
+    assert all(("points" in note) == (algorithm == "weighted") for note in told)
+
+
+@pytest.mark.parametrize("bars", [[], [condition("income", "<>", -999)]])
+def test_a_recount_keeps_a_code_out_of_an_edited_range(con, bars):
+    create(con, "if(income <= 300, 'p', 'q')", "if(i < 100, -999, i * 7919 % 997)")
+    rules = [("p", [condition("income", "<=", 300), *bars], 0, 0, 100)]
+    model = make_model({"income": "INTEGER"}, ["q", "p"], rules, "weighted")
+    income = replace(model.attributes[0], numeric=True, special=(-999, 9999))
+    model = replace(model, attributes=(income,)).recount(con, "t", listener=(told := Listener()))
+    assert premise_text(model.rules[0]) == "income <= 300 AND income <> -999"
+    assert any("added income <> -999 to rule 1" in note for note in told.notes) == (not bars)
+
+
+@pytest.mark.parametrize("command", [sqlrules.inspect, sqlrules.learn])
+@pytest.mark.parametrize(("third", "hints"), [(-999, ["income=-999"]), (40, [])])
+def test_a_code_beside_two_values_is_pointed_out(con, command, third, hints):
+    create(con, "age > 30", f"if(i % 21 = 0, {third}, i % 2)", 400)
+    command(con, "t", "y", listener=(listener := Listener()))
+    assert re.findall(r"--special (\S+)", " ".join(listener.notes)) == hints

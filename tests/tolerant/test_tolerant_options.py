@@ -12,7 +12,8 @@ from generated import (
     numbers,
 )
 
-from sqlrules.errors import InputError
+from sqlrules.errors import InputError, OptionError
+from sqlrules.options import Options
 
 
 @pytest.mark.parametrize("limit", [1, 2])
@@ -114,3 +115,15 @@ def test_refit_needs_known_labels(con, learn):
     con.execute("UPDATE t SET class = 'c'")
     with pytest.raises(InputError, match="that the model knows"):
         model.recount(con, "t", refit=True)
+
+
+def test_advice_names_only_algorithms_that_take_every_option():
+    with pytest.raises(OptionError, match="no algorithm takes both --class and --monotone"):
+        Options(monotone="x:-", only_class="yes").choose_algorithm(1000)
+    with pytest.raises(OptionError, match=r"or use --algorithm weighted$"):
+        Options(algorithm="lem2", balanced=True, monotone="x:-").choose_algorithm(1000)
+
+
+def test_options_take_pythons_spellings():
+    given = Options(cost=(5, 1), monotone={"w": 0, "x": 1, "z": -1}).given()
+    assert given == {"cost": "5:1", "monotone": ["x:1", "z:-1"]}
