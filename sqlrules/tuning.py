@@ -249,6 +249,7 @@ NOISY_SHARE, LARGE_SHARE = 0.3, 1.2  # and in any case on a noisy table, whole o
 # pure noise, up to a limit.
 PRIOR_ROWS, PRIOR_ROWS_AN_EDGE, MOST_PRIOR_ROWS = 0.7, (1.2, 5.5), 15.0
 PRIOR_ROWS_A_THRESHOLD = 2.0  # and these, since chance can place one even on a clean table
+CHANCE_NATS = 4.0  # but no more rows than it takes a line to gain this much for each comparison
 MOST_RESCALING = 1.5  # of a class's odds on every line, to give it its share of the table again
 
 # -- One class: the search
@@ -282,7 +283,7 @@ BARS = 1e-6, 0.98
 FIRST_ODDS, RETREAT = 2, 0.6  # times the table's odds; times its own, after a round with no rule
 LEVEL_ODDS = 0.7  # it has at most these times the odds of the flagged rows,
 HIGHEST_BUDGET_BAR = 0.85  # and no more than this, past which a teacher is often too sure
-BETTER_THAN_REST, LEAST_LIFT = 1.25, 0.3  # and at least so many times the rest's, and the table's
+BETTER_THAN_REST, LEAST_LIFT = 1.25, 0.2  # and at least so many times the rest's, and the table's
 EDGE_WINDOW = 1.3  # an edge is the rows within this factor of those that the demand has room for
 LEAST_LEAD = 0.05  # of a precision over the bar, when it is worked out how many rows that allows
 
@@ -299,7 +300,7 @@ NARROWING_NATS = (
 )
 # A rule's rate is too high by this part of a standard error, times the root of the log of the
 # choices that it was picked from: so many a column, for each comparison.
-LUCK, CHOICES_A_COLUMN = 0.33, 4
+LUCK, CHOICES_A_COLUMN = 0.26, 4
 UNDECIDED_ROWS = 2  # for each comparison, in pure noise: half cases, added for that error
 PRECISION_TOLERANCE = 0.005
 

@@ -38,6 +38,10 @@ def estimate(worth: Array, evidence: Array, lines: Sequence[Rule], answers: Sequ
     a_comparison = min(factor * math.sqrt(at_an_edge), tuning.MOST_PRIOR_ROWS)
     added = tuning.PRIOR_ROWS + a_comparison * np.maximum(sizes, 1)
     added += tuning.PRIOR_ROWS_A_THRESHOLD * bounds
+    # But chance has little part in a line whose rows are far from the table's.
+    nats = (own * np.log(np.maximum(own, _LEAST) / np.maximum(shares, _LEAST))).sum(axis=1)
+    by_chance = tuning.CHANCE_NATS * np.maximum(sizes, 1) / np.maximum(nats, _LEAST)
+    added = np.minimum(added, tuning.PRIOR_ROWS + by_chance)
     shrunk = own * evidence[:, None] + shares * added[:, None]
 
     # A line's class stays its likeliest, unless someone chose it against the rows.
