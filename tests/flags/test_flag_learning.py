@@ -139,7 +139,7 @@ def test_noise_gives_no_rule(con):
 @pytest.mark.parametrize("size", [2_500, 4_000])
 def test_room_to_spare_is_not_filled_by_chance(con, size):
     create(con, "t", size, PAYMENTS)
-    model = learn(con, budget=0.3)
+    model = learn(con, budget=0.5)
     assert list(map(columns_of, model.rules)) == [{"x0"}, {"x1", "shop"}]
     assert "of the budget unspent" in notes(model)
 
