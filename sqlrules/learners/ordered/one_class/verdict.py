@@ -13,6 +13,8 @@ from sqlrules.model.flags import catch_of, flagged_text
 from sqlrules.options import Options
 from sqlrules.printing import percent, percent_as_given
 
+_AS_PRECISE = 0.01
+
 
 def check_kept(start: Candidate, demand: Demand) -> None:
     """New rules can raise the precision of the kept ones, but never flag fewer rows."""
@@ -61,7 +63,10 @@ def _shortfall(flagging: Sequence[Candidate], demand: Demand, blank: RuleModel) 
             f"{asked}: no rule flags {flagged_text(blank)} better than chance, so the best "
             f"reachable is its share of all rows, {_share(demand.rate, math.floor)}"
         )
-    best = max(within, key=lambda each: each.catch[1] / each.catch[0])
+    # A far smaller model that is hardly more precise would be a poor thing to point to.
+    least = max(each.catch[1] / each.catch[0] for each in within) - _AS_PRECISE
+    precise = (each for each in within if each.catch[1] >= least * each.catch[0])
+    best = max(precise, key=lambda each: each.catch[1])
     flagged, found = best.catch
     kept = " with the kept rules" if blank.rules else ""
     return (
