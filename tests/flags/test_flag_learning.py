@@ -222,6 +222,14 @@ def test_dates_get_thresholds(con):
     assert catch_of(model).precision > 0.55
 
 
+def test_a_rule_is_narrowed_by_barring_a_special_code(con):
+    code = "if(i // 4 % 2 = 0, -999, 1 + i // 8 % 2) AS b"
+    create(con, "t", 400, f"'s' || i % 4 AS s, {code}, if(s = 's0', 'fraud', 'ok') AS class")
+    assert catch_of(learn(con, budget=0.13, special="b=-999")).cases >= 48
+    with pytest.raises(InputError, match="no rule fits --budget 1%"):
+        learn(con, budget=0.01, special="b=-999")
+
+
 def test_a_wide_rule_of_symbols_is_narrowed_to_a_small_budget(con):
     symbols = ", ".join(f"'v' || i // {3**k} % 3 AS s{k}" for k in range(6))
     create(con, "t", 3**6, f"{symbols}, if(s0 = 'v0', 'fraud', 'ok') AS class")

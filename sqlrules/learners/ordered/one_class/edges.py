@@ -44,28 +44,17 @@ class Edges:
         own = np.zeros_like(standing.sums)
         is_sole = standing.second == len(rules)
         own[standing.first[is_sole]] = standing.groups[is_sole]
-        found = [
-            [
-                Variants(
-                    np.array([sums, 0 * sums]),
-                    np.array([0, -price.of(rule)]),
-                    [rule, None].__getitem__,
-                )
-            ]
-            for rule, sums in zip(rules, own, strict=False)
-        ]
+        found = []
+        for rule, sums in zip(rules, own, strict=False):
+            prices = np.array([0, -price.of(rule)])
+            found.append([Variants(np.array([sums, 0 * sums]), prices, [rule, None].__getitem__)])
         for k, attribute, by_code in self._histograms(standing):
             rule = rules[k]
             for run in self._runs(rule, attribute, by_code):
                 or_missing = dict(rule.blocks).get(attribute, 0) & 1
                 sums = np.cumsum(by_code[run.codes], axis=0) + or_missing * by_code[0]
-                sizes = (
-                    run.sizes
-                    - run.present
-                    + tuning.A_CHANGE
-                    + tuning.A_NEW_BLOCK * (not run.present)
-                )
-                prices = price.first[attribute] * sizes
+                surcharge = tuning.A_CHANGE + tuning.A_NEW_BLOCK * (not run.present)
+                prices = price.first[attribute] * (run.sizes - run.present + surcharge)
                 prices[sums[:, 1] < rewards.least_strength[1]] = np.inf
                 if [block.attribute for block in rule.blocks] == [attribute]:
                     prices[run.sizes == 0] = np.inf
@@ -75,16 +64,15 @@ class Edges:
 
     def _draft(self, rule: Draft, attribute: int, run: _Run, or_missing: int, last: int) -> Draft:
         block = Block(attribute, code_set(run.codes[: last + 1]) | or_missing)
-        return (
-            rule.without(attribute).narrowed(block) if run.sizes[last] else rule.without(attribute)
-        )
+        rest = rule.without(attribute)
+        return rest.narrowed(block) if run.sizes[last] else rest
 
     def _runs(self, rule: Draft, attribute: int, by_code: Floats) -> Iterator[_Run]:
         language, scale = self._language, self._language.scales[attribute]
         codes = dict(rule.blocks).get(attribute)
         block = language.any_value(attribute) if codes is None else Block(attribute, codes)
-        # Where the block admits every value, it still says whether a missing one will do.
-        least = float(scale.has_missing and not block.codes & 1)
+        # A block of every bin still bars special codes and, unless it says so, a missing value.
+        least = float(bool(scale.special) or (scale.has_missing and not block.codes & 1))
         if not scale.numeric:
             count = language.last[attribute]
             rates = (by_code[1:, 1] + 1e-9) / (by_code[1:].sum(axis=1) + 1)

@@ -80,9 +80,11 @@ class Fitting:
         if not rules and len(standing.rules) > 1:
             # No one change frees the rows that several rules flag.
             return self.fit(self.standing(standing.rules[: len(standing.rules) // 2]), margin)
-        if not rules and demand.is_over(catches[1:2]).any() and owns[1, 0] < own[0]:
+        if not rules and demand.is_over(catches[1:2]).any():
             # Nor may one be enough for a wide rule.
-            return self.fit(self.standing(frontier.rules(1)), margin)
+            narrowest = self.standing(frontier.rules(1))
+            if self.own(narrowest)[0] < own[0] * (1 - 1e-9):
+                return self.fit(narrowest, margin)
         # At the rules' own rate, chance alone would decide which of their rows to keep.
         most = with_odds_times(found / flagged, tuning.LEVEL_ODDS) if rules and flagged > 0 else 1
         most = min(most, demand.precision or tuning.HIGHEST_BUDGET_BAR)

@@ -54,9 +54,8 @@ def learn_one_class(training: Training, options: Options, listener: Listener) ->
         if room != 0 and all(concept.cases for concept in rest.classes):
             with open_cases(rest, replace(options, max_rules=room), listener) as cases:
                 if cases.sample.evidence.original:
-                    census = replace(
-                        census, evidence=whole_evidence(training, options, copies=True)
-                    )
+                    evidence = whole_evidence(training, options, copies=True)
+                    census = replace(census, evidence=evidence)
                 found = _searched(cases, census, demand, start.catch, listener)
     model = chosen([*found, start], demand, options, listener)
     note_idle(model, listener)
