@@ -18,7 +18,7 @@ from sqlrules.syntax.plain import PlainSpelling
 
 ALWAYS, NEVER = "1 = 1", "1 = 0"
 
-_LONGEST_CHAIN = 50  # Spark runs out of stack at 200, and SQLite refuses 1,000
+_LONGEST_CHAIN = 50  # engines allow a depth of about 1,000
 _TRUTHS = (False, True)
 
 
