@@ -20,7 +20,7 @@ _CHOICES = {
 # Options that can be repeated. Those about columns also take a mapping, and have this sign.
 _REPEATED = dict.fromkeys(("include", "exclude", "symbolic", "keep"), "")
 _REPEATED |= {"monotone": ":", "special": "=", "cuts": "="}
-_CUT_OFFS = ("cost", "threshold", "budget")
+CUT_OFF_OPTIONS = ("cost", "threshold", "budget")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +99,7 @@ class Options:
                     f"with --class, {flag_of(name)} is about rows, so --weight does not apply; "
                     "if each row stands for that many, use --count"
                 )
-        if len(both := [flag_of(name) for name in _CUT_OFFS if name in given]) > 1:
+        if len(both := [flag_of(name) for name in CUT_OFF_OPTIONS if name in given]) > 1:
             raise OptionError(f"{both[0]} and {both[1]} both set the cut-off; give one")
 
     @property

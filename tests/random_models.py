@@ -84,3 +84,13 @@ def with_random_stand_ins(rng, model):
     }
     attributes = with_stand_ins(model, **stand_ins).attributes
     return replace(model, attributes=tuple(replace(a, untidy=a.name in UNTIDY) for a in attributes))
+
+
+def create_rows(database):
+    # Here SQLite's driver would write a time with its zone, as training would have noted.
+    naive = database.name == "sqlite"
+    rows = [
+        [v.replace(tzinfo=None) if naive and isinstance(v, datetime) else v for v in row]
+        for row in ROWS
+    ]
+    database.create("t", TYPES, rows)

@@ -27,12 +27,11 @@ from sqlrules.model.cut_offs import (
 from sqlrules.model.lists import line_name
 from sqlrules.model.text import value_text
 from sqlrules.model.votes import Voting, vote_of
-from sqlrules.options import Options
+from sqlrules.options import CUT_OFF_OPTIONS, Options
 from sqlrules.printing import percent
 from sqlrules.queries import load_sql
 from sqlrules.syntax import nodes
 
-CUT_OFF_OPTIONS = ("cost", "threshold", "budget")
 _RECORDED = ("positive", "cut_off")
 _SCORES = {"probability": "DOUBLE", "n": "BIGINT"}
 

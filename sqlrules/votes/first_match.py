@@ -83,7 +83,7 @@ class FirstMatchVote(Vote):
         model, conclusion = self.model, conclusion_text(self.model, rule.label)
         if rule is model.last_line:
             return f"{self.start(rule) if model.rules else 'ALWAYS'} {conclusion}"
-        text = f"{self.start(rule)} {rule.kept or premise_text(rule)} THEN {conclusion}"
+        text = f"{self.start(rule)} {premise_text(rule)} THEN {conclusion}"
         return f"{text} (kept)" if rule.kept else text
 
     def start(self, line: Rule) -> str:

@@ -3,7 +3,7 @@
 import json
 import math
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from functools import cache
 
@@ -11,7 +11,7 @@ import pytest
 from engines.databases import on, setting
 from engines.samples import classified, in_memory
 from making import condition, make_list, with_stand_ins
-from random_models import ROWS, TYPES, random_list
+from random_models import ROWS, TYPES, create_rows, random_list
 
 import sqlrules
 from sqlrules.model import Attribute, StandIn
@@ -39,13 +39,7 @@ def assert_same_predictions(dialect, run):
 
 
 def test_it_predicts_what_classify_does(database):
-    # Here SQLite's driver would write a time with its zone, as training would have noted.
-    naive = database.name == "sqlite"
-    rows = [
-        [v.replace(tzinfo=None) if naive and isinstance(v, datetime) else v for v in row]
-        for row in ROWS
-    ]
-    database.create("t", TYPES, rows)
+    create_rows(database)
     assert_same_predictions(database.name, database.run)
 
 

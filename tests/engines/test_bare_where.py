@@ -2,12 +2,11 @@
 
 import random
 from dataclasses import replace
-from datetime import datetime
 
 from engines.samples import PEOPLE, classified, in_memory, people_rows
 from flagging import fit_flags
 from making import condition, make_list
-from random_models import ROWS, SYMBOLS, THRESHOLDS, TYPES, UNTIDY, random_condition
+from random_models import SYMBOLS, THRESHOLDS, TYPES, UNTIDY, create_rows, random_condition
 
 
 def flagging(types, premises):
@@ -27,13 +26,7 @@ def random_flags(seed):
 
 
 def test_it_selects_the_rows_that_classify_flags(database):
-    # Here SQLite's driver would write a time with its zone, as training would have noted.
-    naive = database.name == "sqlite"
-    rows = [
-        [v.replace(tzinfo=None) if naive and isinstance(v, datetime) else v for v in row]
-        for row in ROWS
-    ]
-    database.create("t", TYPES, rows)
+    create_rows(database)
     sizes = set()
     for seed in range(4 if database.name == "spark" else 25):
         model = random_flags(seed)

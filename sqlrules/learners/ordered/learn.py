@@ -9,7 +9,7 @@ import numpy as np
 
 from sqlrules import tuning
 from sqlrules.cases.cases import Cases, open_cases
-from sqlrules.cases.cut_offs import CUT_OFF_OPTIONS, with_cut_off
+from sqlrules.cases.cut_offs import with_cut_off
 from sqlrules.cases.drafts import Draft, Floats, Language
 from sqlrules.cases.evidence import Evidence
 from sqlrules.cases.profile import Training
@@ -33,11 +33,11 @@ from sqlrules.learners.ordered.one_class.learn import learn_one_class
 from sqlrules.learners.ordered.rewards import errors
 from sqlrules.learners.ordered.search import search
 from sqlrules.learners.ordered.thresholds import judge_by_line
-from sqlrules.learners.ordered.trace import Trace
+from sqlrules.learners.trace import Trace
 from sqlrules.listener import Listener
 from sqlrules.model import Rule, RuleModel, Value
 from sqlrules.model.lists import unpredicted_note
-from sqlrules.options import Options
+from sqlrules.options import CUT_OFF_OPTIONS, Options
 
 
 def learn_ordered(training: Training, options: Options, listener: Listener) -> RuleModel:

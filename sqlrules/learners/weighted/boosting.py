@@ -8,59 +8,41 @@ import numpy as np
 
 from sqlrules import limits, tuning
 from sqlrules.cases.cases import Cases
-from sqlrules.cases.drafts import Draft, Language
+from sqlrules.cases.drafts import Draft
 from sqlrules.cases.goal import Goal, Price, goal_of
 from sqlrules.cases.growth import grow_paths, grow_trees
 from sqlrules.cases.revision import Revisions, centre, revise
+from sqlrules.learners.trace import Trace
 from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.learners.weighted.monotone import made_monotone
 from sqlrules.learners.weighted.patterns import case_patterns
 from sqlrules.learners.weighted.residuals import residual_goal
 from sqlrules.learners.weighted.selection import select
-from sqlrules.listener import Listener
-from sqlrules.model import RuleModel
 from sqlrules.model.rules import WEIGHT_SCALE
-from sqlrules.model.text import counted, rule_text
+from sqlrules.model.text import rule_text
 from sqlrules.tuning import Stage
 
 
-class Trace:
-    """Progress, and what `--trace` prints."""
-
-    def __init__(
-        self, model: RuleModel, language: Language, listener: Listener, *, on: bool
-    ) -> None:
-        self.model, self.language, self.listener, self.on = model, language, listener, on
-        self._rounds = 0
-
-    def say(self, line: str) -> None:
-        if self.on:
-            self.listener.trace(line)
+class WeightTrace(Trace):
+    """Of rules that have weights."""
 
     def changes(
         self, before: Mapping[Draft, float], ensemble: Ensemble[Draft], step: str = ""
     ) -> None:
         """Report a step, or else the next round, with the rules that it dropped and added."""
         after = ensemble.rules
-        self.listener.progress("Learning rules", len(after))
-        self._rounds += not step
-        if not self.on:
+        if not (heading := self._heading(after, step)):
             return
-        size = counted(sum(map(self.language.size, after)), "condition")
-        loss = ensemble.loss() / ensemble.patterns.rows.sum()
-        self.listener.trace(
-            f"{step or f'round {self._rounds}'}: {counted(len(after), 'rule')}, {size}, "
-            f"log loss {loss:.4f}"
-        )
+        self.say(f"{heading}, log loss {ensemble.loss() / ensemble.patterns.rows.sum():.4f}")
         for sign, rules, others in (("-", before, after), ("+", after, before)):
             for draft, weight in rules.items():
                 if draft not in others:
-                    text = rule_text(self.model, self.language.rule(draft, 0, self.model.labels))
-                    self.listener.trace(f"  {sign} {text}  (weight {weight * WEIGHT_SCALE:.0f})")
+                    text = rule_text(self._blank, self._language.rule(draft, 0, self._blank.labels))
+                    self.say(f"  {sign} {text}  (weight {weight * WEIGHT_SCALE:.0f})")
 
 
 class Boosting:
-    def __init__(self, cases: Cases, start: Mapping[Draft, float], trace: Trace) -> None:
+    def __init__(self, cases: Cases, start: Mapping[Draft, float], trace: WeightTrace) -> None:
         self.cases, self.trace = cases, trace
         self.ensemble: Ensemble[Draft] = Ensemble(case_patterns(cases, list(start)), cases.classes)
         self._first_loss = self.ensemble.loss()

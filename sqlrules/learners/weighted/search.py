@@ -15,7 +15,7 @@ from sqlrules.cases.scales import Scale
 from sqlrules.cases.stand_ins import with_learned_stand_ins, with_missing_filled
 from sqlrules.cases.thresholds import sharpened
 from sqlrules.compiler.matching import Matcher
-from sqlrules.learners.weighted.boosting import Boosting, Trace
+from sqlrules.learners.weighted.boosting import Boosting, WeightTrace
 from sqlrules.learners.weighted.compression import compressed
 from sqlrules.learners.weighted.ensemble import Ensemble
 from sqlrules.learners.weighted.patterns import case_patterns
@@ -36,7 +36,7 @@ class Found(NamedTuple):
 
 
 def search(blank: RuleModel, cases: Cases, listener: Listener) -> Found:
-    trace = Trace(blank, cases.language, listener, on=cases.options.trace)
+    trace = WeightTrace(blank, cases.language, listener, on=cases.options.trace)
     ensemble, is_smooth = _rules(blank, cases, trace)
     scales, votes = _fill_missing(cases, ensemble, without_redundancy(cases, ensemble.rules))
     model = _model(blank, cases, votes, ensemble.bases - np.log(cases.kept))
@@ -59,14 +59,14 @@ def unpruned(
 
     With `smooth`, that is the smooth model where a table that is searched whole has one.
     """
-    pilot, stages = _pilot(cases, Trace(blank, cases.language, listener, on=False))
+    pilot, stages = _pilot(cases, WeightTrace(blank, cases.language, listener, on=False))
     boosting, _ = _finished(blank, pilot, stages)
     is_noisy = unexplained(boosting.ensemble, cases) > tuning.NOISE
     smoothed = _smoothed(boosting) if smooth and cases.sample.is_whole and is_noisy else None
     return pilot.ensemble, smoothed or boosting.ensemble
 
 
-def _rules(blank: RuleModel, cases: Cases, trace: Trace) -> tuple[Ensemble[Draft], bool]:
+def _rules(blank: RuleModel, cases: Cases, trace: WeightTrace) -> tuple[Ensemble[Draft], bool]:
     """Boosted rules that were smoothed or else pruned, and whether they were smoothed."""
     pilot, stages = _pilot(cases, trace)
     # A second sample looks for sharp boundaries, which a very noisy table does not have.
@@ -88,7 +88,7 @@ def _rules(blank: RuleModel, cases: Cases, trace: Trace) -> tuple[Ensemble[Draft
     return ensemble, False
 
 
-def _pilot(cases: Cases, trace: Trace) -> tuple[Boosting, list[tuning.Stage]]:
+def _pilot(cases: Cases, trace: WeightTrace) -> tuple[Boosting, list[tuning.Stage]]:
     """The boosting after the first of its stages, and all of those."""
     boosting = Boosting(cases, {}, trace)
     stages = _stages(cases, boosting.ensemble)

@@ -24,7 +24,7 @@ from sqlrules.learners.ordered.one_class.rest import against_the_rest
 from sqlrules.learners.ordered.one_class.search import search
 from sqlrules.learners.ordered.one_class.verdict import check_kept, chosen
 from sqlrules.learners.ordered.thresholds import judge_by_line
-from sqlrules.learners.ordered.trace import Trace
+from sqlrules.learners.trace import Trace
 from sqlrules.listener import Listener
 from sqlrules.model import RuleModel
 from sqlrules.model.text import conclusion_text
